@@ -1,0 +1,74 @@
+"""Partial-label learning in JAX. docs/api.md lists what is public."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from pll_jax._version import __version__
+
+if TYPE_CHECKING:
+    from pll_jax import data, losses
+    from pll_jax.data import Dataset
+    from pll_jax.errors import InputError, PLLWarning
+    from pll_jax.estimators import (
+        PartialLabelClassifier,
+        PLLBCClassifier,
+        PPPLLClassifier,
+        load_model,
+    )
+    from pll_jax.io.loading import load_data
+    from pll_jax.methods.loss_method import LossMethod
+    from pll_jax.methods.registry import method, method_names
+    from pll_jax.study.comparison import compare
+    from pll_jax.study.corruption import corrupt
+    from pll_jax.study.training import train
+
+# Imported on first use: JAX and scikit-learn take seconds, and `--help` needs neither.
+_HOMES = {
+    "Dataset": "data",
+    "InputError": "errors",
+    "LossMethod": "methods.loss_method",
+    "PLLBCClassifier": "estimators",
+    "PLLWarning": "errors",
+    "PPPLLClassifier": "estimators",
+    "PartialLabelClassifier": "estimators",
+    "compare": "study.comparison",
+    "corrupt": "study.corruption",
+    "load_data": "io.loading",
+    "load_model": "estimators",
+    "method": "methods.registry",
+    "method_names": "methods.registry",
+    "train": "study.training",
+}
+_SUBMODULES = ("data", "losses")
+
+__all__ = [
+    "Dataset",
+    "InputError",
+    "LossMethod",
+    "PLLBCClassifier",
+    "PLLWarning",
+    "PPPLLClassifier",
+    "PartialLabelClassifier",
+    "__version__",
+    "compare",
+    "corrupt",
+    "data",
+    "load_data",
+    "load_model",
+    "losses",
+    "method",
+    "method_names",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return importlib.import_module(f"pll_jax.{name}")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"pll_jax.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'pll_jax' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

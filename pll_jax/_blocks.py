@@ -1,0 +1,26 @@
+"""Applying a row-wise function to many rows in bounded memory."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+
+def map_blocks(function: Callable[..., Any], *arrays: jax.Array, size: int) -> Any:
+    """`function(*arrays)`, computed on at most `size` rows at a time, under `jit`.
+
+    The last block is filled up with copies of the last row, whose results are dropped.
+    """
+    rows = len(arrays[0])
+    if rows <= size:
+        return function(*arrays)
+    count = -(-rows // size)
+    size = -(-rows // count)
+
+    def block(start: jax.Array) -> Any:
+        index = start + jnp.arange(size)
+        return function(*(jnp.take(array, index, axis=0, mode="clip") for array in arrays))
+
+    results = jax.lax.map(block, jnp.arange(count) * size)
+    return jax.tree.map(lambda x: x.reshape(count * size, *x.shape[2:])[:rows], results)

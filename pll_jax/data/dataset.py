@@ -1,0 +1,271 @@
+"""The data pytree, and the checks made once where data enters."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from pll_jax.data.masks import mask_from_lists, plain
+from pll_jax.errors import InputError
+
+UNKNOWN = -1
+
+
+class TrainingSet(NamedTuple):
+    """All that a method sees: the scaled training rows of one split, then padding.
+
+    A padded row has zero features and no candidate.
+    """
+
+    features: jax.Array  # (n, d) float32
+    candidates: jax.Array  # (n, q) bool
+
+    @property
+    def valid(self) -> jax.Array:
+        """(n,) True at the rows that are not padding."""
+        return self.candidates.any(axis=-1)
+
+
+@jax.tree_util.register_pytree_node_class
+class Dataset:
+    """Examples with candidate labels: a pytree of NumPy arrays, checked on construction.
+
+    Args:
+        features: (n, d) numbers.
+        candidates: An (n, q) mask of 0/1 or booleans, dense or sparse; or one collection of
+            labels per row; or one plain label per row.
+        labels: The true labels, for metrics only: class names, or else column numbers. None or
+            -1 where unknown.
+        classes: The name of each column of the mask.
+        name: What tables call this data.
+        groups: One value per row. Rows that share one stay on one side of every split.
+        test: The data's own test split, for the `test` protocol.
+        allow_missing: Accept NaN features. Each fit fills them with its training rows' medians.
+
+    Attributes:
+        features: (n, d) float32.
+        candidates: (n, q) bool.
+        labels: (n,) int32 column numbers, -1 where unknown.
+        classes: A tuple of q names.
+    """
+
+    def __init__(
+        self,
+        features: Any,
+        candidates: Any,
+        labels: Any = None,
+        *,
+        classes: Sequence[Any] | None = None,
+        name: str = "data",
+        groups: Any = None,
+        test: Dataset | None = None,
+        allow_missing: bool = False,
+    ) -> None:
+        self.features = checked_features(features, allow_missing=allow_missing)
+        self.candidates, self.classes = checked_candidates(candidates, classes)
+        rows = len(self.features)
+        if rows == 0:
+            raise InputError("There are no rows. Give at least one example.")
+        _check_length("candidates", len(self.candidates), rows)
+        self.labels = _checked_labels(labels, self.classes, rows)
+        self.groups = _checked_groups(groups, rows)
+        self.name = name
+        self.test = test
+        if test is not None and (test.num_features, test.classes) != (
+            self.num_features,
+            self.classes,
+        ):
+            raise InputError(
+                f"The test split has {test.num_features} features and {test.num_classes} classes; "
+                f"give it the training rows' {self.num_features} features and "
+                f"{self.num_classes} classes, in the same order."
+            )
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def __repr__(self) -> str:
+        return (
+            f"Dataset({self.name!r}: {len(self)} examples, {self.num_features} features, "
+            f"{self.num_classes} classes)"
+        )
+
+    @property
+    def num_features(self) -> int:
+        return self.features.shape[1]
+
+    @property
+    def num_classes(self) -> int:
+        return len(self.classes)
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether any row's true label is known."""
+        return bool((self.labels != UNKNOWN).any())
+
+    @property
+    def mean_candidates(self) -> float:
+        """The mean size of a candidate set."""
+        return float(np.count_nonzero(self.candidates) / len(self))
+
+    def subset(self, rows: Any) -> Dataset:
+        """The given rows (indices, a slice or a boolean mask), without the test split."""
+        return self._with(
+            features=self.features[rows],
+            candidates=self.candidates[rows],
+            labels=self.labels[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            test=None,
+        )
+
+    def _with(self, **attributes: Any) -> Dataset:
+        """A copy that shares the other arrays. Nothing is checked."""
+        other = copy.copy(self)
+        vars(other).update(attributes)
+        return other
+
+    def tree_flatten(self) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+        leaves = (self.features, self.candidates, self.labels, self.groups, self.test)
+        return leaves, (self.classes, self.name)
+
+    @classmethod
+    def tree_unflatten(cls, static: tuple[Any, ...], leaves: tuple[Any, ...]) -> Dataset:
+        data = object.__new__(cls)
+        data.features, data.candidates, data.labels, data.groups, data.test = leaves
+        data.classes, data.name = static
+        return data
+
+
+def checked_features(
+    features: Any, *, width: int | None = None, allow_missing: bool = False
+) -> np.ndarray:
+    """`features` as a finite (n, d) float32 array, with d = `width` if that is given."""
+    try:
+        given = np.asarray(_dense(features))
+        if given.dtype.kind == "c":
+            raise TypeError("they are complex")
+        with np.errstate(over="ignore"):
+            array = np.ascontiguousarray(given, dtype=np.float32)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"The features must be a rectangular array of real numbers ({error}). "
+            "Encode text columns as numbers first."
+        ) from None
+    if array.ndim != 2 or array.shape[1] == 0:
+        raise InputError(
+            f"The features have shape {given.shape}. Reshape them to (rows, features), "
+            "with at least one feature."
+        )
+    if width is not None and array.shape[1] != width:
+        raise InputError(
+            f"The rows have {array.shape[1]} features, but the model was trained on {width}. "
+            "Give the same columns in the same order."
+        )
+    bad = np.isinf(array) if allow_missing else ~np.isfinite(array)
+    if bad.any():
+        row, column = np.unravel_index(bad.argmax(), bad.shape)
+        value = "NaN" if np.isnan(array[row, column]) else given[row, column]
+        raise InputError(
+            f"Row {row}, feature {column} is {value} ({bad.sum()} such in all; counted from 0). "
+            "Features must be finite and within float32's range: fill in or drop those rows."
+        )
+    return array
+
+
+def checked_candidates(
+    candidates: Any, classes: Sequence[Any] | None = None
+) -> tuple[np.ndarray, tuple[Any, ...]]:
+    """Candidates in any form that `Dataset` takes, as a mask without empty rows, and its classes."""
+    if classes is not None and len(set(classes)) != len(classes):
+        raise InputError(f"The classes {list(classes)} hold a name twice. Name each class once.")
+    mask, names = _mask_and_classes(_dense(candidates), classes)
+    if len(names) != mask.shape[1]:
+        raise InputError(
+            f"The candidate mask has {mask.shape[1]} columns for {len(names)} classes. "
+            "Give one column per class."
+        )
+    empty = np.flatnonzero(~mask.any(axis=1))
+    if empty.size:
+        raise InputError(
+            f"Row {empty[0]} has no candidate ({empty.size} such in all; counted from 0). "
+            "Drop the row, or allow it every class if its label is unknown."
+        )
+    if len(mask) and len(names) < 2:
+        raise InputError(f"There is one class, {names[0]!r}. At least two classes are needed.")
+    return mask, names
+
+
+def _mask_and_classes(
+    candidates: Any, classes: Sequence[Any] | None
+) -> tuple[np.ndarray, tuple[Any, ...]]:
+    is_array = hasattr(candidates, "shape")
+    try:
+        array = np.asarray(candidates)
+    except ValueError:  # Rows of different lengths.
+        return mask_from_lists(candidates, classes)
+    if array.ndim not in (1, 2):
+        raise InputError(
+            f"The candidates have shape {array.shape}. Give a (rows, classes) mask, or one "
+            "collection of labels per row."
+        )
+    if array.dtype.kind == "f" and np.isnan(array).any():
+        row = np.argwhere(np.isnan(array))[0, 0]
+        raise InputError(f"The candidates of row {row} hold NaN. Fill in or drop that row.")
+    if array.ndim == 2 and array.shape[1] > 1 and array.dtype.kind in "biufOV":
+        other = np.zeros((), bool) if array.dtype == bool else (array != 0) & (array != 1)
+        if not other.any():
+            names = range(array.shape[1]) if classes is None else classes
+            return array.astype(bool, copy=False), tuple(plain(name) for name in names)
+        if is_array and array.dtype.kind != "O":
+            row, column = np.argwhere(other)[0]
+            raise InputError(
+                f"Row {row} of the candidate mask holds {array[row, column]}; a mask holds only 0 "
+                "and 1. For -1/+1 pass `mask > 0`; for padded class indices use "
+                "`pll_jax.data.mask_from_indices`."
+            )
+    return mask_from_lists(array if is_array else candidates, classes)
+
+
+def _checked_labels(labels: Any, classes: tuple[Any, ...], rows: int) -> np.ndarray:
+    if labels is None:
+        return np.full(rows, UNKNOWN, np.int32)
+    array = np.asarray(labels, dtype=None if hasattr(labels, "shape") else object)
+    if array.ndim != 1:
+        raise InputError(f"The labels have shape {array.shape}. Give one label per row.")
+    _check_length("labels", len(array), rows)
+    values = [None if value != value else value for value in array.tolist()]  # NaN is unknown.
+    by_name = {UNKNOWN: UNKNOWN, None: UNKNOWN} | {name: i for i, name in enumerate(classes)}
+    by_number = {None: UNKNOWN} | {i: i for i in range(UNKNOWN, len(classes))}
+    for lookup in (by_name, by_number):
+        if lookup.keys() >= set(values):
+            return np.array([lookup[value] for value in values], np.int32)
+    row = next(i for i, value in enumerate(values) if value not in by_name)
+    raise InputError(
+        f"The label of row {row} is {values[row]!r}, which is no class. Use class names or column "
+        f"numbers from 0 to {len(classes) - 1}, and -1 where the label is unknown."
+    )
+
+
+def _checked_groups(groups: Any, rows: int) -> np.ndarray | None:
+    if groups is None:
+        return None
+    _check_length("groups", len(groups), rows)
+    numbers: dict[Any, int] = {}
+    values = np.asarray(groups).tolist()
+    return np.array([numbers.setdefault(value, len(numbers)) for value in values], np.int32)
+
+
+def _check_length(name: str, length: int, rows: int) -> None:
+    if length != rows:
+        raise InputError(
+            f"The features have {rows} rows but the {name} have {length}. "
+            "Give one row per example in both; a transposed array is a common cause."
+        )
+
+
+def _dense(array: Any) -> Any:
+    return array.toarray() if hasattr(array, "toarray") else array

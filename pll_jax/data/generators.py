@@ -1,0 +1,95 @@
+"""Candidate generators: pure functions from a key and true labels to an (n, q) mask.
+
+The true label is always a candidate. Options may be traced, except `num_classes` and `p`.
+"""
+
+import math
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+__all__ = ["binomial", "controlled", "instance", "pair", "uniform"]
+
+
+def binomial(key: jax.Array, labels: ArrayLike, num_classes: int, rate: ArrayLike) -> jax.Array:
+    """PLL-BC's binomial flipping: each wrong label joins with probability `rate`.
+
+    If none joins, one is forced, and a full set is drawn again. So a set holds from 2 to
+    q - 1 labels, and three classes are needed.
+    """
+    if num_classes < 3:
+        raise ValueError("Binomial flipping needs three classes or more; use pair flipping.")
+    # Drawing the size from its exact law needs no rejection loop, which rate=1 would never leave.
+    rate = jnp.clip(jnp.asarray(rate, jnp.float32), 1e-7, 1 - 1e-7)
+    return _with_binomial_sizes(key, labels, num_classes, rate, least=1)
+
+
+def pair(key: jax.Array, labels: ArrayLike, num_classes: int, rate: ArrayLike) -> jax.Array:
+    """Pair flipping: the next class, (y + 1) mod q, joins with probability `rate`."""
+    labels = jnp.asarray(labels)
+    joins = jax.random.uniform(key, (*labels.shape, 1)) < rate
+    following = _one_hot((labels + 1) % num_classes, num_classes)
+    return _one_hot(labels, num_classes) | (joins & following)
+
+
+def uniform(key: jax.Array, labels: ArrayLike, num_classes: int) -> jax.Array:
+    """Every set that holds the true label is equally likely, the full set excepted."""
+    return _with_binomial_sizes(key, labels, num_classes, jnp.float32(0.5), least=0)
+
+
+def controlled(
+    key: jax.Array, labels: ArrayLike, num_classes: int, p: float, r: ArrayLike | None = None
+) -> jax.Array:
+    """PP-PLL's controlled sets: floor(p n) rows get `r` wrong labels, the others none.
+
+    Without `r`, each of those rows draws it from {1, 2, 3}.
+    """
+    labels = jnp.asarray(labels)
+    row_key, size_key, label_key = jax.random.split(key, 3)
+    partial_rows = math.floor(round(p * len(labels), 6))  # 0.29 * 100 is 28.999...
+    chosen = jax.random.permutation(row_key, len(labels)) < partial_rows
+    sizes = jax.random.randint(size_key, labels.shape, 1, 4) if r is None else r
+    return _with_wrong_labels(label_key, labels, num_classes, jnp.where(chosen, sizes, 0))
+
+
+def instance(
+    key: jax.Array, labels: ArrayLike, probabilities: ArrayLike, rate: ArrayLike
+) -> jax.Array:
+    """VALEN's instance-dependent sets: the labels a model finds plausible join more often.
+
+    With the true class's probability set to 0, label j joins with probability
+    min(1, rate * p_j / mean(p)).
+
+    Args:
+        probabilities: (n, q), from a model trained on the true labels.
+    """
+    probabilities = jnp.asarray(probabilities)
+    truth = _one_hot(jnp.asarray(labels), probabilities.shape[-1])
+    wrong = jnp.where(truth, 0, probabilities)
+    mean = wrong.mean(axis=-1, keepdims=True)
+    chance = rate * wrong / jnp.where(mean > 0, mean, 1)
+    return truth | (jax.random.uniform(key, wrong.shape) < chance)
+
+
+def _with_binomial_sizes(
+    key: jax.Array, labels: ArrayLike, num_classes: int, rate: jax.Array, least: int
+) -> jax.Array:
+    labels = jnp.asarray(labels)
+    size_key, label_key = jax.random.split(key)
+    short_of_full = jnp.arange(num_classes - 1)
+    law = jax.scipy.stats.binom.logpmf(short_of_full, num_classes - 1, rate)
+    sizes = jax.random.categorical(size_key, law, shape=labels.shape)
+    return _with_wrong_labels(label_key, labels, num_classes, jnp.maximum(sizes, least))
+
+
+def _with_wrong_labels(
+    key: jax.Array, labels: jax.Array, num_classes: int, sizes: jax.Array
+) -> jax.Array:
+    truth = _one_hot(labels, num_classes)
+    priority = jnp.where(truth, -1.0, jax.random.uniform(key, truth.shape))
+    return priority.argsort(axis=-1).argsort(axis=-1) <= sizes[..., None]
+
+
+def _one_hot(labels: jax.Array, num_classes: int) -> jax.Array:
+    return labels[..., None] == jnp.arange(num_classes)

@@ -1,0 +1,98 @@
+"""Candidate sets as boolean masks, lists of labels and padded index arrays."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import ArrayLike
+
+from pll_jax.errors import InputError
+
+
+def mask_from_lists(
+    label_lists: Iterable[Any], classes: Sequence[Hashable] | None = None
+) -> tuple[np.ndarray, tuple[Any, ...]]:
+    """Turn one collection of labels per row into a mask.
+
+    Args:
+        label_lists: For each row a list, tuple, set or array of labels, or a single label.
+        classes: The class of each column. By default the labels found, sorted.
+
+    Returns:
+        The (n, q) boolean mask, and its classes.
+    """
+    rows = [_labels_of(row) for row in label_lists]
+    if classes is None:
+        found = {label for row in rows for label in row}
+        try:
+            classes = sorted(found)
+        except TypeError:
+            classes = sorted(found, key=repr)
+    column = {label: index for index, label in enumerate(classes)}
+    mask = np.zeros((len(rows), len(classes)), bool)
+    for index, row in enumerate(rows):
+        for label in row:
+            if label not in column:
+                raise InputError(
+                    f"Row {index} has the label {label!r}, which is not among the classes. "
+                    "Correct it, or add it to `classes`."
+                )
+            mask[index, column[label]] = True
+    return mask, tuple(plain(label) for label in classes)
+
+
+def lists_from_mask(mask: ArrayLike, classes: Sequence[Any] | None = None) -> list[list[Any]]:
+    """The candidates of each row of an (n, q) mask: column numbers, or names from `classes`."""
+    mask = np.asarray(mask)
+    names = range(mask.shape[1]) if classes is None else classes
+    return [[names[column] for column in np.flatnonzero(row)] for row in mask]
+
+
+def mask_from_indices(indices: ArrayLike, num_classes: int) -> jax.Array:
+    """Turn (..., width) class indices, padded with -1, into a (..., num_classes) mask."""
+    return (jnp.asarray(indices)[..., None] == jnp.arange(num_classes)).any(axis=-2)
+
+
+def indices_from_mask(mask: ArrayLike, width: int | None = None) -> jax.Array:
+    """Turn a (..., q) mask into (..., width) ascending class indices, padded with -1.
+
+    `width` defaults to the size of the largest set. Under `jit` it must be given, and a larger
+    set is then cut short; outside `jit` that is an error.
+    """
+    mask = jnp.asarray(mask).astype(bool)
+    if width is None or not isinstance(mask, jax.core.Tracer):
+        largest = int(mask.sum(axis=-1).max(initial=0))
+        width = largest if width is None else width
+        if width < largest:
+            raise InputError(f"width is {width}, but a set has {largest} labels. Raise it.")
+    mask = jnp.pad(mask, [(0, 0)] * (mask.ndim - 1) + [(0, max(0, width - mask.shape[-1]))])
+    order = jnp.argsort(~mask, axis=-1, stable=True)[..., :width]
+    return jnp.where(jnp.take_along_axis(mask, order, axis=-1), order, -1)
+
+
+def uniform_on(candidates: jax.Array) -> jax.Array:
+    """Equal float32 weight on each candidate; zeros in a padded row."""
+    sizes = candidates.sum(axis=-1, keepdims=True)
+    return candidates.astype(jnp.float32) / jnp.maximum(sizes, 1).astype(jnp.float32)
+
+
+def normalise_on(weights: jax.Array, candidates: jax.Array) -> jax.Array:
+    """Non-negative weights scaled to sum to 1 on each set; uniform where it has no weight."""
+    kept = jnp.where(candidates, weights, 0)
+    total = kept.sum(axis=-1, keepdims=True)
+    return jnp.where(total == 0, uniform_on(candidates), kept / jnp.where(total == 0, 1, total))
+
+
+def plain(label: Any) -> Any:
+    """A NumPy scalar as the Python value it holds; anything else unchanged."""
+    return label.item() if isinstance(label, np.generic) else label
+
+
+def _labels_of(row: Any) -> list[Any]:
+    if isinstance(row, jax.Array):
+        row = row.tolist()
+    if isinstance(row, str | bytes) or not isinstance(row, Iterable):
+        return [plain(row)]
+    return [plain(label) for label in row]

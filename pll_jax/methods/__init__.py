@@ -1,0 +1,1 @@
+"""The methods: one protocol (`base`), a registry by name, and a module per method or family."""

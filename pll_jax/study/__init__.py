@@ -1,0 +1,1 @@
+"""The driver that trains any method, and the studies built on it."""
