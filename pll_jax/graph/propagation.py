@@ -1,0 +1,65 @@
+"""Spreading label distributions over a neighbour graph."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from pll_jax.data.masks import normalise_on
+from pll_jax.graph.neighbours import Neighbours
+from pll_jax.graph.solvers import fixed_point
+from pll_jax.graph.weights import reconstruction_weights
+
+_ERROR = 1e-4  # Of a row of the solution, root mean square.
+_ROUNDING = 2e-7
+_MOST_SWEEPS = 10_000
+_MOST_UNROLLED = 16
+
+
+class Graph(NamedTuple):
+    """A sparse matrix H: row i holds `weights[i]` in the columns `indices[i]`."""
+
+    indices: jax.Array  # (m, k) int32
+    weights: jax.Array  # (m, k)
+
+
+@jax.jit
+def reconstruction_graph(queries: jax.Array, features: jax.Array, neighbours: Neighbours) -> Graph:
+    """`reconstruction_weights` scaled to sum to 1 in each row; equal ones where all are 0."""
+    weights = reconstruction_weights(queries, features, neighbours)
+    return Graph(neighbours.indices, normalise_on(weights, neighbours.found))
+
+
+def neighbour_sum(graph: Graph, values: jax.Array) -> jax.Array:
+    """H times (n, q) `values`: each row's weighted sum of its neighbours' values."""
+
+    # k gathers that fuse into one pass are several times faster than one (m, k, q) gather.
+    def add(total: jax.Array, edges: Graph) -> tuple[jax.Array, None]:
+        rows = values.at[edges.indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
+        return total + edges.weights[:, None] * rows, None
+
+    start = jnp.zeros((len(graph.indices), values.shape[1]), jnp.result_type(graph.weights, values))
+    places = Graph(graph.indices.T, graph.weights.T)
+    return jax.lax.scan(add, start, places, unroll=_MOST_UNROLLED)[0]
+
+
+@jax.jit
+def propagate(
+    graph: Graph, sources: jax.Array, *, mu: ArrayLike = 1.0, start: jax.Array | None = None
+) -> jax.Array:
+    """The (n, q) solution F of (1 + mu) F = C + mu H F, where C is `sources`.
+
+    Args:
+        graph: H, whose rows are non-negative and sum to at most 1. It need not be symmetric.
+        sources: (n, q) label distributions, zero in padded rows.
+        mu: The weight of a row's neighbours against its own source. May be traced.
+        start: A guess at F, such as the solution for similar sources.
+    """
+
+    def sweep(labels: jax.Array) -> jax.Array:
+        return (sources + mu * neighbour_sum(graph, labels)) / (1 + mu)
+
+    # The error left after a sweep is about mu times the change that it made.
+    tolerance = jnp.linalg.norm(sources) * jnp.maximum(_ERROR / (1 + mu), _ROUNDING)
+    return fixed_point(sweep, sources if start is None else start, tolerance, _MOST_SWEEPS)

@@ -1,0 +1,79 @@
+"""Softmax regression on label distributions: the theta step of PP-PLL."""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from pll_jax.graph.solvers import Descent, descend, start_descent
+
+_CURVATURE = 0.1  # A typical p (1 - p).
+_LEAST_EIGENVALUE = 1e-6  # Anything smaller is rounding, in a matrix with a unit diagonal.
+_TOLERANCE = 1e-6
+
+_matmul = partial(jnp.matmul, precision="highest")
+
+
+class Whitened(NamedTuple):
+    """Features in coordinates where the loss is about equally curved in every direction.
+
+    Without this, L-BFGS stalls unnoticed on columns of unlike scale or far from zero. A point in
+    these coordinates is (q, d), and logits are (q, n): reductions over classes then vectorise.
+    """
+
+    features: jax.Array  # (d, n)
+    basis: jax.Array  # (d, d): theta = (point @ basis).T
+
+    def logits(self, point: jax.Array) -> jax.Array:
+        return _matmul(point, self.features)
+
+    def theta(self, point: jax.Array) -> jax.Array:
+        return _matmul(point, self.basis).T
+
+
+@partial(jax.jit, static_argnames="steps")
+def fit_softmax(
+    features: jax.Array, targets: jax.Array, *, ridge: ArrayLike = 0.005, steps: int = 500
+) -> jax.Array:
+    """The (d, q) theta that minimises -sum F log softmax(X theta) + ridge / 2 |theta|^2.
+
+    Args:
+        features: X, (n, d), zero in padded rows.
+        targets: F, (n, q) label distributions, zero in padded rows.
+        ridge: Above 0. May be traced.
+        steps: The most steps of L-BFGS.
+    """
+    whitened = whiten(features, ridge)
+    start = start_descent(jnp.zeros((targets.shape[1], features.shape[1]), whitened.basis.dtype))
+    return whitened.theta(improve(start, whitened, targets.T, ridge, steps).point)
+
+
+def whiten(features: jax.Array, ridge: ArrayLike) -> Whitened:
+    """Multiply (n, d) features by an inverse square root of 0.1 X'X + ridge I."""
+    scales = jnp.sqrt(_CURVATURE * (features**2).sum(axis=0) + ridge)
+    scaled = features / scales
+    hessian = _CURVATURE * _matmul(scaled.T, scaled) + jnp.diag(ridge / scales**2)
+    values, vectors = jnp.linalg.eigh(hessian)
+    rotation = vectors.T / jnp.sqrt(jnp.maximum(values, _LEAST_EIGENVALUE))[:, None]
+    return Whitened(_matmul(rotation, scaled.T), rotation / scales)
+
+
+def improve(
+    descent: Descent, whitened: Whitened, targets: jax.Array, ridge: ArrayLike, steps: int
+) -> Descent:
+    """At most `steps` further steps towards the best fit of (q, n) `targets`."""
+    mass = targets.sum(axis=0)
+
+    def objective(point: jax.Array) -> tuple[jax.Array, jax.Array]:
+        logits, theta = whitened.logits(point), whitened.theta(point)
+        shifted = logits - logits.max(axis=0)
+        odds = jnp.exp(shifted)
+        total = odds.sum(axis=0)
+        loss = (mass * jnp.log(total) - (targets * shifted).sum(axis=0)).sum()
+        slope = _matmul(odds * (mass / total) - targets, whitened.features.T)
+        penalty = ridge / 2 * (theta**2).sum()
+        return loss + penalty, slope + ridge * _matmul(whitened.basis, theta).T
+
+    return descend(objective, descent, _TOLERANCE, steps)

@@ -1,0 +1,92 @@
+"""The two iterative solvers. Only this module knows jaxopt, which is no longer maintained."""
+
+import functools
+import threading
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+Objective = Callable[[jax.Array], tuple[jax.Array, jax.Array]]  # A point's value and gradient.
+
+_MEMORY = 10
+_LINE_SEARCH_STEPS = 12
+_IMPORT_LOCK = threading.Lock()
+
+
+class Descent(NamedTuple):
+    """Where L-BFGS stands, and the curvature that it has seen on the way."""
+
+    point: jax.Array
+    memory: dict[str, jax.Array]
+
+
+def fixed_point(
+    function: Callable[[jax.Array], jax.Array], start: jax.Array, tolerance: ArrayLike, steps: int
+) -> jax.Array:
+    """Apply `function` until the norm of the change is within `tolerance`, or `steps` times."""
+    solver = _jaxopt().FixedPointIteration(function, jit=True, implicit_diff=False, unroll=False)
+    # Not `solver.run`, which compiles a second copy of `function` for the first step.
+    return jax.lax.while_loop(
+        lambda step: (step.state.error > tolerance) & (step.state.iter_num < steps),
+        lambda step: solver.update(*step),
+        _jaxopt().OptStep(start, solver.init_state(start)),
+    ).params
+
+
+def start_descent(point: jax.Array) -> Descent:
+    """A descent from `point` that has seen nothing yet."""
+    history = jnp.zeros((_MEMORY, *point.shape), point.dtype)
+    memory = {
+        "s_history": history,
+        "y_history": history,
+        "rho_history": jnp.zeros(_MEMORY, point.dtype),
+        "gamma": jnp.ones((), point.dtype),
+        "iter_num": jnp.zeros((), jnp.int32),
+    }
+    return Descent(point, memory)
+
+
+def descend(objective: Objective, descent: Descent, tolerance: float, steps: int) -> Descent:
+    """At most `steps` of L-BFGS on a convex objective, until its relative decrease is small.
+
+    The objective may differ from the last call's by a linear term: the curvature stays valid.
+    """
+    solver = _jaxopt().LBFGS(
+        objective,
+        value_and_grad=True,
+        history_size=_MEMORY,
+        maxls=_LINE_SEARCH_STEPS,
+        linesearch_init="max",
+        implicit_diff=False,
+        unroll=False,
+    )
+
+    def advance(loop: tuple[Any, ...]) -> tuple[Any, ...]:
+        count, _, point, state = loop
+        moved, after = solver.update(point, state)
+        decrease = state.value - after.value
+        return count + 1, decrease > tolerance * jnp.abs(state.value), moved, after
+
+    state = solver.init_state(descent.point)._replace(**descent.memory)
+    _, _, point, state = jax.lax.while_loop(
+        lambda loop: loop[1] & (loop[0] < steps), advance, (0, True, descent.point, state)
+    )
+    memory = {name: getattr(state, name) for name in descent.memory}
+    # At the optimum a step is rounding noise, whose curvature can be negative or infinite.
+    rho = memory["rho_history"]
+    memory["rho_history"] = jnp.where((rho > 0) & (rho < jnp.inf), rho, 0)
+    memory["gamma"] = jnp.where(state.gamma > 0, state.gamma, 1)
+    return Descent(point, memory)
+
+
+@functools.cache
+def _jaxopt() -> Any:
+    """Imported on first use, so that prediction does not wait for it."""
+    with _IMPORT_LOCK, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message="JAXopt is no longer maintained")
+        import jaxopt
+    return jaxopt

@@ -1,0 +1,64 @@
+"""PL-KNN: a vote of the nearest rows' candidate sets (Huellermeier and Beringer, 2006)."""
+
+from typing import ClassVar
+
+import jax
+import jax.numpy as jnp
+
+from pll_jax._checks import count
+from pll_jax.data.dataset import TrainingSet
+from pll_jax.data.masks import normalise_on
+from pll_jax.graph.approximate import training_bytes, training_neighbours
+from pll_jax.graph.neighbours import Neighbours, query_neighbours
+from pll_jax.graph.propagation import Graph, neighbour_sum
+from pll_jax.methods.base import Footprint, Grid, Method, Params, log_probabilities, static
+
+
+class PLKNN(Method):
+    """Each neighbour votes for all its candidates, and a nearer one counts for more."""
+
+    name: str = static(default="pl-knn")
+    k: int = static(default=10, check=count)
+
+    leaves_one_out: ClassVar[bool] = True
+
+    def default_grid(self) -> Grid:
+        return {"scaling": ("standard", "minmax", "unit")}
+
+    @property
+    def model_name(self) -> str:
+        return "neighbours"
+
+    def footprint(self, rows: int, features: int, classes: int) -> Footprint:
+        return Footprint(
+            training_bytes(rows, features, self.k), 4 * rows * (features + 4 * classes)
+        )
+
+    def prepare(self, key: jax.Array, data: TrainingSet) -> Neighbours:
+        return training_neighbours(data.features, data.valid, self.k)
+
+    def init(self, key: jax.Array, data: TrainingSet, shared: Neighbours) -> jax.Array:
+        """The votes that each training row gets from the others."""
+        return _votes(shared, data.candidates)
+
+    def disambiguate(self, state: jax.Array, data: TrainingSet, shared: Neighbours) -> jax.Array:
+        return normalise_on(state, data.candidates)
+
+    def leave_one_out(self, state: jax.Array, data: TrainingSet, shared: Neighbours) -> jax.Array:
+        return log_probabilities(state)
+
+    def export(self, state: jax.Array, data: TrainingSet, shared: Neighbours) -> Params:
+        return {"features": data.features, "candidates": data.candidates}
+
+    def predict(self, params: Params, features: jax.Array) -> jax.Array:
+        rows = TrainingSet(params["features"], params["candidates"])
+        neighbours = query_neighbours(features, rows.features, rows.valid, self.k)
+        return log_probabilities(_votes(neighbours, rows.candidates))
+
+
+def _votes(neighbours: Neighbours, candidates: jax.Array) -> jax.Array:
+    found = neighbours.found
+    shares = normalise_on(neighbours.distances, found)
+    # A lone neighbour has all of the distance, which would leave it no vote.
+    weights = normalise_on(1 - shares, found)
+    return neighbour_sum(Graph(neighbours.indices, weights), candidates)
