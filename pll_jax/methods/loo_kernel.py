@@ -82,9 +82,10 @@ class LooKernel(Method):
         return rows <= _EXACT_ROWS_PER_LANDMARK * self.landmarks
 
     def prepare(self, key: jax.Array, data: TrainingSet) -> _Shared:
-        valid = np.asarray(data.candidates).any(axis=1)
+        valid = np.asarray(data.valid)
         if self._is_exact(len(valid)):
-            return _Shared(*pairwise_distances(data.features, valid, self.kernel), None)
+            basis, distances = pairwise_distances(data.features, valid, self.kernel)
+            return _Shared(basis, distances, None)
         random = np.random.default_rng(np.asarray(jax.random.key_data(key)))
         order = np.concatenate([random.permutation(np.flatnonzero(valid)), np.flatnonzero(~valid)])
         return _landmark_distances(data, order[: self.landmarks], self.kernel)

@@ -146,7 +146,7 @@ def _signs(candidates: np.ndarray, code: np.ndarray) -> np.ndarray:
 
 
 def svm_targets(
-    regress: Callable[[jax.Array], jax.Array], signs: jax.Array, reach: float, rounds: int
+    regress: Callable[[jax.Array], jax.Array], signs: jax.Array, reach: jax.Array, rounds: int
 ) -> jax.Array:
     """The targets whose ridge regression is each column's SVM, with C = reach / ridge.
 

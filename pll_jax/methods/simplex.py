@@ -118,7 +118,8 @@ def accelerate(
         change = jnp.abs(reached - ahead).max()
         return count + 1, reached, reached + count / (count + 3) * (reached - current), change
 
-    first = (jnp.zeros((), start.dtype), start, start, jnp.array(jnp.inf, start.dtype))
+    zero = jnp.zeros((), start.dtype)
+    first: tuple[jax.Array, ...] = (zero, start, start, zero + jnp.inf)
     return jax.lax.while_loop(
         lambda loop: (loop[0] < most) & (loop[3] > tolerance), iterate, first
     )[1]
