@@ -1,0 +1,57 @@
+"""What reading gives back."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pll_jax.data import Dataset
+from pll_jax.io.layout import Layout
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a table is spelt, so that output can follow input."""
+
+    delimiter: str = ","
+    decimal: str = "."
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """Data to train on, and what ties its rows to the file.
+
+    Attributes:
+        data: The rows that were kept.
+        ids: For each id column, the text of every input row.
+        kept: For every input row, False if `--missing drop` dropped it.
+        lines: The line of every input row; where a format has no lines, its number from 1.
+        notes: What was detected, in sentences.
+    """
+
+    data: Dataset
+    ids: dict[str, list[str]]
+    kept: np.ndarray
+    lines: np.ndarray
+    notes: list[str] = field(default_factory=list)
+    dialect: Dialect = Dialect()
+    layout: Layout = field(default_factory=Layout)
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    """Rows to predict.
+
+    Attributes:
+        features: (kept rows, d) float32; NaN where the model's medians are to fill in.
+        candidates: (kept rows, q) bool over the model's classes, if they were asked for.
+
+    The other attributes are those of `Source`.
+    """
+
+    features: np.ndarray
+    candidates: np.ndarray | None
+    ids: dict[str, list[str]]
+    kept: np.ndarray
+    lines: np.ndarray
+    notes: list[str] = field(default_factory=list)
+    dialect: Dialect = Dialect()
