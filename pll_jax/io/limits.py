@@ -11,6 +11,7 @@ from pll_jax.errors import InputError, PLLWarning
 MAX_CLASSES = 50_000
 MAX_MASK_CELLS = 2_000_000_000  # rows x classes
 MAX_FEATURE_CELLS = 2_000_000_000  # rows x features
+MAX_SHEET_CELLS = 200_000_000  # rows x columns, where empty cells take no room in the file
 MAX_EXPANDED_BYTES = 16 * 2**30
 # Masks of zeros compress a thousandfold, so the ratio counts only for large contents.
 MAX_EXPANSION = 200
@@ -33,6 +34,15 @@ def check_cells(rows: int, columns: int) -> None:
         raise InputError(
             f"{rows:,} rows x {columns:,} columns is past the limit of {MAX_FEATURE_CELLS:,} "
             "values. Use fewer rows, or fewer columns (--ignore)."
+        )
+
+
+def check_sheet(rows: int, columns: int) -> None:
+    """Refuse a sheet or a set of records that spans too many cells."""
+    if rows * columns > MAX_SHEET_CELLS:
+        raise InputError(
+            f"It spans more than the limit of {MAX_SHEET_CELLS:,} cells. Remove stray cells or "
+            "keys, or save the table as CSV or Parquet."
         )
 
 
@@ -60,7 +70,7 @@ def check_archive(file: IO[bytes]) -> None:
 
 @contextlib.contextmanager
 def parsing(kind: str) -> Iterator[None]:
-    """Word a parser's failure as an `InputError`: on damaged files they raise errors of any type."""
+    """Word a parser's failure as an `InputError`: damaged files raise errors of any type."""
     try:
         yield
     except (InputError, PLLWarning, ImportError):

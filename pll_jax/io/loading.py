@@ -1,40 +1,201 @@
-"""Reading data from a path or by name."""
+"""Reading data from a path, by name or from a pandas frame."""
 
+import contextlib
+import dataclasses
 import os
+import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pll_jax.data import Dataset
-from pll_jax.errors import InputError, unknown_name
-from pll_jax.io import idx, limits, named
+from pll_jax.errors import InputError, unknown_name, warn
+from pll_jax.io import formats, idx, named
+from pll_jax.io.arrays import files as array_files
+from pll_jax.io.arrays import reading as arrays
+from pll_jax.io.layout import Layout
+from pll_jax.io.options import Names, ReadOptions
+from pll_jax.io.report import Report
+from pll_jax.io.source import NewRows, Source
+
+_TABLE_FLAGS = ("id", "ignore", "categorical", "delimiter", "decimal", "encoding", "header_line")
+_ARRAY_FLAGS = ("features", "examples_in")
 
 
-def load_data(source: str | os.PathLike[str], **options: Any) -> Dataset:
-    """Read a file, or else the data set of that name."""
-    path, name = Path(source), Path(source).stem
-    if not path.is_file() and not idx.find_files(path):
-        name = str(source).lower()
-        if name not in named.NAMES:
-            raise unknown_name("file or data set", str(source), named.NAMES)
-        if name == "digits":
-            return named.load_digits()
-        path = named.locate(name)
-    if files := idx.find_files(path):
-        return idx.read_images(files, name)
-    if path.suffix == ".mat":
-        import scipy.io
+def load_data(
+    source: Any,
+    *,
+    candidates: Names = None,
+    truth: str | None = None,
+    id: Names = None,
+    ignore: Names = None,
+    categorical: Names = None,
+    group: str | None = None,
+    classes: Names = None,
+    separator: str | None = None,
+    unknown: Names = None,
+    missing: str | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    header_line: int | None = None,
+    sheet: str | int | None = None,
+    features: str | None = None,
+    examples_in: str | None = None,
+) -> Dataset:
+    """Read a file, else the data set of that name, or a pandas frame.
 
-        with limits.parsing("a MATLAB file"):
-            held = scipy.io.loadmat(path)
-            features = held["data"]
-            mask, truth = (
-                np.asarray(each.toarray() if hasattr(each, "toarray") else each).T > 0
-                for each in (held["partial_target"], held["target"])
-            )
-        return Dataset(features, mask, truth.argmax(axis=1), name=name)
-    if path.suffix == ".csv":
-        cells = np.loadtxt(path, str, delimiter=",", skiprows=1)
-        return Dataset(cells[:, :-1].astype(float), cells[:, -1], cells[:, -1], name=name)
-    raise InputError(f"{path}: its format is not known.")
+    Whatever an option leaves unsaid is detected, by the rules in docs/reading.md. Messages spell
+    options as the command does: `--header-line 4` is `header_line=4`.
+
+    Args:
+        source: A path (CSV, TSV, JSON Lines, xlsx, Parquet, npz, MATLAB, or a folder of IDX
+            files), a name such as `"lost"` or `"digits"`, or a frame.
+        candidates: The column, columns or variable that hold the candidate labels.
+        truth: The column or variable of true labels; `"none"` if there is none.
+        id: Columns that identify rows, and are no features.
+        ignore: Columns to leave out.
+        categorical: Columns to read as categories, whatever they hold.
+        group: The column or variable whose equal values keep rows in one fold.
+        classes: The class names, in order. Any other name is refused.
+        separator: The only text that separates labels in a cell; `"none"` never splits.
+        unknown: Words that mean every class, beside `?` and an empty cell.
+        missing: For missing feature values, `"median"` or `"drop"`. By default they are refused.
+        delimiter: The character between the fields of a text file.
+        decimal: The decimal mark, `"."` or `","`.
+        encoding: The encoding of a text file.
+        header_line: The line, from 1, that names the columns.
+        sheet: A workbook's sheet, by name or by number from 1.
+        features: The variable that holds the features, in a MATLAB or npz file.
+        examples_in: Whether the `"rows"` or `"columns"` of a square label matrix are examples.
+
+    Raises:
+        InputError: The file is damaged or ambiguous. The message names the place and the cure.
+    """
+    options = {key: value for key, value in locals().items() if key != "source"}
+    return read(source, ReadOptions(**options)).data
+
+
+def read(source: Any, options: ReadOptions | None = None) -> Source:
+    """Read data to train on, with all that output and a model file need to know of its rows."""
+    options = options or ReadOptions()
+    with _reporting(source) as report:
+        content, name = _content(source, options, report)
+        if isinstance(content, Dataset):
+            rows = np.arange(1, len(content) + 1)
+            return Source(content, {}, np.ones(len(content), bool), rows, report.notes)
+        if isinstance(content, dict):
+            return arrays.read_source(content, name, options, report)
+        from pll_jax.io.tables import reading as tables
+
+        return tables.read_source(content, name, options, report)
+
+
+def read_for_prediction(
+    source: Any,
+    layout: Layout | None,
+    classes: Sequence[Any],
+    *,
+    use_candidates: bool = False,
+    options: ReadOptions | None = None,
+) -> NewRows:
+    """Read rows for a model to predict, as its training table was read.
+
+    Args:
+        source: As for `load_data`. Labels are not needed.
+        layout: The training data's. Without one, or without column names, features are matched
+            by position, and the caller checks their number.
+        classes: The model's classes.
+        use_candidates: Also read each row's candidates, as a mask over `classes`.
+        options: These beat what `layout` remembers.
+    """
+    layout, given = layout or Layout(), options or ReadOptions()
+    options = dataclasses.replace(
+        given,
+        separator=given.separator or layout.separator,
+        unknown=layout.unknown + given.unknown,
+        missing=given.missing or layout.missing,
+    )
+    names = tuple(map(str, classes)) if use_candidates else None
+    with _reporting(source) as report:
+        content, _ = _content(source, given, report)
+        if isinstance(content, Dataset):
+            content = array_files.variables_of(content)
+        if isinstance(content, dict):
+            return arrays.read_new_rows(content, layout, names, options, report)
+        from pll_jax.io.tables import reading as tables
+
+        return tables.read_new_rows(content, layout, names, options, report)
+
+
+@contextlib.contextmanager
+def _reporting(source: Any) -> Iterator[Report]:
+    """Put the source's name before a refusal, or else before each warning."""
+    if not isinstance(source, str | os.PathLike) and not _is_frame(source):
+        raise InputError(
+            f"Cannot read a {type(source).__name__}. Give a path, a data set's name or a pandas "
+            "frame; for arrays, use pll_jax.Dataset(features, candidates)."
+        )
+    title, report = "The frame" if _is_frame(source) else os.fspath(source), Report()
+    try:
+        yield report
+    except InputError as error:
+        raise InputError(f"{title}: {error}") from None
+    except MemoryError:
+        raise InputError(f"{title}: It does not fit in memory. Use fewer rows.") from None
+    for message in report.warnings:
+        warn(f"{title}: {message}")
+
+
+def _is_frame(source: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(source, pandas.DataFrame)
+
+
+def _content(source: Any, options: ReadOptions, report: Report) -> tuple[Any, str]:
+    """A `Dataset`, a dict of variables or a `Table`, and what the data is called."""
+
+    def pass_over(*fields: str) -> None:
+        if flags := options.given(*fields):
+            report.warnings.append(f"Ignored, as of no use for such data: {', '.join(flags)}.")
+
+    if _is_frame(source):
+        from pll_jax.io.tables.typed import read_frame
+
+        pass_over("sheet", *_ARRAY_FLAGS)
+        return read_frame(source, report), "data"
+    path, name = _locate(source)
+    if path is None or path.is_dir():
+        pass_over(*(field.name for field in dataclasses.fields(options)))
+        files = idx.find_files(path) if path else None
+        return idx.read_images(files, name) if files else named.load_digits(), name
+    with formats.opened(path) as (file, kind):
+        if kind in formats.ARRAY_FORMATS:
+            pass_over("sheet", *_TABLE_FLAGS)
+            return array_files.read_variables(file, kind), name
+        from pll_jax.io.tables.files import read_table
+
+        pass_over(*_ARRAY_FLAGS, *(["delimiter"] if kind != "text" else []))
+        pass_over(*(["sheet"] if kind != "xlsx" else []))
+        return read_table(file, kind, options, report), name
+
+
+def _locate(source: str | os.PathLike[str]) -> tuple[Path | None, str]:
+    """A file or a folder of IDX files (None for the digits), and the data's name."""
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 - Path's own fails on an unknown user.
+    try:
+        if path.is_file() or path.is_fifo():
+            return path, Path(path.name.removesuffix(".gz")).stem
+        if idx.find_files(path):
+            return path, path.resolve().name
+    except OSError as error:
+        raise InputError(f"It cannot be opened: {error.strerror}. Check the path.") from None
+    if name := named.set_name(source):
+        return None if name == "digits" else named.locate(name), name
+    if path.is_dir():
+        raise InputError("It is a folder, without the four IDX files. Name a file inside it.")
+    if path.suffix or len(path.parts) > 1:
+        raise InputError("There is no such file. Check the path.")
+    raise InputError(f"There is no such file. {unknown_name('data set', source, named.NAMES)}")

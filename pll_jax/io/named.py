@@ -1,5 +1,7 @@
 """Finding a data set by its name: in `PLL_JAX_DATA`, else in the cache, else by download."""
 
+import contextlib
+import importlib.util
 import os
 import sys
 from pathlib import Path
@@ -17,8 +19,6 @@ NAMES = ("digits", *SETS)
 def load_digits() -> Dataset:
     """The 8 x 8 handwritten digits that scikit-learn ships, with pixels from 0 to 16."""
     # Importing scikit-learn takes seconds and pulls in pandas; its file needs neither.
-    import importlib.util
-
     package = importlib.util.find_spec("sklearn")
     path = Path(package.origin if package and package.origin else "").parent
     path = path / "datasets" / "data" / "digits.csv.gz"
@@ -37,21 +37,46 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pll-jax" / "data"
 
 
+def set_name(source: str | os.PathLike[str]) -> str | None:
+    """The set that `source` names, in any case and with or without hyphens."""
+    name = os.fspath(source).lower().replace("-", "")
+    return name if name in NAMES else None
+
+
 def locate(name: str) -> Path:
     """The file, or the folder of IDX files, that holds a set; downloaded if need be."""
-    entry = SETS[name]
-    usual = Path(next(iter(entry.files))).parts[0]
-    own = os.environ.get("PLL_JAX_DATA")
-    folders = [Path(own).expanduser(), cache_folder()] if own else [cache_folder()]
-    for spelling in (usual, *entry.aliases):
-        for path in (folder / spelling for folder in folders):
-            if path.is_file() or idx.find_files(path):
-                return path
+    if path := _on_this_machine(name):
+        return path
     try:
         _download(name)
     except download.DownloadError as error:
-        raise InputError(_how_to_supply(name, folders[0], str(error))) from None
-    return cache_folder() / usual
+        raise InputError(_how_to_supply(name, _folders()[0], str(error))) from None
+    return cache_folder() / _usual_path(name)
+
+
+def input_files(source: str | os.PathLike[str]) -> list[Path]:
+    """The files that reading a path or a name would open. Nothing is downloaded."""
+    path, name = Path(os.path.expanduser(source)), set_name(source)  # noqa: PTH111
+    with contextlib.suppress(OSError):
+        if not path.is_file() and name in SETS:
+            path = _on_this_machine(name) or path
+        return [path] if path.is_file() else idx.find_files(path) or []
+    return []
+
+
+def _folders() -> list[Path]:
+    own = os.environ.get("PLL_JAX_DATA")
+    return [Path(own).expanduser(), cache_folder()] if own else [cache_folder()]
+
+
+def _usual_path(name: str) -> str:
+    return next(iter(SETS[name].files)).split("/")[0]
+
+
+def _on_this_machine(name: str) -> Path | None:
+    spellings = (_usual_path(name), *SETS[name].aliases)
+    paths = (folder / spelling for folder in _folders() for spelling in spellings)
+    return next((path for path in paths if path.is_file() or idx.find_files(path)), None)
 
 
 def _download(name: str) -> None:
@@ -70,6 +95,6 @@ def _how_to_supply(name: str, folder: Path, cause: str) -> str:
         for file, remote in SETS[name].files.items()
     )
     return (
-        f"The set {name!r} is not on this machine and was not downloaded ({cause}). "
+        f"This set is not on this machine and was not downloaded ({cause}). "
         f"Point PLL_JAX_DATA at a folder that holds it, or save{steps}\n{SETS[name].terms}"
     )

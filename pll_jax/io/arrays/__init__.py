@@ -1,0 +1,1 @@
+"""Data held as named arrays: MATLAB and NumPy files."""

@@ -1,0 +1,176 @@
+"""The variables in a MATLAB or NumPy file. A struct's fields are named `struct.field`."""
+
+import io
+import struct
+import warnings
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO, Any
+
+import numpy as np
+
+from pll_jax.data import Dataset
+from pll_jax.io import limits
+
+Variables = dict[str, Any]
+
+_DEEPEST_STRUCT = 4
+_COMPRESSED_ELEMENT = 15
+_HDF5_SIGNATURE = b"\x89HDF"
+_DEFLATE_MOST_EXPANSION = 1032
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A variable that is passed over, which matters only if it is needed."""
+
+    description: str
+
+
+_MATLAB_OBJECT = Unreadable("a MATLAB object, such as a table or string array")
+
+
+def read_variables(file: IO[bytes], kind: str) -> Variables:
+    """The arrays and sparse matrices of a `mat`, `npz` or `npy` file. Nothing is unpickled."""
+    if kind == "npy":
+        with limits.parsing("a NumPy array"):
+            return {"features": np.load(file, allow_pickle=False)}
+    if kind == "npz":
+        with limits.parsing("npz"), np.load(file, allow_pickle=False) as archive:
+            return {name: _member(archive, name) for name in archive.files}
+    with limits.parsing("a MATLAB file"):
+        size = file.seek(0, io.SEEK_END)
+        file.seek(0)
+        head = file.read(516)
+        file.seek(0)
+        if _HDF5_SIGNATURE in (head[:4], head[512:]):
+            return _read_hdf5(file, size)
+        return _read_classic(file, size, head)
+
+
+def variables_of(data: Dataset) -> Variables:
+    """The variables that read back as `data`."""
+    variables: Variables = {"classes": np.array(data.classes), "examples_in": np.array("rows")}
+    for prefix, split in (("", data), ("test_", data.test)):
+        if split is not None:
+            truth = split.labels[:, None] == np.arange(split.num_classes)
+            variables[f"{prefix}data"] = split.features
+            variables[f"{prefix}partial_target"] = split.candidates.astype(np.uint8)
+            variables[f"{prefix}target"] = truth.astype(np.uint8)
+    if data.groups is not None:
+        variables["groups"] = data.groups
+    return variables
+
+
+def _member(archive: Any, name: str) -> Any:
+    try:
+        return archive[name]
+    except ValueError as error:
+        if "allow_pickle" not in str(error):
+            raise
+        return Unreadable("an array of Python objects, which is never unpickled")
+
+
+def _read_classic(file: IO[bytes], size: int, head: bytes) -> Variables:
+    import scipy.io
+
+    if size * _DEFLATE_MOST_EXPANSION > limits.allowed_expansion(size):
+        _check_elements(file, size, {b"IM": "<", b"MI": ">"}.get(head[126:128]))
+    with warnings.catch_warnings(action="ignore"):
+        held = scipy.io.loadmat(file, spmatrix=False)
+    return dict(
+        pair
+        for name, value in held.items()
+        if not name.startswith("__")
+        for pair in _classic_fields(name, value)
+    )
+
+
+def _check_elements(file: IO[bytes], size: int, byte_order: str | None) -> None:
+    """Measure what the compressed variables unpack to, without keeping it."""
+    position, expanded = 128, 0
+    while byte_order and position + 8 <= size:
+        file.seek(position)
+        kind, length = struct.unpack(f"{byte_order}II", file.read(8))
+        position += 8 + length
+        unpacker = zlib.decompressobj()
+        while kind == _COMPRESSED_ELEMENT and (block := file.read(min(length, 2**16))):
+            length -= len(block)
+            expanded += len(unpacker.decompress(block))
+            limits.check_expansion(size, expanded)
+    file.seek(0)
+
+
+def _classic_fields(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if type(value).__name__ in ("MatlabOpaque", "MatlabFunction"):
+        yield name, _MATLAB_OBJECT
+    elif isinstance(value, np.ndarray) and value.dtype.names:
+        if value.size != 1 or name.count(".") >= _DEEPEST_STRUCT:
+            yield name, Unreadable("an array of structs")
+            return
+        for field in value.dtype.names:
+            yield from _classic_fields(f"{name}.{field}", value[field].item())
+    elif isinstance(value, np.ndarray) and value.dtype == object and value.size == 1:
+        yield from _classic_fields(name, value.item())
+    else:
+        yield name, value
+
+
+def _read_hdf5(file: IO[bytes], size: int) -> Variables:
+    """Version 7.3, which stores arrays transposed and sparse matrices as groups."""
+    import h5py
+    import scipy.sparse
+
+    expanded = 0
+
+    def array(node: Any) -> np.ndarray:
+        nonlocal expanded
+        if node.external or node.is_virtual:
+            raise ValueError(f"{node.name} is stored in another file")
+        expanded += node.nbytes
+        limits.check_expansion(size, expanded)
+        return np.asarray(node[()])
+
+    def members(group: Any) -> dict[str, Any]:
+        # Other links may lead to other files.
+        own = [name for name in group if isinstance(group.get(name, getlink=True), h5py.HardLink)]
+        return {name: group[name] for name in own if not name.startswith("#")}
+
+    def sparse(group: Any) -> Any:
+        parts = {name: array(node).ravel() for name, node in members(group).items()}
+        starts = parts["jc"].astype(np.int64)
+        values, rows = (parts.get(name, np.zeros(0)) for name in ("data", "ir"))
+        shape = (int(np.asarray(group.attrs["MATLAB_sparse"]).item()), len(starts) - 1)
+        return scipy.sparse.csc_array((values, rows.astype(np.int64), starts), shape)
+
+    def value(node: Any, in_cell: bool = False) -> Any:
+        if not isinstance(node, h5py.Dataset) or "MATLAB_object_decode" in node.attrs:
+            return _MATLAB_OBJECT
+        kind = np.asarray(node.attrs.get("MATLAB_class", "")).astype(str).item()
+        if node.attrs.get("MATLAB_empty"):
+            return np.zeros((0, 0))
+        held = array(node).T
+        if kind == "char":
+            lines = np.atleast_2d(held).astype("<u2")
+            return np.array([line.tobytes().decode("utf-16-le", "replace") for line in lines])
+        if h5py.check_ref_dtype(node.dtype):
+            if in_cell:
+                return Unreadable("a cell of cells")
+            cells = np.empty(held.shape, object)
+            for index, reference in np.ndenumerate(held):
+                cells[index] = value(node.file[reference], in_cell=True)
+            return cells.item() if cells.size == 1 else cells
+        return held
+
+    def fields(group: Any, prefix: str) -> Iterator[tuple[str, Any]]:
+        for name, node in members(group).items():
+            if not isinstance(node, h5py.Group):
+                yield prefix + name, value(node)
+            elif "MATLAB_sparse" in node.attrs:
+                yield prefix + name, sparse(node)
+            elif prefix.count(".") < _DEEPEST_STRUCT:
+                yield from fields(node, f"{prefix}{name}.")
+
+    with h5py.File(file, "r") as root:
+        return dict(fields(root, ""))

@@ -1,0 +1,160 @@
+"""The grammar of one cell of labels: `cat|lynx`, `cat or lynx`, `not fox`, `['cat']`, `?`."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+_WHOLE = re.compile(r"[+-]?[0-9]{1,100}")
+_WHOLE_WITH_ZEROS = re.compile(r"([+-]?[0-9]+)[.,]0+")
+# "a, b, or c" has three labels, and so has "CA, OR, WA".
+_SEPARATORS = re.compile(r"[|;,](?:\s*or\s+(?!or\s)(?=[^\s|;,]))?|\sor(?=\s+[^\s|;,])", re.I)
+_NOT = re.compile(r"not\s+", re.I)
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_NUMPY_SCALAR = re.compile(rf"np\.\w+\(({_QUOTED}|[^()]*)\)")
+_ITEM = re.compile(rf"""[\s,]*(?:({_QUOTED})|([^\s,'"\[\]{{}}():]+))""")
+_CLOSING = {"[": "]", "{": "}", "(": ")"}
+
+
+class Labels(NamedTuple):
+    """The classes that a cell names. If `negated`, it means all the others."""
+
+    names: tuple[str, ...]
+    negated: bool = False
+
+
+EVERY_CLASS = Labels((), negated=True)
+
+
+class CellError(Exception):
+    """Why a cell cannot be read; worded to follow the cell's text."""
+
+
+def class_name(text: str) -> str:
+    """The one rewriting of a name: `5.0` is `5`."""
+    text = text.strip()
+    return match[1] if (match := _WHOLE_WITH_ZEROS.fullmatch(text)) else text
+
+
+def sorted_classes(names: Iterable[str]) -> tuple[str, ...]:
+    """By value if all are whole numbers, otherwise by code point."""
+    ordered = sorted(names)
+    return tuple(sorted(ordered, key=int) if all(map(_WHOLE.fullmatch, ordered)) else ordered)
+
+
+@dataclass(frozen=True)
+class Grammar:
+    """How cells are read.
+
+    Attributes:
+        separator: The only text to split at, or `none`. By default `|`, `;`, `,` and `or`.
+        unknown: Words that mean every class, beside `?` and nothing.
+        literal: Class names known beforehand. A cell that is exactly one of them is that class.
+    """
+
+    separator: str | None = None
+    unknown: Collection[str] = ()
+    literal: Collection[str] = ()
+
+    def is_unknown(self, text: str) -> bool:
+        if text in ("", "?") or text in self.unknown:
+            return True
+        if not self.unknown or text in self.literal:
+            return False
+        return class_name(text).casefold() in map(str.casefold, self.unknown)
+
+    def parse(self, cell: str) -> Labels:
+        """The labels in a trimmed cell."""
+        if self.is_unknown(cell):
+            return EVERY_CLASS
+        if cell in self.literal:
+            return Labels((cell,))
+        if self.is_list(cell):
+            # Lists are padded with such words, as rows of label columns are.
+            items = list_items(cell)
+            names = tuple(class_name(item) for item in items if not self.is_unknown(item))
+            return EVERY_CLASS if items and not names else Labels(names)
+        if negation := _NOT.match(cell):
+            names = self._split(cell[negation.end() :], negated=True)
+            if not names:
+                raise CellError("excludes nothing. Name a class after `not`.")
+            return Labels(names, negated=True)
+        return Labels(self._split(cell, negated=False))
+
+    def is_list(self, cell: str) -> bool:
+        if cell.startswith("["):
+            return True
+        if self.separator or len(cell) < 2 or _CLOSING.get(cell[0]) != cell[-1]:
+            return False
+        return cell[0] == "{" or (cell.count("(") == 1 and "," in cell) or cell.startswith("(np.")
+
+    def splits(self, cell: str) -> bool:
+        """Whether a cell holds a list or a separator."""
+        return self.is_list(cell) or len(self._parts(cell)) > 1
+
+    def _parts(self, text: str) -> list[str]:
+        if self.separator is None:
+            return _SEPARATORS.split(text)
+        if self.separator == "none":
+            return [text]
+        if self.separator.isalpha() and len(self.separator) > 1:  # A word, such as `oder`.
+            return re.split(rf"\s{self.separator}\s", text, flags=re.I)
+        return text.split(self.separator)
+
+    def _split(self, text: str, negated: bool) -> tuple[str, ...]:
+        parts = [class_name(part) for part in self._parts(text) if part.strip()]
+        names = []
+        for part in parts:
+            if self.is_unknown(part):
+                raise CellError(f"mixes classes with {part!r}. Keep either the classes or that.")
+            if part not in self.literal and (negation := _NOT.match(part)):
+                if not negated:
+                    raise CellError("has `not` after a class. List the candidates instead.")
+                part = class_name(part[negation.end() :])  # "not cat, not fox"
+            if len(parts) > 1 and not self.separator and part.count("(") != part.count(")"):
+                raise CellError(
+                    "splits inside brackets. Say what separates labels with --separator, or "
+                    "pass --separator none."
+                )
+            names.append(part)
+        return tuple(names)
+
+
+def list_items(cell: str) -> list[str]:
+    """The items of a list as JSON, Python or NumPy prints it, as text; a null is empty."""
+    try:
+        items = json.loads(cell, parse_int=str, parse_float=str, parse_constant=lambda _: None)
+        if not any(isinstance(item, list | dict) for item in items) and cell[0] == "[":
+            return ["" if item is None else str(item).strip() for item in items]
+    except (ValueError, RecursionError):
+        if _CLOSING[cell[0]] == cell[-1] and (items := _printed_items(cell[1:-1])) is not None:
+            return items
+    raise CellError(
+        "is no plain list of labels. Write it like ['cat', 'lynx'], or name the classes with "
+        "--classes if this is one."
+    )
+
+
+def _printed_items(text: str) -> list[str] | None:
+    # `ast.literal_eval` alone would join NumPy's ['cat' 'lynx'] into one name.
+    text = _NUMPY_SCALAR.sub(r"\1", text).rstrip(", \t\r\n")
+    if "..." in text.replace(",", " ").split():  # A long array, printed in part.
+        return None
+    if not re.search(r"""['"\[\]{}:]""", text) and re.search(r"[^\d\s.+-]", text):
+        return [part.strip() for part in _SEPARATORS.split(text)]  # [red fox, cat]
+    items, position = [], 0
+    while position < len(text):
+        match = _ITEM.match(text, position)
+        if match is None:
+            return None
+        position = match.end()
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                item = ast.literal_eval(match[1]) if match[1] else match[2]
+        except (SyntaxError, ValueError):
+            return None
+        items.append("" if match[2] in ("None", "nan") else item.strip())
+    return items

@@ -1,0 +1,111 @@
+"""Candidates from one column of sets, from one column per class, or from columns of labels."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from pll_jax.errors import InputError
+from pll_jax.io import labels, limits
+from pll_jax.io.label_cells import Grammar, class_name, sorted_classes
+from pll_jax.io.labels import Candidates
+from pll_jax.io.report import Report, counted, listed, quoted
+from pll_jax.io.tables.table import Table
+
+PREFIXED = re.compile(r"(candidate|label|class)(?:[ _-](.+)|(\d+))", re.I | re.S)
+
+_YES = ("1", "true", "yes", "x", "wahr", "vrai")
+_NO = ("0", "false", "no", "falsch", "faux")
+
+
+def read_candidates(
+    table: Table, names: Sequence[str], grammar: Grammar, fixed: Sequence[str], report: Report
+) -> Candidates:
+    """The candidates in the columns `names`. `fixed` gives the classes, if any."""
+    if len(names) == 1:
+        report.notes.append(f"Candidates: {quoted(names[0])}.")
+        found = labels.from_sets(table.cells(names[0]), grammar, fixed, report)
+    elif _are_indicators(table, names, grammar):
+        report.notes.append(f"Candidates: {listed(names)}, one column per class.")
+        found = _from_indicators(table, names, grammar, fixed)
+    else:
+        report.notes.append(f"Candidates: {listed(names)}, one label per cell.")
+        found = labels.from_slots([table.cells(name) for name in names], grammar, fixed, report)
+    if full := found.mask.all(axis=1).sum():
+        report.notes.append(f"{counted(full, 'row')} allow{'s' * (int(full) == 1)} every class.")
+    return found
+
+
+def is_numbered(name: str) -> bool:
+    """Whether a column is named like `label1` or `label_2`."""
+    match = PREFIXED.fullmatch(name)
+    return bool(match and (match[2] or match[3]).isdigit())
+
+
+def share_of_marks(table: Table, name: str) -> float:
+    """The share of a column's filled cells that say yes or no; 1 if it has none."""
+    cells = table.cells(name)
+    counts = np.bincount(cells.codes) * [value not in ("", "?") for value in cells.values]
+    marks = [_mark(value) is not None for value in cells.values]
+    return counts[marks].sum() / counts.sum() if counts.any() else 1.0
+
+
+def _mark(cell: str) -> bool | None:
+    word = class_name(cell).lower()
+    return True if word in _YES else False if word in _NO else None
+
+
+def _are_indicators(table: Table, names: Sequence[str], grammar: Grammar) -> bool:
+    values = [table.distinct(name) for name in names]
+    filled = [[value for value in each if not grammar.is_unknown(value)] for each in values]
+    marks = {_mark(value) for each in filled for value in each}
+    if not all(map(is_numbered, names)):
+        # One stray cell in a column per class is a mistake to name, not another layout.
+        return None not in marks or all(share_of_marks(table, name) > 0.9 for name in names)
+    if None in marks:
+        return False
+    # Two columns that hold the classes 0 and 1 look much like two columns of yes and no.
+    has_gaps = sum(map(len, filled)) < sum(map(len, values))
+    like_slots = has_gaps or all(name[-2].isalpha() for name in names)
+    return not (like_slots and sum(map(bool, filled)) <= 2 and False in marks)
+
+
+def _from_indicators(
+    table: Table, names: Sequence[str], grammar: Grammar, fixed: Sequence[str]
+) -> Candidates:
+    matches = [match for name in names if (match := PREFIXED.fullmatch(name))]
+    own = [class_name(m[2] or m[3]) for m in matches] if len(matches) == len(names) else names
+    classes = tuple(fixed) or sorted_classes(own)
+    limits.check_classes(len(table), len(classes))
+    if len(set(own)) < len(own):
+        raise InputError(f"Two of {listed(names)} stand for one class. Keep one column per class.")
+    number = {name: index for index, name in enumerate(classes)}
+    mask = np.zeros((len(table), len(classes)), bool)
+    blank = np.zeros((len(table), len(names)), bool)
+    says_no = False
+    for position, (name, label) in enumerate(zip(names, own, strict=True)):
+        if label not in number:
+            raise InputError(
+                f"The column {quoted(name)} stands for {quoted(label)}, which is not among the "
+                f"classes {listed(classes)}. Rename or remove it."
+            )
+        cells = table.cells(name)
+        marks = [_mark(value) for value in cells.values]
+        for index, value in enumerate(cells.values):
+            if marks[index] is None and not grammar.is_unknown(value):
+                raise InputError(
+                    f"{cells.where(index)} is neither 0 nor 1. Correct it, or name the columns "
+                    "that hold candidates with --candidates."
+                )
+        mask[:, number[label]] = np.array([mark is True for mark in marks])[cells.codes]
+        blank[:, position] = np.array([mark is None for mark in marks])[cells.codes]
+        says_no |= any(value and not mark for value, mark in zip(cells.values, marks, strict=True))
+    unknown = blank.all(axis=1)
+    if says_no and (doubtful := blank & ~unknown[:, None]).any():
+        row, column = np.unravel_index(doubtful.argmax(), doubtful.shape)
+        raise InputError(
+            f"{table.where(names[column], int(row))} says neither yes nor no, unlike other cells "
+            "of its row. Write 1 if that class is possible, and 0 if not."
+        )
+    mask[unknown] = True
+    return Candidates(mask, classes)

@@ -1,0 +1,249 @@
+"""From a table to data to train on, or to rows to predict."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from pll_jax.data import Dataset
+from pll_jax.data.dataset import UNKNOWN
+from pll_jax.errors import InputError
+from pll_jax.io import labels
+from pll_jax.io.label_cells import Grammar, class_name
+from pll_jax.io.labels import Candidates
+from pll_jax.io.layout import Column, Layout
+from pll_jax.io.missing import kept_rows
+from pll_jax.io.options import ReadOptions
+from pll_jax.io.report import Report, listed, quoted
+from pll_jax.io.source import Dialect, NewRows, Source
+from pll_jax.io.tables.candidates import read_candidates
+from pll_jax.io.tables.features import apply_features, learn_features
+from pll_jax.io.tables.header import is_number
+from pll_jax.io.tables.numbers import find_notation
+from pll_jax.io.tables.roles import Roles, one_truth
+from pll_jax.io.tables.table import Table
+
+_SUMMARY = re.compile(r"((grand )?totals?|sum|summe|mean|average|gesamt):?", re.I)
+
+
+def read_source(table: Table, name: str, options: ReadOptions, report: Report) -> Source:
+    """The data in a table."""
+    roles = Roles.from_options(table, options)
+    fixed = tuple(map(class_name, options.classes))
+    grammar = Grammar(options.separator, options.unknown, set(fixed))
+    found, truth = _read_labels(roles, grammar, fixed, options, report)
+    mask, classes = found
+    _check_edges(roles, found, grammar)
+
+    numeric = [each for each in roles.features if each not in roles.categorical]
+    notation = find_notation(table, numeric, options.decimal, None, report)
+    features, columns = learn_features(
+        table,
+        roles.features,
+        roles.categorical,
+        notation,
+        lambda values: labels.holds_only_classes(values, grammar, classes),
+        report,
+    )
+    layout = Layout(
+        columns,
+        ids=tuple(roles.id),
+        candidates=tuple(roles.candidates),
+        truth=next(iter(roles.truth), None),
+        group=next(iter(roles.group), None),
+        separator=options.separator,
+        unknown=options.unknown,
+        missing=options.missing,
+        decimal=notation.mark,
+    )
+    _describe(roles, columns, report)
+    _warn_of_giveaways(features, layout, found, report)
+    kept = kept_rows(features, layout.feature_names, options.missing, table.place, report)
+    chosen = slice(None) if kept.all() else kept
+    data = Dataset(
+        features[chosen],
+        mask[chosen],
+        truth[chosen],
+        classes=classes,
+        name=name,
+        groups=_groups(table, layout.group)[chosen] if layout.group else None,
+        allow_missing=options.missing == "median",
+    )
+    dialect = Dialect(table.delimiter or ",", notation.mark if table.delimiter else ".")
+    return Source(data, _ids(roles), kept, table.lines, report.notes, dialect, layout)
+
+
+def read_new_rows(
+    table: Table,
+    layout: Layout,
+    classes: tuple[str, ...] | None,
+    options: ReadOptions,
+    report: Report,
+) -> NewRows:
+    """Rows to predict; with `classes`, also their candidates."""
+    roles = Roles.from_options(table, options)
+    grammar = Grammar(options.separator, options.unknown, set(classes or ()))
+    columns = _model_columns(table, layout)
+    # The model's features have no other role, whatever their names suggest.
+    roles.categorical = [column.name for column in columns]
+    ids = {*roles.id, *map(table.find, layout.ids)} - {*roles.categorical, *roles.ignore}
+    roles.id = [name for name in table.columns if name in ids]
+    remembered = [column for name in layout.candidates if (column := table.find(name))]
+    if not roles.candidates and len(remembered) == len(layout.candidates):
+        roles.candidates = remembered
+    if classes or not columns:
+        roles.candidates = (
+            roles.candidates or roles.named_candidates() or roles.other_candidates(grammar)
+        )
+    if not columns:
+        roles.ignore += roles.truth_columns() + roles.label_columns()
+        columns = [Column(name) for name in roles.features]
+        if not columns:
+            raise InputError(f"No column is left for features among {listed(table.columns)}.")
+        report.notes.append("The model has no column names; features are matched by position.")
+
+    numeric = [column.name for column in columns if column.categories is None]
+    notation = find_notation(table, numeric, options.decimal, layout.decimal, report)
+    features = apply_features(table, columns, notation, report)
+    names = Layout(tuple(columns)).feature_names
+    kept = kept_rows(features, names, options.missing, table.place, report)
+    mask = None
+    if classes:
+        if not roles.candidates:
+            raise roles.no_candidates()
+        mask = read_candidates(table, roles.candidates, grammar, classes, report).mask
+        labels.check_sets(mask, np.full(len(mask), UNKNOWN), classes, table.place, report)
+        mask = mask[kept]
+    used = {*roles.id, *(column.name for column in columns), *(roles.candidates if classes else ())}
+    roles.truth, roles.ignore = [], [name for name in table.columns if name not in used]
+    _describe(roles, columns, report)
+    dialect = Dialect(table.delimiter or ",", notation.mark if table.delimiter else ".")
+    return NewRows(features[kept], mask, _ids(roles), kept, table.lines, report.notes, dialect)
+
+
+def _read_labels(
+    roles: Roles, grammar: Grammar, fixed: Sequence[str], options: ReadOptions, report: Report
+) -> tuple[Candidates, np.ndarray]:
+    """Find and read the candidates and the true labels."""
+    table = roles.table
+    named = [] if roles.candidates else roles.named_candidates()
+    roles.candidates = roles.candidates or named or roles.other_candidates(grammar)
+    if not roles.candidates:
+        raise roles.no_candidates()
+    found = read_candidates(table, roles.candidates, grammar, fixed, report)
+    if not options.truth:
+        plain = [
+            name
+            for name in roles.label_columns()
+            if named or labels.holds_only_classes(table.distinct(name), grammar, found.classes)
+        ]
+        roles.truth = one_truth(roles.truth_columns() + plain)
+    truth = np.full(len(table), UNKNOWN, np.int32)
+    if roles.truth:
+        truth = labels.true_labels(table.cells(roles.truth[0]), grammar, found.classes)
+        known = (truth != UNKNOWN).sum()
+        report.notes.append(f"True labels: {quoted(roles.truth[0])}, in {known:,} of the rows.")
+    elif not options.truth and (found.mask.sum(axis=1) == 1).all():
+        truth = found.mask.argmax(axis=1)
+        report.notes.append("Every row has one candidate, which is taken as its true label.")
+    labels.check_sets(found.mask, truth, found.classes, table.place, report)
+    return found, truth
+
+
+def _check_edges(roles: Roles, found: Candidates, grammar: Grammar) -> None:
+    """Refuse a first row that was taken for the header, and a last row of totals."""
+    table, (name, *others) = roles.table, roles.candidates
+    if not others and any(map(is_number, table.columns)):
+        as_cell = "" if re.fullmatch(r"column_\d+", name) else name
+        if grammar.is_unknown(as_cell) or labels.holds_only_classes([name], grammar, found.classes):
+            raise InputError(
+                f"The header, {listed(table.columns, 6)}, looks like a row of data. Add a first "
+                "line that names the columns."
+            )
+    last = len(table) - 1
+    for name in (next(iter(table.columns)), *roles.id, *roles.candidates):
+        cell = table.columns[name][last].as_py()
+        if _SUMMARY.fullmatch(cell) and cell not in grammar.literal:
+            cells = table.cells(name)
+            if (cells.codes == cells.codes[last]).sum() == 1:
+                raise InputError(
+                    f"{table.where(name, last)} marks a summary, not an example. Remove that row."
+                )
+
+
+def _warn_of_giveaways(
+    features: np.ndarray, layout: Layout, found: Candidates, report: Report
+) -> None:
+    """Point out numeric columns that only count the rows, or that always name a candidate."""
+    mask, classes = found
+    number = {float(n): index for index, n in enumerate(classes) if re.fullmatch(r"-?[0-9]+", n)}
+    rows = np.arange(len(features))
+    for name, values in zip(layout.feature_names, features.T, strict=True):
+        if len(rows) >= 20 and values[0] in (0, 1) and (values == values[0] + rows).all():
+            report.notes.append(
+                f"The feature {quoted(name)} only counts the rows; --id would set it aside."
+            )
+        elif number and (np.isin(values[:100], list(number)) | np.isnan(values[:100])).all():
+            filled = ~np.isnan(values)
+            distinct, codes = np.unique(values[filled], return_inverse=True)
+            named = np.array([number.get(value, -1) for value in distinct.tolist()])[codes]
+            inside = (named >= 0) & mask[rows[filled], named]
+            by_chance = mask.mean(axis=0)[named].mean()
+            if inside.all() and len(distinct) > 1 and by_chance ** len(named) < 1e-4:
+                report.warnings.append(
+                    f"The feature {quoted(name)} always holds one of its row's candidates. If it "
+                    f"is the true label, pass --truth {quoted(name)} or --ignore {quoted(name)}."
+                )
+
+
+def _model_columns(table: Table, layout: Layout) -> list[Column]:
+    """The model's columns, under this table's spelling of their names."""
+    names = [table.find(column.name) for column in layout.columns]
+    absent = [
+        column.name
+        for column, name in zip(layout.columns, names, strict=True)
+        # `x` must not stand in for `X` in a model that has both.
+        if name is None or (name != column.name and names.count(name) > 1)
+    ]
+    if absent:
+        raise InputError(
+            f"The model needs the column{'s' * (len(absent) > 1)} {listed(absent)}, but the table "
+            f"has {listed(table.columns, 30)}. Add or rename what is absent."
+        )
+    return [
+        dataclasses.replace(column, name=str(name))
+        for column, name in zip(layout.columns, names, strict=True)
+    ]
+
+
+def _groups(table: Table, name: str) -> np.ndarray:
+    cells = table.cells(name)
+    if "" in cells.values:
+        raise InputError(
+            f"{cells.where(cells.values.index(''))} is empty, but --group needs a value in every "
+            "row. Fill it in."
+        )
+    return cells.codes
+
+
+def _ids(roles: Roles) -> dict[str, list[str]]:
+    return {name: roles.table.columns[name].to_pylist() for name in roles.id}
+
+
+def _describe(roles: Roles, columns: Sequence[Column], report: Report) -> None:
+    numeric = [column.name for column in columns if column.categories is None]
+    for title, names in (
+        ("Ids", roles.id),
+        ("Groups", roles.group),
+        ("Left out", roles.ignore),
+        ("Numeric features", numeric),
+    ):
+        if names:
+            report.notes.append(f"{title}: {listed(names)}.")
+    for column in columns:
+        if column.categories is not None:
+            report.notes.append(
+                f"{quoted(column.name)} is categorical, with one feature for each of "
+                f"{listed(column.categories, 6)}."
+            )
