@@ -11,6 +11,9 @@ from pll_jax._blocks import map_blocks
 _BLOCK_CELLS = 2**21  # Distances held at once.
 _LEAST_BLOCK = 32  # Fewer rows would starve the matmul.
 _SPARE = 6  # Rows shortlisted beyond k, in case the matmul's rounding misordered them.
+_ROUNDING = 5e-7  # Of a squared distance from the matmul, relative to the row's squared length.
+_TIE = 1e-4  # Squared distances this close, relative to their size, count as equal.
+_FAR = 1e38  # In place of an overflow, since infinity means missing.
 _GROUP = 32
 _CENTRE_ROWS = 31
 
@@ -63,6 +66,7 @@ def _search(
 ) -> Neighbours:
     """Shortlist rows by a matmul, then rank them by their differences, which do not cancel."""
     size = k + _SPARE
+    features = features.astype(jnp.result_type(features, jnp.float32))
     filling = max(size - len(features), -len(features) % _GROUP)
     features, valid = jnp.pad(features, ((0, filling), (0, 0))), jnp.pad(valid, (0, filling))
     centre = _centre(features, valid)
@@ -70,19 +74,41 @@ def _search(
     columns = jnp.where(valid, (features - centre).T, 0).astype(jnp.float32)
     offsets = jnp.where(valid, (columns**2).sum(axis=0) / 2, jnp.inf)
 
+    def nearest(squares: jax.Array, rows: jax.Array, excluded: jax.Array) -> Neighbours:
+        allowed = valid[rows] & (rows != excluded[:, None])
+        squares = jnp.where(allowed, jnp.minimum(squares, _FAR), jnp.inf)
+        places = _top_places(-squares.astype(jnp.float32), k)
+        squares, rows = (jnp.take_along_axis(x, places, axis=1) for x in (squares, rows))
+        return Neighbours(jnp.where(squares < jnp.inf, rows, 0), jnp.sqrt(squares))
+
     def block(queries: jax.Array, excluded: jax.Array) -> Neighbours:
         centred = (queries - centre).astype(jnp.float32)
-        closeness = jnp.matmul(centred, columns, precision="highest") - offsets
-        shortlist = _largest(closeness, size)
+        shortlist = _largest(jnp.matmul(centred, columns, precision="highest") - offsets, size)
         squares = ((queries[:, None] - features[shortlist]) ** 2).sum(axis=-1)
-        squares = jnp.minimum(squares, jnp.finfo(jnp.float32).max)  # Far is not missing.
-        squares = jnp.where(valid[shortlist] & (shortlist != excluded[:, None]), squares, jnp.inf)
-        places = _top_places(-squares.astype(jnp.float32), k)
-        squares = jnp.take_along_axis(squares, places, axis=1)
-        indices = jnp.take_along_axis(shortlist, places, axis=1)
-        return Neighbours(jnp.where(squares < jnp.inf, indices, 0), jnp.sqrt(squares))
+        neighbours = nearest(squares, shortlist, excluded)
+
+        # Within a tight cluster far from the centre, rounding can leave a neighbour off the list.
+        kth = neighbours.distances[:, -1] ** 2
+        rounding = _ROUNDING * (centred**2).sum(axis=-1)
+        doubtful = (kth > 0) & (rounding > squares.max(axis=1) - kth + _TIE * kth)
+        every_row = jnp.arange(len(features), dtype=jnp.int32)[None]
+        return jax.lax.cond(
+            doubtful.any(),
+            lambda: nearest(_all_squares(queries, features), every_row, excluded),
+            lambda: neighbours,
+        )
 
     return map_blocks(block, queries, excluded, size=_block_size(len(features)))
+
+
+def _all_squares(queries: jax.Array, features: jax.Array) -> jax.Array:
+    """(m, n) squared distances, a feature at a time: slow, but free of cancellation."""
+
+    def add(total: jax.Array, column: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, None]:
+        return total + (column[0][:, None] - column[1]) ** 2, None
+
+    start = jnp.zeros((len(queries), len(features)), jnp.result_type(queries, features))
+    return jax.lax.scan(add, start, (queries.T, features.T))[0]
 
 
 def _centre(features: jax.Array, valid: jax.Array) -> jax.Array:

@@ -60,5 +60,6 @@ def _votes(neighbours: Neighbours, candidates: jax.Array) -> jax.Array:
     found = neighbours.found
     shares = normalise_on(neighbours.distances, found)
     # A lone neighbour has all of the distance, which would leave it no vote.
-    weights = normalise_on(1 - shares, found)
+    lone = found.sum(axis=-1, keepdims=True) == 1
+    weights = normalise_on(jnp.where(lone, 1, jnp.maximum(1 - shares, 0)), found)
     return neighbour_sum(Graph(neighbours.indices, weights), candidates)

@@ -100,21 +100,29 @@ class PPPLL(Method):
         }
 
     def predict(self, params: Params, features: jax.Array) -> jax.Array:
-        logits, votes = self._evidence(params, features)
-        mixed = jnp.logaddexp(jax.nn.log_softmax(logits), jnp.log(self.mu * votes))
-        return jax.nn.log_softmax(mixed)
+        return _mix(*self._evidence(params, features))
 
     def predict_within(
         self, params: Params, features: jax.Array, candidates: jax.Array
     ) -> jax.Array:
-        logits, votes = self._evidence(params, features)
-        beliefs = jax.nn.log_softmax(logits, where=candidates)
-        mixed = jnp.logaddexp(beliefs, jnp.log(self.mu * votes))
-        return jax.nn.log_softmax(mixed, where=candidates)
+        return self.predict_both(params, features, candidates)[1]
+
+    def predict_both(
+        self, params: Params, features: jax.Array, candidates: jax.Array
+    ) -> tuple[jax.Array, jax.Array]:
+        """`predict` and `predict_within`, from one search for neighbours."""
+        evidence = self._evidence(params, features)
+        return _mix(*evidence), _mix(*evidence, candidates)
 
     def _evidence(self, params: Params, queries: jax.Array) -> tuple[jax.Array, jax.Array]:
-        """The linear model's logits, and the mean label distribution of the training neighbours."""
+        """The linear model's logits, and mu times the training neighbours' mean labels."""
         rows, labels = params["features"], params["labels"]
         neighbours = query_neighbours(queries, rows, labels.any(axis=-1), self.k)
         votes = neighbour_sum(reconstruction_graph(queries, rows, neighbours), labels)
-        return jnp.matmul(queries, params["theta"], precision="highest"), votes
+        return jnp.matmul(queries, params["theta"], precision="highest"), self.mu * votes
+
+
+def _mix(logits: jax.Array, votes: jax.Array, candidates: jax.Array | None = None) -> jax.Array:
+    """Eq. 13 for a new node of the graph, and with `candidates` Eq. 6 before and Eq. 15 after."""
+    beliefs = jax.nn.log_softmax(logits, where=candidates)
+    return jax.nn.log_softmax(jnp.logaddexp(beliefs, jnp.log(votes)), where=candidates)

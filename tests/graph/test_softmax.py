@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from scipy.special import log_softmax, softmax
+
+from benchmarks import scipy_pp_pll
+from pll_jax.graph import fit_softmax
+
+
+def loss(features, targets, theta, ridge):
+    return -(targets * log_softmax(features @ theta, axis=1)).sum() + ridge / 2 * (theta**2).sum()
+
+
+@pytest.mark.parametrize("ridge", [0.005, 5.0])
+@pytest.mark.parametrize(
+    "distort",
+    [
+        lambda x: x,
+        lambda x: x * np.r_[1e6, np.ones(7)],
+        lambda x: x + 1e4,
+        lambda x: np.c_[x[:, :5], x[:, 0], np.zeros(len(x)), np.ones(len(x))],
+    ],
+    ids=["plain", "one wide column", "far from zero", "repeated, zero and constant columns"],
+)
+def test_theta_reaches_scipys_optimum_despite_padding(distort, ridge):
+    rng = np.random.default_rng(0)
+    noise = rng.normal(size=(200, 8))
+    targets = softmax(noise @ rng.normal(size=(8, 4)) + rng.normal(size=(200, 4)), axis=1)
+    features = distort(noise).astype(np.float32).astype(np.float64)
+
+    basis = scipy_pp_pll.whitening(features, ridge)
+    start = np.zeros((8, 4))
+    best = basis @ scipy_pp_pll.theta_step(features @ basis, basis, targets, ridge, start, 999, 0)
+    padded = (np.pad(array, ((0, 8), (0, 0))) for array in (features, targets))
+    theta = np.asarray(fit_softmax(*padded, ridge=ridge), np.float64)
+    expected = loss(features, targets, best, ridge)
+    assert loss(features, targets, theta, ridge) == pytest.approx(expected, rel=1e-4)
+    np.testing.assert_allclose(softmax(features @ theta, 1), softmax(features @ best, 1), atol=0.02)
