@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from pll_jax.io.loading import load_data
     from pll_jax.methods.loss_method import LossMethod
     from pll_jax.methods.registry import method, method_names
-    from pll_jax.study.comparison import compare
+    from pll_jax.comparison import compare
     from pll_jax.study.corruption import corrupt
     from pll_jax.study.training import train
 
@@ -31,7 +31,7 @@ _HOMES = {
     "PLLWarning": "errors",
     "PPPLLClassifier": "estimators",
     "PartialLabelClassifier": "estimators",
-    "compare": "study.comparison",
+    "compare": "comparison",
     "corrupt": "study.corruption",
     "load_data": "io.loading",
     "load_model": "estimators",

@@ -74,6 +74,7 @@ class Dataset:
         self.labels = _checked_labels(labels, self.classes, rows)
         self.groups = _checked_groups(groups, rows)
         self.name = name
+        self.allow_missing = allow_missing
         self.test = test
         if test is not None and (test.num_features, test.classes) != (
             self.num_features,
@@ -130,13 +131,13 @@ class Dataset:
 
     def tree_flatten(self) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
         leaves = (self.features, self.candidates, self.labels, self.groups, self.test)
-        return leaves, (self.classes, self.name)
+        return leaves, (self.classes, self.name, self.allow_missing)
 
     @classmethod
     def tree_unflatten(cls, static: tuple[Any, ...], leaves: tuple[Any, ...]) -> Dataset:
         data = object.__new__(cls)
         data.features, data.candidates, data.labels, data.groups, data.test = leaves
-        data.classes, data.name = static
+        data.classes, data.name, data.allow_missing = static
         return data
 
 

@@ -78,20 +78,11 @@ class _Pytree:
         jax.tree_util.register_pytree_node(cls, flatten, unflatten)
 
 
-class Method(_Pytree, abc.ABC):
-    """A learning method with its settings. Get one from `pll_jax.method` or `LossMethod`."""
+class Learner(_Pytree):
+    """A name with checked settings: a `Method`, or `auto`, which searches among them."""
 
     name: str = static(default="method")
-    scaling: str = scaling_setting(default="standard")  # The driver applies it.
     pinned: frozenset[str] = static(default=frozenset())  # Set by the user, so never tuned.
-
-    float64: ClassVar[bool] = False  # Every call is made with float64 enabled.
-    # Whether vmap over settings merges matmuls. If not, a CPU trains them one after another.
-    merges_settings: ClassVar[bool] = False
-    # Whether `leave_one_out` exists, so that selection needs no validation rows.
-    leaves_one_out: ClassVar[bool] = False
-    # Whether a run that is not `settled` after its last step deserves a warning.
-    expects_to_settle: ClassVar[bool] = False
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -130,6 +121,20 @@ class Method(_Pytree, abc.ABC):
     def model_name(self) -> str:
         """What a table calls the model: linear, mlp, kernel, neighbours."""
         return "linear"
+
+
+class Method(Learner, abc.ABC):
+    """A learning method with its settings. Get one from `pll_jax.method` or `LossMethod`."""
+
+    scaling: str = scaling_setting(default="standard")  # The driver applies it.
+
+    float64: ClassVar[bool] = False  # Every call is made with float64 enabled.
+    # Whether vmap over settings merges matmuls. If not, a CPU trains them one after another.
+    merges_settings: ClassVar[bool] = False
+    # Whether `leave_one_out` exists, so that selection needs no validation rows.
+    leaves_one_out: ClassVar[bool] = False
+    # Whether a run that is not `settled` after its last step deserves a warning.
+    expects_to_settle: ClassVar[bool] = False
 
     @property
     def steps(self) -> int:

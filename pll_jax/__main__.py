@@ -1,0 +1,5 @@
+import sys
+
+from pll_jax.cli import main
+
+sys.exit(main())

@@ -1,0 +1,72 @@
+"""The `pll-jax` command. Its modules import nothing heavy until a command runs."""
+
+from __future__ import annotations
+
+import argparse
+import importlib.util
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from pll_jax._version import __version__
+from pll_jax.errors import InputError, PLLWarning
+
+# Each is a module here, with `add_arguments(parser)` and `run(args)`.
+_COMMANDS = {
+    "info": "describe a data set and what was detected in it",
+    "compare": "tune and test methods under one protocol",
+    "report": "write tables and figures of a result folder",
+    "fit": "train a model and save it",
+    "predict": "label new rows with a saved model",
+    "disambiguate": "give each training row its most likely label",
+    "corrupt": "generate candidate sets for fully labelled data",
+}
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="pll-jax",
+        description="Learn from examples that each have a set of candidate labels.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"pll-jax {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in _COMMANDS.items():
+        if not importlib.util.find_spec(f"pll_jax.cli.{name}"): continue  # fmt: skip
+        module = importlib.import_module(f"pll_jax.cli.{name}")
+        command = commands.add_parser(
+            name, help=summary, description=f"{summary.capitalize()}.", allow_abbrev=False
+        )
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. The exit status is 2 for a mistake in the input, and 130 after Ctrl-C."""
+    args = build_parser().parse_args(argv)
+    from pll_jax.cli import runtime
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", PLLWarning)
+        warnings.showwarning = _show_warning
+        try:
+            runtime.configure()
+            args.run(args)
+            sys.stdout.flush()
+        except InputError as error:
+            print(f"pll-jax: error: {error}", file=sys.stderr)
+            return 2
+        except KeyboardInterrupt:
+            print("pll-jax: interrupted.", file=sys.stderr)
+            return 130
+        except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
+    return 0
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"pll-jax: warning: {message}", file=sys.stderr)

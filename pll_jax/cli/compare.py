@@ -1,0 +1,93 @@
+"""`pll-jax compare`."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from pll_jax.cli import reading, runtime, settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", nargs="+", metavar="DATA", help="files, or names such as lost")
+    parser.add_argument(
+        "--methods",
+        default="pll-bc,pp-pll,proden,pl-knn",
+        metavar="A,B",
+        help="names, or my_file.py:my_loss (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--protocol",
+        help="cv10, cv5, half10 or test (default: test if the data has a test split, else cv10)",
+    )
+    parser.add_argument(
+        "--seeds", type=int, default=1, metavar="N", help="redraw flips and training N times"
+    )
+    parser.add_argument(
+        "--flip",
+        action="append",
+        metavar="SPEC",
+        help="generate candidates: binomial:0.5, pair:0.2, uniform, controlled:p=0.7,r=2, "
+        "instance:0.4",
+    )
+    settings.add_training_arguments(parser)
+    parser.add_argument(
+        "--vary",
+        action="append",
+        default=[],
+        metavar="KEY=V1,V2",
+        help="give each value a row of its own",
+    )
+    parser.add_argument(
+        "--validation",
+        type=float,
+        metavar="SHARE",
+        help="rank settings on this share of the training rows, instead of inner folds",
+    )
+    parser.add_argument("--against", metavar="M", help="test the other methods against this one")
+    parser.add_argument(
+        "--test", default="paired", help="the t-test: paired (the default) or corrected"
+    )
+    parser.add_argument("--curves", action="store_true", help="score the test rows at every step")
+    parser.add_argument("--out", metavar="DIR", help="keep the runs here, and reuse those found")
+    parser.add_argument("--dry-run", action="store_true", help="count the runs and train nothing")
+    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    reading.add_reading_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    prints = runtime.join_hosts()
+    from pll_jax.comparison import compare
+
+    names = [name.strip() for name in args.methods.split(",")]
+    methods = [settings.find_method(name) for name in names]
+    try:
+        result = compare(
+            [reading.read_source(source, args).data for source in args.data],
+            methods,
+            protocol=args.protocol,
+            seeds=args.seeds,
+            seed=args.seed,
+            flip=args.flip,
+            grid=settings.parse_axes("--set", args.set),
+            vary=settings.parse_axes("--vary", args.vary),
+            select=args.select,
+            validation=args.validation,
+            against=methods[names.index(args.against)].name
+            if args.against in names
+            else args.against,
+            test=args.test,
+            curves=args.curves,
+            out=args.out,
+            dry_run=args.dry_run,
+            memory=args.memory,
+        )
+    except Exception as error:
+        files = [Path(name.rpartition(":")[0]) for name in names if ":" in name]
+        if mistake := settings.user_code_error(error, files):
+            raise mistake from None
+        raise
+    if result.reused_runs:
+        print(f"Reused {result.reused_runs} runs from {args.out}.", file=sys.stderr)
+    if prints:
+        print(json.dumps(result.to_dict()) if args.json else result)

@@ -1,0 +1,229 @@
+"""`compare`: methods tuned and tested under one protocol, as rows that print as a table."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from pll_jax import _checks
+from pll_jax.data.dataset import UNKNOWN, Dataset
+from pll_jax.data.splits import Split
+from pll_jax.errors import InputError, unknown_name, warn
+from pll_jax.io.loading import load_data
+from pll_jax.io.results import ResultFolder
+from pll_jax.reporting import terminal
+from pll_jax.study import corruption, evaluation, identity, protocols, statistics
+from pll_jax.study.driver import Driver
+from pll_jax.study.entries import Entry, entries
+from pll_jax.study.selection import Selection, Task
+from pll_jax.study.training import checked_seeds
+
+SCHEMA_VERSION = 1
+Row = dict[str, Any]
+
+
+class Comparison:
+    """The result of `compare`. It prints, and shows in a notebook, as a table.
+
+    Attributes:
+        rows: A dict for each data set, flip and method; docs/results-format.md lists the keys.
+        reused_runs: How many runs were found in the result folder instead of trained.
+    """
+
+    def __init__(self, rows: list[Row], reused_runs: int = 0) -> None:
+        self.rows, self.reused_runs = rows, reused_runs
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `pll-jax compare --json` prints."""
+        return {"schema_version": SCHEMA_VERSION, "results": self.rows}
+
+    def __repr__(self) -> str:
+        return terminal.as_text(self.rows)
+
+    def _repr_html_(self) -> str:
+        return terminal.as_html(self.rows)
+
+
+class _Problem(NamedTuple):
+    """A data set under one flip and protocol. Every method gets the same."""
+
+    data: Dataset
+    flip: str | None
+    protocol: str
+    splits: list[Split]
+
+    def tasks(self, seeds: list[int], *, flipped: bool) -> list[Task]:
+        """A task for each seed and split. Each seed redraws the flips."""
+        rows = protocols.protocol_rows(self.data, self.protocol)
+        tasks = []
+        for seed in seeds:
+            if self.flip and flipped:
+                drawn = corruption.corrupt(self.data, self.flip, seed=seed)
+                # The seeds differ in their masks alone, and so share the features.
+                rows = protocols.protocol_rows(drawn, self.protocol)._with(features=rows.features)
+            tasks += [Task(rows, split, seed) for split in self.splits]
+        return tasks
+
+
+def compare(
+    data: Any,
+    methods: Any,
+    *,
+    protocol: str | None = None,
+    seeds: int | Iterable[int] = 1,
+    seed: int = 0,
+    flip: str | Sequence[str] | None = None,
+    grid: Mapping[str, Any] | None = None,
+    vary: Mapping[str, Any] | None = None,
+    select: str = "likelihood",
+    validation: float | None = None,
+    against: str | None = None,
+    test: str = "paired",
+    curves: bool = False,
+    out: str | os.PathLike[str] | None = None,
+    dry_run: bool = False,
+    memory: int | str | None = None,
+    progress: bool | None = None,
+) -> Comparison:
+    """Tune each method inside every training split, refit the winner, and test it.
+
+    Args:
+        data: A `Dataset`, a path or a set's name; or a list of them.
+        methods: Names, `pll_jax.method(...)`s and `LossMethod`s.
+        protocol: "cv10", "cv5", "half10" or "test". By default "test" for data with a test split
+            of its own, and otherwise "cv10".
+        seeds: How many seeds, counted up from `seed`, or the seeds themselves. Each redraws the
+            flips and the training.
+        seed: Draws the splits.
+        flip: One or more specs for `corrupt`, for fully labelled data.
+        grid: Axes to tune, which replace those of a method's default grid. "key" goes to every
+            method that has it, and "name.key" to one.
+        vary: Like `grid`, but each value gets a row of its own.
+        select: "likelihood", "covering", "approx-accuracy", or "accuracy", which alone reads
+            true labels: those of the validation rows.
+        validation: Rank settings on this share of the training rows, instead of inner folds.
+        against: The method to test the others against.
+        test: "paired" or "corrected": the t-test for `against`.
+        curves: Also score the test rows after every step, in each row's "history".
+        out: A result folder. Runs found in it are not repeated.
+        dry_run: Train nothing; the rows give the number of runs.
+        memory: The budget for each device, such as "4GB". A larger study runs in parts.
+        progress: Show a bar on standard error. By default, if that is a terminal.
+    """
+    rule, seed_list = Selection.checked(select, validation, seed), checked_seeds(seeds, seed)
+    listed = entries(_as_list(methods), grid, vary)
+    reference = _reference(against, listed)
+    _checks.convert("test", test, _checks.one_of("test", statistics.TESTS))
+    problems = list(_problems(_as_list(data), _as_list(flip or [None]), protocol, rule.seed))
+    if jax.process_count() > 1 and out is None:
+        raise InputError("Several hosts share a study through a result folder. Give --out DIR.")
+    folder = None if out is None or dry_run else ResultFolder.create(out)
+    driver = Driver(memory=memory, store=folder, progress=progress)
+
+    rows: list[Row] = []
+    for problem in problems:
+        tasks, block = problem.tasks(seed_list, flipped=not dry_run), []
+        for entry in listed:
+            row = _description(problem, entry, tasks, rule, seed_list)
+            if dry_run:
+                row["runs"] = evaluation.count_runs(entry, tasks, rule)
+            else:
+                row |= evaluation.evaluate(driver, entry, tasks, rule, curves)
+            if folder:
+                folder.save_row(row)
+            block.append(row)
+        if reference is not None and not dry_run:
+            _add_verdicts(block, block[reference], test)
+            if folder:
+                for row in block:
+                    folder.save_row(row)
+        rows += block
+
+    errors = [row["error"] for row in rows if row.get("error")]
+    if len(errors) == len(rows):
+        raise InputError(errors[0])
+    for error in dict.fromkeys(errors):
+        warn(error)
+    return Comparison(rows, driver.reused_runs)
+
+
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _problems(
+    sources: list[Any], flips: list[str | None], protocol: str | None, seed: int
+) -> Iterator[_Problem]:
+    if not sources:
+        raise InputError("There is no data to compare on. Give at least one set.")
+    names: list[str] = []
+    for source in sources:
+        data = source if isinstance(source, Dataset) else load_data(source)
+        names.append(data.name)
+        if (times := names.count(data.name)) > 1:
+            data = data._with(name=f"{data.name} ({times})")
+        its_protocol = protocol or protocols.default_protocol(data)
+        splits = protocols.protocol_splits(data, its_protocol, seed)
+        for spec in flips:
+            flip = None if spec is None else corruption.parse_flip(spec)
+            if flip:
+                corruption.check_flip(data, flip)
+            yield _Problem(data, str(flip) if flip else None, its_protocol, splits)
+
+
+def _reference(against: str | None, listed: list[Entry]) -> int | None:
+    """The position of the entry with this label, or else of the first with this name."""
+    for names in ([entry.label for entry in listed], [entry.name for entry in listed]):
+        if against in names:
+            return names.index(against)
+    if against is None:
+        return None
+    raise unknown_name("method among those compared", against, (entry.label for entry in listed))
+
+
+def _description(
+    problem: _Problem, entry: Entry, tasks: list[Task], rule: Selection, seeds: list[int]
+) -> Row:
+    """The part of a row that is known before training."""
+    data, split = tasks[0].data, tasks[0].split
+    tested = np.unique(np.concatenate([split.test for split in problem.splits]))
+    return {
+        "dataset": data.name,
+        "flip": problem.flip,
+        "method": entry.name,
+        "vary": entry.vary,
+        "label": entry.label,
+        "model": "/".join(dict.fromkeys(setting.model_name for setting in entry.settings)),
+        "settings": len(entry.settings),
+        "protocol": problem.protocol,
+        "select": rule.criterion,
+        "validation": rule.validation,
+        "seed": rule.seed,
+        "seeds": seeds,
+        "labelled_rows": int((data.labels[tested] != UNKNOWN).sum()),
+        "test_rows": len(tested),
+        "test_to_train": len(split.test) / len(split.train) if len(problem.splits) > 1 else 0.0,
+        "pairing": identity.digest(
+            identity.data_digest(data), problem.flip, problem.protocol, split.test, seeds
+        ),
+    }
+
+
+def _add_verdicts(rows: list[Row], reference: Row, test: str) -> None:
+    """Test each row against `reference`: on accuracy, or on covering rate without true labels."""
+    metric = "accuracy" if reference["labelled_rows"] else "covering_rate"
+    for row in rows:
+        verdict = None
+        if row is not reference:
+            verdict = statistics.significance(
+                reference["scores"][metric],
+                row["scores"][metric],
+                test=test,
+                test_to_train=row["test_to_train"],
+            )
+        outcome, p_value = verdict or (None, None)
+        row.update(against=reference["label"], test=test, verdict=outcome, p_value=p_value)

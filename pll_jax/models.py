@@ -1,0 +1,99 @@
+"""The networks of the gradient-trained methods, and one way to call any flax module."""
+
+import inspect
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from flax import errors
+
+from pll_jax.errors import InputError
+
+ACTIVATIONS = {"relu": nn.relu, "elu": nn.elu}
+
+# The usual names of a module's mode argument, and the value of each while training.
+_MODE_ARGUMENTS = {
+    "train": True,
+    "training": True,
+    "is_training": True,
+    "deterministic": False,
+    "use_running_average": False,
+}
+
+
+class Linear(nn.Module):
+    """logits = x @ weight.T + bias, with Xavier-uniform weights."""
+
+    classes: int
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        weight = self.param("weight", nn.initializers.xavier_uniform(), (self.classes, x.shape[-1]))
+        bias = self.param("bias", nn.initializers.zeros, (self.classes, 1))
+        # Classes first, as the losses want them; a sweep's settings then stack into one matmul.
+        return (weight @ x.T + bias).T
+
+
+class MLP(nn.Module):
+    """Hidden layers of linear (no bias), batch norm and activation; then a linear layer.
+
+    `dtype` is that of the hidden layers' arithmetic. Parameters and logits stay float32.
+    """
+
+    classes: int
+    hidden: tuple[int, ...]
+    activation: str = "relu"
+    dtype: Any = jnp.float32
+
+    @nn.compact
+    def __call__(self, x: jax.Array, train: bool) -> jax.Array:
+        for width in self.hidden:
+            x = nn.Dense(
+                width,
+                use_bias=False,
+                kernel_init=nn.initializers.xavier_uniform(),
+                dtype=self.dtype,
+            )(x)
+            x = nn.BatchNorm(not train, momentum=0.9, epsilon=1e-5, dtype=self.dtype)(x)
+            x = ACTIVATIONS[self.activation](x)
+        return Linear(self.classes, name="output")(x.astype(jnp.float32))
+
+
+def mode_arguments(module: nn.Module, training: bool) -> dict[str, bool]:
+    """The keyword arguments that put `module` in training or evaluation mode."""
+    accepted = inspect.signature(module.__call__).parameters
+    return {name: on == training for name, on in _MODE_ARGUMENTS.items() if name in accepted}
+
+
+def initialise(module: nn.Module, key: jax.Array, features: jax.Array) -> dict[str, Any]:
+    """The module's variables: its parameters and any others, such as batch statistics."""
+    keys = {"params": key, "dropout": jax.random.fold_in(key, 1)}
+    return dict(module.init(keys, features, **mode_arguments(module, True)))
+
+
+def apply_training(
+    module: nn.Module, variables: dict[str, Any], features: jax.Array, key: jax.Array
+) -> tuple[jax.Array, dict[str, Any]]:
+    """The outputs in training mode, and the updated variables other than the parameters."""
+    mutable = [name for name in variables if name != "params"]
+    outputs, updated = module.apply(
+        variables, features, rngs={"dropout": key}, mutable=mutable, **mode_arguments(module, True)
+    )
+    return outputs, dict(updated)
+
+
+def apply_trained(module: nn.Module, variables: dict[str, Any], features: jax.Array) -> jax.Array:
+    """The outputs in evaluation mode."""
+    try:
+        return module.apply(variables, features, **mode_arguments(module, False))  # type: ignore[return-value]
+    except (errors.ModifyScopeVariableError, errors.InvalidRngError):
+        raise InputError(
+            f"{type(module).__name__} uses batch norm or dropout while predicting. Give its "
+            "__call__ a `train` argument, and switch them off when that is False."
+        ) from None
+
+
+def count_classes(params: dict[str, Any]) -> int:
+    """The number of outputs of the `Linear` or `MLP` that `params` belong to."""
+    return len(params.get("output", params)["bias"])

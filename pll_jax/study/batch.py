@@ -1,0 +1,202 @@
+"""Training one batch: host arrays in, compiled programs, outcomes out."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from pll_jax.data.dataset import TrainingSet
+from pll_jax.data.scalers import Scaler, fit_scaler
+from pll_jax.study import metrics, programs
+from pll_jax.study.fitted import Member, bare, pad_rows
+from pll_jax.study.hardware import Hardware
+from pll_jax.study.planning import Batch
+from pll_jax.study.programs import LaneInputs, Shape
+from pll_jax.study.runs import Outcome, Run, Wanted
+
+_PREPARE, _INIT, _STEP = range(3)
+
+
+class Checkpoint(NamedTuple):
+    """All that a batch has done so far."""
+
+    steps: int
+    state: Any
+    history: list[dict[str, np.ndarray]]  # For each block, arrays of (lanes, settings, steps).
+
+    def joined_history(self) -> dict[str, np.ndarray]:
+        return jax.tree.map(lambda *blocks: np.concatenate(blocks, axis=2), *self.history or [{}])
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Named arrays that `restored` takes back. The state is bytes, so any dtype survives."""
+        leaves = jax.device_get(jax.tree.leaves(self.state))
+        state = {f"state/{i}": np.frombuffer(x.tobytes(), np.uint8) for i, x in enumerate(leaves)}
+        history = {f"history/{name}": values for name, values in self.joined_history().items()}
+        return {"steps": np.array(self.steps), **state, **history}
+
+    def restored(self, arrays: dict[str, np.ndarray]) -> Checkpoint:
+        """The checkpoint that `arrays` hold, with a state shaped like this one's."""
+        leaves, structure = jax.tree.flatten(self.state)
+        state = (arrays[f"state/{i}"].view(x.dtype).reshape(x.shape) for i, x in enumerate(leaves))
+        history = {k.removeprefix("history/"): v for k, v in arrays.items() if "history/" in k}
+        return Checkpoint(int(arrays["steps"]), structure.unflatten(state), [history])
+
+
+class BatchTrainer:
+    """Holds one batch's arrays on the device, and trains it block by block."""
+
+    def __init__(
+        self, batch: Batch, runs: Sequence[Run], wanted: Wanted, hardware: Hardware
+    ) -> None:
+        self._lanes = [[runs[position] for position in lane] for lane in batch.lanes]
+        self._wanted = wanted
+        first = self._lanes[0][0]
+        self.steps = first.method.steps
+        self._curves = wanted.curves and batch.test_rows > 0
+
+        # A lone lane stays on one device. Otherwise every device gets as many, repeats included.
+        devices = hardware.devices if len(batch.lanes) > 1 else hardware.devices[:1]
+        mesh = jax.sharding.Mesh(np.array(devices), ("lanes",)) if len(devices) > 1 else None
+        count = math.ceil(len(batch.lanes) / len(devices)) * len(devices)
+        self._placement = devices[0]
+        if mesh is not None:
+            self._placement = jax.NamedSharding(mesh, jax.sharding.PartitionSpec("lanes"))
+
+        self._scalers, inputs = zip(*(_inputs(lane[0], batch) for lane in self._lanes), strict=True)
+        methods, varying = _stacked_settings(self._lanes, batch.width)
+        self._shape = Shape(
+            count, batch.width, varying, hardware.on_cpu, mesh, first.leaves_one_out
+        )
+        lanes = _repeat_last(list(zip(methods, inputs, strict=True)), count)
+        stacked = lanes[0] if count == 1 else jax.tree.map(_stack, *lanes)
+        self._arguments = (self._shape, *jax.device_put(stacked, self._placement))
+
+    def start(self) -> Checkpoint:
+        return Checkpoint(0, programs.start(*self._arguments), [])
+
+    def train(self, point: Checkpoint, after_block: Callable[[Checkpoint], None]) -> list[Outcome]:
+        """Carry on from `point` to the last step, or until every run has settled."""
+        point = point._replace(state=jax.device_put(point.state, self._placement))
+        settled = np.ones((self._shape.lanes, self._shape.settings), bool)
+        while point.steps < self.steps:
+            state, *block = programs.advance(
+                *self._arguments, point.state, np.int32(point.steps), self._curves
+            )
+            history, settled = self._to_host(block)
+            steps = point.steps + programs.block_length(self.steps)
+            point = Checkpoint(steps, state, [*point.history, history])
+            if settled.all() or steps == self.steps:
+                break
+            after_block(point)
+
+        results = self._to_host(programs.finish(*self._arguments, point.state, self._wanted))
+        results |= {"settled": settled, "history": point.joined_history()}
+        return [
+            _outcome(run, self._scalers[i], _at(results, i, j), self._wanted)
+            for i, lane in enumerate(self._lanes)
+            for j, run in enumerate(lane)
+        ]
+
+    def _to_host(self, tree: Any) -> Any:
+        """NumPy arrays that start with both axes, (lanes, settings)."""
+        sizes = (self._shape.lanes, self._shape.settings)
+        present = sum(size > 1 for size in sizes)
+        return jax.tree.map(lambda x: x.reshape(*sizes, *x.shape[present:]), jax.device_get(tree))
+
+
+def _key(run: Run, purpose: int) -> np.ndarray:
+    """Random bits that depend on the seed, the split and the purpose, and on nothing else."""
+    entropy = [run.seed, purpose, len(run.split.path), *run.split.path]
+    return np.random.SeedSequence(entropy).generate_state(2)
+
+
+def _inputs(run: Run, batch: Batch) -> tuple[Scaler, LaneInputs]:
+    """Scale and pad a lane's rows, and prepare what its settings share."""
+    data, split = run.data, run.split
+    features = data.features[split.train]
+    scaler = fit_scaler(run.method.scaling, features, fill_missing=data.allow_missing)
+    features = pad_rows(scaler(features), batch.train_rows)
+    candidates = pad_rows(data.candidates[split.train], batch.train_rows)
+    training = jax.device_put(TrainingSet(features, candidates))  # type: ignore[arg-type]
+    held_out = None
+    if batch.test_rows and not run.leaves_one_out:
+        held_out = TrainingSet(
+            pad_rows(scaler(data.features[split.test]), batch.test_rows),  # type: ignore[arg-type]
+            pad_rows(data.candidates[split.test], batch.test_rows, True),  # type: ignore[arg-type]
+        )
+    key = jax.random.wrap_key_data(_key(run, _PREPARE), impl="threefry2x32")  # type: ignore[arg-type]
+    shared = run.method.prepare(key, training)
+    return scaler, LaneInputs(_key(run, _INIT), _key(run, _STEP), training, shared, held_out)  # type: ignore[arg-type]
+
+
+def _stacked_settings(lanes: list[list[Run]], width: int) -> tuple[list[Any], tuple[bool, ...]]:
+    """For each lane one method whose varying leaves have a settings axis, and which those are."""
+    method = bare(lanes[0][0].method)
+    dtype = np.float64 if method.float64 else np.float32
+    columns = []
+    for lane in lanes:
+        settings = [jax.tree.leaves(run.method) for run in _repeat_last(lane, width)]
+        arrays = (np.array(values) for values in zip(*settings, strict=True))
+        columns.append([x.astype(dtype) if x.dtype.kind == "f" else x for x in arrays])
+    varying = tuple(any((x != x[0]).any() for x in leaf) for leaf in zip(*columns, strict=True))
+    methods = [
+        jax.tree.structure(method).unflatten(
+            x if varies else x[0] for x, varies in zip(leaves, varying, strict=True)
+        )
+        for leaves in columns
+    ]
+    return methods, varying
+
+
+def _outcome(run: Run, scaler: Scaler, result: dict[str, Any], wanted: Wanted) -> Outcome:
+    data, (train, test, _) = run.data, run.split
+    labels, candidates = data.labels[test], data.candidates[test]
+    history = _history(result["history"], candidates, labels)
+    if not result["finite"]:
+        return Outcome(finite=False, history=history)
+
+    scores: dict[str, float | None] = {}
+    held_out = result["held_out"][: len(test)] if "held_out" in result else None
+    if held_out is not None:
+        scores |= metrics.scores(held_out, candidates, labels)
+    if "within" in result and not candidates.all():
+        scores["accuracy_with_candidates"] = metrics.accuracy(result["within"][: len(test)], labels)
+    if "disambiguated" in result:
+        chosen = result["disambiguated"][: len(train)]
+        scores["disambiguation_accuracy"] = metrics.accuracy(chosen, data.labels[train])
+    distributions = result.get("distributions")
+    return Outcome(
+        finite=True,
+        metrics=scores,
+        history=history,
+        settled=bool(result["settled"]) or not run.method.expects_to_settle,
+        held_out=held_out if wanted.predictions else None,
+        label_distributions=None if distributions is None else distributions[: len(train)],
+        member=Member(run.method, scaler, result["params"]) if wanted.model else None,
+    )
+
+
+def _history(
+    record: dict[str, Any], candidates: np.ndarray, labels: np.ndarray
+) -> dict[str, np.ndarray]:
+    history = {name: values[record["taken"]] for name, values in record.items() if name != "taken"}
+    if "predicted" in history:
+        history |= metrics.curves(history.pop("predicted")[:, : len(labels)], candidates, labels)
+    return {name: values.astype(np.float32) for name, values in history.items()}
+
+
+def _at(tree: Any, lane: int, setting: int) -> Any:
+    return jax.tree.map(lambda x: x[lane, setting], tree)
+
+
+def _stack(*arrays: Any) -> Any:
+    return (jnp if isinstance(arrays[0], jax.Array) else np).stack(arrays)
+
+
+def _repeat_last(items: list[Any], length: int) -> list[Any]:
+    return items + items[-1:] * (length - len(items))

@@ -1,0 +1,161 @@
+"""The one driver: it takes any list of runs, of any methods, and returns their outcomes."""
+
+from __future__ import annotations
+
+import dataclasses
+import threading
+import time
+from collections.abc import Sequence
+from concurrent import futures
+from typing import Protocol
+
+import jax
+import numpy as np
+
+from pll_jax.errors import UnsuitableDataError
+from pll_jax.study import hardware, identity
+from pll_jax.study.batch import BatchTrainer, Checkpoint
+from pll_jax.study.fitted import precision_of
+from pll_jax.study.planning import Batch, plan
+from pll_jax.study.progress import Progress
+from pll_jax.study.runs import Outcome, Run, Wanted
+
+CHECKPOINT_SECONDS = 15.0
+_POLL_SECONDS = 0.2
+
+
+class Store(Protocol):
+    """Where finished runs and checkpoints are kept, by `identity.run_keys`."""
+
+    def find(self, keys: Sequence[str]) -> dict[str, Outcome]: ...
+
+    def save(
+        self, keys: Sequence[str], runs: Sequence[Run], outcomes: Sequence[Outcome]
+    ) -> None: ...
+
+    def restore(self, name: str) -> dict[str, np.ndarray] | None: ...
+
+    def checkpoint(self, name: str, arrays: dict[str, np.ndarray]) -> None: ...
+
+    def discard(self, name: str) -> None: ...
+
+
+class Driver:
+    """Runs studies on this process's devices.
+
+    Args:
+        memory: The budget for each device; see `hardware.detect`.
+        store: Runs found there are not repeated, and new ones are added as they finish. Under
+            `jax.distributed`, processes that share a store share out the work.
+        progress: Show a bar on standard error. By default, if that is a terminal.
+    """
+
+    def __init__(
+        self,
+        *,
+        memory: int | str | None = None,
+        store: Store | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        self.hardware = hardware.detect(memory)
+        self.store = store
+        self.progress = progress
+        self.reused_runs = 0
+
+    def execute(self, runs: Sequence[Run], wanted: Wanted, title: str = "") -> list[Outcome]:
+        """The outcome of each run, in order. A run that fails affects no other."""
+        # A store holds scores, not models or predictions.
+        store = None if wanted.model or wanted.predictions else self.store
+        keys = identity.run_keys(runs, wanted) if store else []
+        found = store.find(keys) if store else {}
+        # A refusal is not final: the memory budget may have grown since.
+        outcomes = {i: found[k] for i, k in enumerate(keys) if k in found and not found[k].refusal}
+        self.reused_runs += len(outcomes)
+
+        # Planned before finished runs are taken out, so a resumed study gets the same batches.
+        batches = plan(runs, wanted, self.hardware)
+        if store:
+            batches = batches[jax.process_index() :: jax.process_count()]
+        pending = [left for batch in batches if (left := batch.without(outcomes))]
+        if pending:
+            with Progress(title, sum(len(b.positions) for b in pending), self.progress) as bar:
+                outcomes |= _Job(runs, wanted, self.hardware, store, keys, bar).run(pending)
+
+        # The other hosts' share arrives through the store. JAX ends the wait if one of them dies.
+        while store and len(outcomes) < len(runs):
+            time.sleep(_POLL_SECONDS)
+            found = store.find(keys)
+            outcomes = {i: found[key] for i, key in enumerate(keys) if key in found} | outcomes
+        return [outcomes[position] for position in range(len(runs))]
+
+
+class _StoppedError(Exception):
+    """Ends a worker thread when the study is interrupted."""
+
+
+@dataclasses.dataclass
+class _Job:
+    """The batches of one call of `execute`, and the threads that train them."""
+
+    runs: Sequence[Run]
+    wanted: Wanted
+    hardware: hardware.Hardware
+    store: Store | None
+    keys: list[str]
+    bar: Progress
+    stop: threading.Event = dataclasses.field(default_factory=threading.Event)
+
+    def run(self, batches: list[Batch]) -> dict[int, Outcome]:
+        fit_in_memory = self.hardware.memory // max(1, *(batch.memory for batch in batches))
+        threads = max(1, min(self.hardware.threads, len(batches), fit_in_memory))
+        outcomes: dict[int, Outcome] = {}
+        with futures.ThreadPoolExecutor(threads) as pool:
+            tasks = [pool.submit(self._complete, batch, threads) for batch in batches]
+            try:
+                for task in futures.as_completed(tasks):
+                    outcomes |= task.result()
+            finally:
+                self.stop.set()
+                pool.shutdown(cancel_futures=True)
+        return outcomes
+
+    def _complete(self, batch: Batch, threads: int) -> dict[int, Outcome]:
+        positions, began = batch.positions, time.perf_counter()
+        keys = [self.keys[position] for position in positions] if self.store else []
+        name = identity.digest(keys, batch.width, batch.train_rows, len(self.hardware.devices))
+        try:
+            with precision_of(self.runs[positions[0]].method):
+                outcomes = self._train(batch, name)
+        except UnsuitableDataError as error:
+            self.bar.advance(len(positions))
+            outcomes = [Outcome(finite=False, refusal=str(error))] * len(positions)
+        share = (time.perf_counter() - began) / threads / len(positions)
+        outcomes = [dataclasses.replace(outcome, seconds=share) for outcome in outcomes]
+        if self.store:
+            self.store.save(keys, [self.runs[position] for position in positions], outcomes)
+            self.store.discard(name)
+        return dict(zip(positions, outcomes, strict=True))
+
+    def _train(self, batch: Batch, name: str) -> list[Outcome]:
+        if batch.refusal:
+            raise UnsuitableDataError(batch.refusal)
+        trainer = BatchTrainer(batch, self.runs, self.wanted, self.hardware)
+        point = trainer.start()
+        if self.store and (saved := self.store.restore(name)):
+            point = point.restored(saved)
+        shown, saved_at = 0.0, time.monotonic()
+
+        def after_block(point: Checkpoint) -> None:
+            nonlocal shown, saved_at
+            done = len(batch.positions) * point.steps / trainer.steps
+            self.bar.advance(done - shown)
+            shown, stopping = done, self.stop.is_set()
+            if self.store and (stopping or time.monotonic() - saved_at > CHECKPOINT_SECONDS):
+                self.store.checkpoint(name, point.arrays())
+                saved_at = time.monotonic()
+            if stopping:
+                raise _StoppedError
+
+        outcomes = trainer.train(point, after_block)
+        self.bar.advance(len(batch.positions) - shown)
+        return outcomes

@@ -1,0 +1,77 @@
+"""What a study may use: devices, cores and memory."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+
+from pll_jax.errors import InputError
+
+_UNITS = {"": 1, "K": 10**3, "M": 10**6, "G": 10**9, "T": 10**12}
+# The share of a device that is budgeted by default; the rest is for the data and the system.
+_DEFAULT_SHARE = 0.6
+_ASSUMED_MEMORY = 8 * 10**9
+
+
+class Hardware(NamedTuple):
+    devices: tuple[Any, ...]  # This process's own.
+    cores: int
+    memory: int  # Bytes per device.
+
+    @property
+    def on_cpu(self) -> bool:
+        return self.devices[0].platform == "cpu"
+
+    @property
+    def threads(self) -> int:
+        """Batches to run at once. Small programs cannot keep more than one core busy each."""
+        return self.cores if self.on_cpu and len(self.devices) == 1 else 1
+
+
+def detect(memory: int | str | None = None) -> Hardware:
+    """The local hardware, with the budget `memory`, else PLL_JAX_MEMORY, else a default.
+
+    The default comes from the installed memory and not the free, so that a command always splits
+    its runs in the same way and gives the same numbers.
+    """
+    devices = tuple(jax.local_devices())
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    if memory is None:
+        memory = os.environ.get("PLL_JAX_MEMORY") or None
+    if memory is not None:
+        budget = parse_bytes(memory)
+    elif limit := (devices[0].memory_stats() or {}).get("bytes_limit"):
+        budget = int(_DEFAULT_SHARE * limit)
+    else:
+        budget = int(_DEFAULT_SHARE * _host_memory() / len(devices))
+    return Hardware(devices, cores or 1, budget)
+
+
+def parse_bytes(size: int | str) -> int:
+    """A number of bytes, or text such as "4GB"."""
+    match = re.fullmatch(r"(\d+\.?\d*)\s*(?:([KMGT])I?)?B?", str(size).strip().upper())
+    if not match or float(match[1]) == 0:
+        raise InputError(f"The memory budget {size!r} is no size. Write it as 4GB or 500MB.")
+    return int(float(match[1]) * _UNITS[match[2] or ""])
+
+
+def format_bytes(size: float) -> str:
+    """A size as `parse_bytes` reads it."""
+    prefix = max((p for p in _UNITS if _UNITS[p] <= max(size, 1)), key=_UNITS.__getitem__)
+    return f"{size / _UNITS[prefix]:.3g}{prefix}B"
+
+
+def _host_memory() -> int:
+    """The installed memory, or a container's limit if that is lower."""
+    limits = []
+    with contextlib.suppress(AttributeError, ValueError):
+        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    for name in ("memory.max", "memory/memory.limit_in_bytes"):
+        with contextlib.suppress(OSError, ValueError):
+            limits.append(int(Path("/sys/fs/cgroup", name).read_text()))
+    return min(limits, default=_ASSUMED_MEMORY)

@@ -1,0 +1,130 @@
+"""Keys for runs: equal only if everything that could change the result is equal."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import pll_jax
+from pll_jax.data.dataset import Dataset, TrainingSet
+from pll_jax.methods.base import Method
+from pll_jax.study.fitted import bare
+from pll_jax.study.runs import Run, Wanted
+
+# The parts of this package that numbers depend on.
+_NUMERICAL_SOURCES = (
+    "data/*.py",
+    "losses/*.py",
+    "models.py",
+    "graph/*.py",
+    "methods/*.py",
+    "study/batch.py",
+    "study/metrics.py",
+    "study/programs.py",
+)
+
+
+def digest(*parts: Any) -> str:
+    """A hash of arrays, by content, and of other values, by `repr`."""
+    hasher = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            hasher.update(repr((part.shape, part.dtype.str)).encode())
+            hasher.update(np.ascontiguousarray(part).data)
+        else:
+            hasher.update(repr(part).encode())
+        hasher.update(b"\0")
+    return hasher.hexdigest()[:32]
+
+
+def data_digest(data: Dataset) -> str:
+    return digest(data.features, data.candidates, data.labels)
+
+
+def run_keys(runs: Sequence[Run], wanted: Wanted) -> list[str]:
+    """A key for each run, from its data, split, seed, setting and code."""
+    datasets = {id(run.data): run.data for run in runs}
+    splits = {id(run.split): run.split for run in runs}
+    data_keys = {address: data_digest(data) for address, data in datasets.items()}
+    split_keys = {address: digest(*split) for address, split in splits.items()}
+    code_keys: dict[Any, str] = {}
+
+    def code_key(run: Run) -> str:
+        if not run.method.has_user_code:
+            return run.method.name
+        memo = (jax.tree.structure(bare(run.method)), id(run.data))
+        if memo not in code_keys:
+            code_keys[memo] = _traced_code(run.method, run.data)
+        return code_keys[memo]
+
+    return [
+        digest(
+            package_digest(),
+            data_keys[id(run.data)],
+            split_keys[id(run.split)],
+            (run.seed, tuple(wanted), code_key(run)),
+            sorted(plain_settings(run.method).items()),
+            sorted(_internals(run.method).items()),
+        )
+        for run in runs
+    ]
+
+
+def plain_settings(method: Any) -> dict[str, Any]:
+    """The settings as JSON holds them. Code, such as a user's module, is given by its name."""
+    return {key: plain_value(value) for key, value in method.settings.items()}
+
+
+def plain_value(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, tuple | list):
+        return [plain_value(item) for item in value]
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return getattr(value, "__name__", type(value).__name__)
+
+
+@functools.cache
+def package_digest() -> str:
+    """Changes with any edit of the numerical code, which a version number may not."""
+    root = Path(pll_jax.__file__).parent
+    files = sorted(file for pattern in _NUMERICAL_SOURCES for file in root.glob(pattern))
+    return digest(*(file.read_bytes() for file in files))
+
+
+def _internals(method: Method) -> dict[str, Any]:
+    """What tells apart two methods that are built from this package's code under one name."""
+    fields = (name for name in vars(method) if name not in ("pinned", "traced_params"))
+    return {name: plain_value(getattr(method, name)) for name in fields}
+
+
+def _traced_code(method: Method, data: Dataset) -> str:
+    """A hash of the program that a user's code traces to.
+
+    Unlike a hash of the source, it sees helper functions, globals and captured arrays, and
+    ignores comments.
+    """
+
+    def first_step(method: Method, key: jax.Array, index: jax.Array, rows: TrainingSet) -> Any:
+        state = method.step(key, index, method.init(key, rows, None), rows, None)
+        return state, method.predict(method.export(state[0], rows, None), rows.features)
+
+    rows = (
+        jax.ShapeDtypeStruct(data.features.shape, jnp.float32),
+        jax.ShapeDtypeStruct(data.candidates.shape, jnp.bool_),
+    )
+    lowered = jax.jit(first_step).lower(
+        bare(method),
+        jax.random.key(0),
+        np.int32(0),
+        TrainingSet(*rows),  # type: ignore[arg-type]
+    )
+    return digest(lowered.as_text())

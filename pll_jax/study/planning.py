@@ -1,0 +1,123 @@
+"""Arranging runs into batches: each batch is one call sequence of the compiled programs."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import math
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, TypeVar
+
+import jax
+
+from pll_jax.study.fitted import bare
+from pll_jax.study.hardware import Hardware, format_bytes
+from pll_jax.study.runs import Run, Wanted
+
+T = TypeVar("T")
+Lane = tuple[int, ...]  # Positions of runs that share data, split, seed, scaling and statics.
+
+# Past this many bytes of settings, a CPU core gains nothing more from merging them.
+_CPU_LANE_BYTES = 32 * 2**20
+
+
+@dataclasses.dataclass(frozen=True)
+class Batch:
+    """Lanes that run together, padded to one size."""
+
+    lanes: tuple[Lane, ...]
+    width: int  # Settings per lane.
+    train_rows: int
+    test_rows: int
+    memory: int  # Bytes needed on each device.
+    refusal: str | None = None
+
+    @property
+    def positions(self) -> list[int]:
+        return [position for lane in self.lanes for position in lane]
+
+    def without(self, done: Collection[int]) -> Batch | None:
+        """What is left of this batch. An untouched batch keeps its shape, and so its rounding."""
+        lanes = (tuple(p for p in lane if p not in done) for lane in self.lanes)
+        left = tuple(lane for lane in lanes if lane)
+        if left == self.lanes:
+            return self
+        return dataclasses.replace(self, lanes=left, width=max(map(len, left))) if left else None
+
+
+def plan(runs: Sequence[Run], wanted: Wanted, hardware: Hardware) -> list[Batch]:
+    """Batches that cover `runs` with few compilations, each within the memory budget."""
+    lanes: dict[Any, list[int]] = collections.defaultdict(list)
+    for position, run in enumerate(runs):
+        statics = jax.tree.structure(bare(run.method))
+        lanes[statics, id(run.data), id(run.split), run.seed, run.method.scaling].append(position)
+
+    alike: dict[Any, list[Lane]] = collections.defaultdict(list)
+    for (statics, *_), lane in lanes.items():
+        run = runs[lane[0]]
+        data, kind = run.data, (run.leaves_one_out, len(run.split.test) > 0)
+        alike[statics, data.num_features, data.num_classes, kind, len(lane)].append(tuple(lane))
+
+    return [
+        batch
+        for group in alike.values()
+        for similar in _of_similar_size(group, runs)
+        for batch in _batches(similar, runs, wanted, hardware)
+    ]
+
+
+def _of_similar_size(lanes: list[Lane], runs: Sequence[Run]) -> Iterator[list[Lane]]:
+    """Divide lanes so that padding to a common size adds at most a quarter."""
+    sizes = {lane: len(runs[lane[0]].split.train) for lane in lanes}
+    while lanes:
+        least = 0.8 * max(sizes[lane] for lane in lanes)
+        yield [lane for lane in lanes if sizes[lane] >= least]
+        lanes = [lane for lane in lanes if sizes[lane] < least]
+
+
+def _batches(
+    lanes: list[Lane], runs: Sequence[Run], wanted: Wanted, hardware: Hardware
+) -> list[Batch]:
+    method, data = runs[lanes[0][0]].method, runs[lanes[0][0]].data
+    train_rows = max(len(runs[lane[0]].split.train) for lane in lanes)
+    test_rows = max(len(runs[lane[0]].split.test) for lane in lanes)
+    features, classes = data.num_features, data.num_classes
+    shared, per_run = method.footprint(train_rows, features, classes)
+    shared += 2 * (train_rows + test_rows) * (4 * features + classes)  # Host and device copies.
+    outputs = 8 * classes * (test_rows + wanted.disambiguation * train_rows)
+    per_run += outputs
+
+    if shared + per_run > hardware.memory:
+        refusal = (
+            f"{method.name} needs about {format_bytes(shared + per_run)} of memory for "
+            f"{train_rows:,} training rows, and the budget is {format_bytes(hardware.memory)}. "
+            "Use fewer rows or a lighter method, or raise the budget (--memory, PLL_JAX_MEMORY)."
+        )
+        return [Batch(tuple(lanes), len(lanes[0]), train_rows, test_rows, 0, refusal)]
+
+    widest = (hardware.memory - shared) // per_run
+    if hardware.on_cpu and method.merges_settings:
+        widest = min(widest, max(1, _CPU_LANE_BYTES // per_run))
+    workers = max(hardware.threads, len(hardware.devices))
+    width = _even_size(len(lanes[0]), widest, least_parts=math.ceil(workers / len(lanes)))
+    lanes = [part for lane in lanes for part in _chunks(lane, width)]
+
+    lane_bytes, devices = shared + width * per_run, len(hardware.devices)
+    # On a CPU, lanes gain nothing from vmap: they run in threads, or one per device.
+    most = 1 if hardware.on_cpu else hardware.memory // lane_bytes
+    per_device = _even_size(math.ceil(len(lanes) / devices), most)
+    return [
+        Batch(chunk, width, train_rows, test_rows, per_device * lane_bytes)
+        for chunk in _chunks(lanes, per_device * devices)
+    ]
+
+
+def _even_size(count: int, most: int, least_parts: int = 1) -> int:
+    """The size of nearly equal parts of `count`, each at most `most`, that wastes least."""
+    parts = min(count, max(math.ceil(count / most), least_parts))
+    sizes = (math.ceil(count / n) for n in range(parts, min(count, 2 * parts) + 1))
+    return min(sizes, key=lambda size: math.ceil(count / size) * size)
+
+
+def _chunks(items: Sequence[T], size: int) -> list[tuple[T, ...]]:
+    return [tuple(items[start : start + size]) for start in range(0, len(items), size)]
