@@ -39,7 +39,7 @@ class PLAGGD(Method):
     rounds: int = static(default=10, check=count)
 
     def default_grid(self) -> Grid:
-        return {"scaling": ("standard", "minmax")}
+        return {"scaling": ("standard", "sphere")}
 
     @property
     def model_name(self) -> str:
@@ -51,7 +51,7 @@ class PLAGGD(Method):
 
     def footprint(self, rows: int, features: int, classes: int) -> Footprint:
         graph = graph_bytes(rows, features, classes, self.k)
-        return Footprint(kernel_bytes(rows, features, 5) + graph, graph + 48 * rows * classes)
+        return Footprint(kernel_bytes(rows, features, 4) + graph, graph + 48 * rows * classes)
 
     def prepare(self, key: jax.Array, data: TrainingSet) -> Shared:
         regression = gaussian_ridge(data.features, data.valid, self.gamma, self.ridge)

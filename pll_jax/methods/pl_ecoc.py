@@ -53,7 +53,7 @@ class PLECOC(Method):
     rounds: int = static(default=80, check=count)
 
     def default_grid(self) -> Grid:
-        return {"scaling": ("standard", "minmax")}
+        return {"scaling": ("minmax", "global")}
 
     @property
     def model_name(self) -> str:

@@ -39,7 +39,7 @@ class PLLEAF(Method):
         return "kernel"
 
     def footprint(self, rows: int, features: int, classes: int) -> Footprint:
-        shared = kernel_bytes(rows, features, 5) + graph_bytes(rows, features, classes, self.k)
+        shared = kernel_bytes(rows, features, 4) + graph_bytes(rows, features, classes, self.k)
         return Footprint(shared, per_run=48 * rows * classes + 4 * rows * features)
 
     def prepare(self, key: jax.Array, data: TrainingSet) -> _Shared:

@@ -29,7 +29,7 @@ class SURE(Method):
     rounds: int = static(default=50, check=count)
 
     def default_grid(self) -> Grid:
-        return {"scaling": ("standard", "minmax"), "guidance": (0.05, 0.3)}
+        return {"scaling": ("standard", "sphere"), "guidance": (0.05, 0.3)}
 
     @property
     def model_name(self) -> str:
@@ -40,7 +40,7 @@ class SURE(Method):
         return self.rounds
 
     def footprint(self, rows: int, features: int, classes: int) -> Footprint:
-        return Footprint(kernel_bytes(rows, features, 5), 32 * rows * classes + 4 * rows * features)
+        return Footprint(kernel_bytes(rows, features, 4), 32 * rows * classes + 4 * rows * features)
 
     def prepare(self, key: jax.Array, data: TrainingSet) -> KernelRidge:
         return gaussian_ridge(data.features, data.valid, self.gamma, self.ridge)
