@@ -52,7 +52,7 @@ class PPPLL(Method):
     expects_to_settle: ClassVar[bool] = True
 
     def default_grid(self) -> Grid:
-        return {"scaling": ("minmax", "unit"), "ridge": (0.005, 0.05)}
+        return {"scaling": ("minmax", "unit", "rank")}
 
     @property
     def steps(self) -> int:

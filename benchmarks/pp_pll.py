@@ -1,0 +1,133 @@
+"""PP-PLL's speed beside the SciPy version, and its time and memory on large data.
+
+python -m benchmarks.pp_pll speed [DATA]
+python -m benchmarks.pp_pll scale ROWS
+"""
+
+import argparse
+import resource
+import sys
+import time
+from collections.abc import Callable
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from threadpoolctl import threadpool_limits
+
+import pll_jax
+from benchmarks import scipy_pp_pll
+from pll_jax.data.scalers import fit_scaler
+from pll_jax.graph.approximate import training_neighbours
+from pll_jax.study.protocols import protocol_splits
+
+METHOD = pll_jax.method("pp-pll", scaling="minmax", k=10, mu=1.0, ridge=0.005, rounds=60)
+ACCURACIES = ("accuracy", "accuracy_with_candidates", "disambiguation_accuracy")
+MOST_ACCURACY_GAP = 0.005
+SAMPLE_ROWS = 500  # For recall and test accuracy on large data.
+
+
+def with_library(data: pll_jax.Dataset) -> np.ndarray:
+    (row,) = pll_jax.compare(data, [METHOD], protocol="half10").rows
+    return np.array([row[name] for name in ACCURACIES])
+
+
+def with_scipy(data: pll_jax.Dataset) -> np.ndarray:
+    scores = []
+    for train, test, _ in protocol_splits(data, "half10", seed=0):
+        scale = fit_scaler("minmax", data.features[train])
+        model = scipy_pp_pll.fit(scale(data.features[train]), data.candidates[train])
+        alone, within = scipy_pp_pll.predict(
+            model, scale(data.features[test]), data.candidates[test]
+        )
+        answers = [(alone, test), (within, test), (model.labels, train)]
+        scores.append([(p.argmax(axis=1) == data.labels[rows]).mean() for p, rows in answers])
+    return np.mean(scores, axis=0)
+
+
+def timed(
+    name: str, work: Callable[[pll_jax.Dataset], np.ndarray], data: pll_jax.Dataset
+) -> tuple[float, np.ndarray]:
+    wall, cpu = time.perf_counter(), time.process_time()
+    scores = work(data)
+    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    print(f"{name:<16}{wall:8.2f}{cpu:8.2f}   {np.round(100 * scores, 2)}", flush=True)
+    return wall, scores
+
+
+def speed(source: str, repeats: int) -> None:
+    """Ten 50/50 splits with the paper's settings, the same on both sides."""
+    data = pll_jax.load_data(source)
+    print(f"{data.name:<16}{'wall s':>8}{'CPU s':>8}   {', '.join(ACCURACIES)}")
+    timed("pll-jax, cold", with_library, data)
+    ours, theirs = [], []
+    for _ in range(repeats):
+        seconds, our_scores = timed("pll-jax, warm", with_library, data)
+        ours.append(seconds)
+        # Small matrices gain nothing from more BLAS threads, and SciPy often loses by them.
+        with threadpool_limits(1, user_api="blas"):
+            seconds, their_scores = timed("SciPy", with_scipy, data)
+        theirs.append(seconds)
+    if np.abs(our_scores - their_scores).max() > MOST_ACCURACY_GAP:
+        sys.exit("The accuracies differ by more than half a point, so the times do not compare.")
+    print(f"warm speed-up: {min(theirs) / min(ours):.1f}")
+
+
+def blobs(rows: int, features: int, classes: int) -> pll_jax.Dataset:
+    """A Gaussian cloud per class, and about two wrong candidates per row."""
+    rng = np.random.default_rng(0)
+    labels = rng.integers(classes, size=rows)
+    points = rng.standard_normal((rows, features), np.float32)
+    points += 0.7 * rng.standard_normal((classes, features), np.float32)[labels]
+    candidates = rng.random((rows, classes), np.float32) < min(0.5, 2 / classes)
+    candidates[np.arange(rows), labels] = True
+    return pll_jax.Dataset(points, candidates, labels)
+
+
+def recall(features: np.ndarray, k: int) -> float:
+    """The share of the first rows' true neighbours that the search finds."""
+    found = np.asarray(training_neighbours(features, np.ones(len(features), bool), k).indices)
+    hits = 0
+    for row in range(SAMPLE_ROWS):
+        distances = cdist(features[row : row + 1], features)[0]
+        distances[row] = np.inf
+        hits += np.isin(distances.argpartition(k)[:k], found[row]).sum()
+    return hits / (k * SAMPLE_ROWS)
+
+
+def scale(rows: int, features: int, classes: int) -> None:
+    """One fit, cold and warm. Run each size in a process of its own, for the peak memory."""
+    data = blobs(rows + SAMPLE_ROWS, features, classes)
+    train, test = data.subset(slice(rows)), data.subset(slice(rows, None))
+    for name in ("cold", "warm"):
+        wall, cpu = time.perf_counter(), time.process_time()
+        runs = pll_jax.train(METHOD, train)
+        print(f"{name}: {time.perf_counter() - wall:.1f} s, {time.process_time() - cpu:.1f} CPU s")
+        if name == "cold":
+            unit = 1 if sys.platform == "darwin" else 1024
+            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+            print(f"peak memory: {peak / 1e9:.2f} GB", flush=True)
+    predicted = runs.predict_proba(test.features)[0, 0].argmax(axis=1)
+    print(f"rounds: {np.isfinite(runs.history['change']).sum()}")
+    print(f"accuracy: {(predicted == test.labels).mean():.3f}")
+    scaled = fit_scaler(METHOD.scaling, train.features)(train.features)
+    print(f"recall of the neighbours: {recall(scaled, METHOD.settings['k']):.3f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    commands = parser.add_subparsers(required=True)
+    command = commands.add_parser("speed", help=speed.__doc__)
+    command.add_argument("source", nargs="?", default="birdsong")
+    command.add_argument("--repeats", type=int, default=3)
+    command.set_defaults(run=speed)
+    command = commands.add_parser("scale", help=scale.__doc__)
+    command.add_argument("rows", type=int)
+    command.add_argument("--features", type=int, default=32)
+    command.add_argument("--classes", type=int, default=20)
+    command.set_defaults(run=scale)
+    arguments = vars(parser.parse_args())
+    arguments.pop("run")(**arguments)
+
+
+if __name__ == "__main__":
+    main()
