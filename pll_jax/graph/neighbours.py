@@ -10,7 +10,7 @@ from pll_jax._blocks import map_blocks
 
 _BLOCK_CELLS = 2**21  # Distances held at once.
 _LEAST_BLOCK = 32  # Fewer rows would starve the matmul.
-_SPARE = 6  # Rows shortlisted beyond k, in case the matmul's rounding misordered them.
+_SPARE = 3  # Shortlisted beyond k: the row itself, and two that rounding may have misplaced.
 _ROUNDING = 5e-7  # Of a squared distance from the matmul, relative to the row's squared length.
 _TIE = 1e-4  # Squared distances this close, relative to their size, count as equal.
 _FAR = 1e38  # In place of an overflow, since infinity means missing.

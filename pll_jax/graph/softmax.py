@@ -20,17 +20,18 @@ class Whitened(NamedTuple):
     """Features in coordinates where the loss is about equally curved in every direction.
 
     Without this, L-BFGS stalls unnoticed on columns of unlike scale or far from zero. A point in
-    these coordinates is (q, d), and logits are (q, n): reductions over classes then vectorise.
+    these coordinates is (d, q). Logits are (q, n), so that reductions over classes vectorise.
     """
 
     features: jax.Array  # (d, n)
-    basis: jax.Array  # (d, d): theta = (point @ basis).T
+    basis: jax.Array  # (d, d): theta = basis @ point
 
     def logits(self, point: jax.Array) -> jax.Array:
-        return _matmul(point, self.features)
+        # The barrier keeps the transpose out of the product, which a CPU would do more slowly.
+        return _matmul(jax.lax.optimization_barrier(point.T), self.features)
 
     def theta(self, point: jax.Array) -> jax.Array:
-        return _matmul(point, self.basis).T
+        return _matmul(self.basis, point)
 
 
 @partial(jax.jit, static_argnames="steps")
@@ -46,7 +47,7 @@ def fit_softmax(
         steps: The most steps of L-BFGS.
     """
     whitened = whiten(features, ridge)
-    start = start_descent(jnp.zeros((targets.shape[1], features.shape[1]), whitened.basis.dtype))
+    start = start_descent(jnp.zeros((features.shape[1], targets.shape[1]), whitened.basis.dtype))
     return whitened.theta(improve(start, whitened, targets.T, ridge, steps).point)
 
 
@@ -56,8 +57,8 @@ def whiten(features: jax.Array, ridge: ArrayLike) -> Whitened:
     scaled = features / scales
     hessian = _CURVATURE * _matmul(scaled.T, scaled) + jnp.diag(ridge / scales**2)
     values, vectors = jnp.linalg.eigh(hessian)
-    rotation = vectors.T / jnp.sqrt(jnp.maximum(values, _LEAST_EIGENVALUE))[:, None]
-    return Whitened(_matmul(rotation, scaled.T), rotation / scales)
+    rotation = vectors / jnp.sqrt(jnp.maximum(values, _LEAST_EIGENVALUE))
+    return Whitened(_matmul(rotation.T, scaled.T), rotation / scales[:, None])
 
 
 def improve(
@@ -72,8 +73,8 @@ def improve(
         odds = jnp.exp(shifted)
         total = odds.sum(axis=0)
         loss = (mass * jnp.log(total) - (targets * shifted).sum(axis=0)).sum()
-        slope = _matmul(odds * (mass / total) - targets, whitened.features.T)
+        slope = _matmul(whitened.features, (odds * (mass / total) - targets).T)
         penalty = ridge / 2 * (theta**2).sum()
-        return loss + penalty, slope + ridge * _matmul(whitened.basis, theta).T
+        return loss + penalty, slope + ridge * _matmul(whitened.basis.T, theta)
 
     return descend(objective, descent, _TOLERANCE, steps)

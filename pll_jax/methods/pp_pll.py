@@ -69,7 +69,7 @@ class PPPLL(Method):
 
     def init(self, key: jax.Array, data: TrainingSet, shared: Graph) -> State:
         beliefs = uniform_on(data.candidates)
-        origin = jnp.zeros((beliefs.shape[1], data.features.shape[1]), jnp.float32)
+        origin = jnp.zeros((data.features.shape[1], beliefs.shape[1]), jnp.float32)
         whitened = whiten(data.features, self.ridge)
         return State(whitened, start_descent(origin), beliefs, beliefs, jnp.array(False))
 
