@@ -1,0 +1,49 @@
+"""The settings that several experiments of a paper share. A tuple is an axis that is tuned."""
+
+from collections.abc import Iterable
+
+from experiments._running import Grid
+
+_SVM_POOL = (1e-3, 1e-2, 1e-1, 1.0, 1e1, 1e2, 1e3)
+
+# PLL-BC: one recipe for every gradient-trained method, DNPL included.
+_SGD = {
+    "optimizer": "sgd",
+    "momentum": 0.9,
+    "epochs": 250,
+    "halve_every": 50,
+    "learning_rate": (0.001, 0.005, 0.01, 0.05, 0.1),
+    "weight_decay": (1e-5, 1e-4, 1e-3),
+}
+LINEAR = _SGD | {"model": "linear", "batch_size": 128, "scaling": ("standard", "global")}
+MLP = _SGD | {
+    "model": "mlp",
+    "hidden": "300x300x300x300",
+    "activation": "relu",
+    "batch_size": 256,
+    "scaling": "global",
+}
+ONE_SETTING = {"learning_rate": 0.05, "weight_decay": 1e-3, "scaling": "global"}
+FIXED = ONE_SETTING | {"temperature": 0.5}
+PLL_BC_SELECTION = {"select": "accuracy", "validation": 0.1}
+# These keep their default grids, which choose the scaling.
+PLL_BC_CLASSICAL = {"pl-knn": {}, "pl-svm": {"ridge": _SVM_POOL}, "pl-ecoc": {}, "ipal": {}}
+
+
+def trained_by(recipe: Grid, names: Iterable[str]) -> dict[str, Grid]:
+    """Each method with `recipe`; PLL-BC tunes its temperature as well."""
+    temperatures = {"temperature": (0.5, 0.6, 0.7, 0.8, 0.9, 1.0)}
+    return {name: {**recipe, **(temperatures if name == "pll-bc" else {})} for name in names}
+
+
+# PP-PLL: the recommended settings. Only what the paper gives a pool for is tuned.
+PP_PLL = {"scaling": "minmax", "rounds": 60, "k": 10, "mu": 1.0, "ridge": 0.005}
+PP_PLL_AND_RIVALS = {
+    "pp-pll": PP_PLL,
+    "pl-leaf": {"scaling": "standard", "k": 10, "c": 10.0, "contrast": 1.0},
+    "pl-knn": {"scaling": "minmax", "k": 10},
+    "pl-svm": {"scaling": "standard", "ridge": _SVM_POOL},
+    "pl-ecoc": {"scaling": "minmax"},
+    "gm-pll": {"scaling": "standard", "beta": (0.3, 0.4, 0.5, 0.6, 0.7, 0.8)},
+}
+PP_PLL_SELECTION = {"select": "accuracy", "validation": 0.2}

@@ -1,0 +1,56 @@
+"""The data of an experiment: a published set, a part of it, or made-up rows of its shape."""
+
+import sys
+
+import numpy as np
+
+import pll_jax
+
+# Features and classes.
+_PARTIAL = {
+    "lost": (108, 16),
+    "msrcv2": (48, 23),
+    "birdsong": (38, 13),
+    "fgnet": (262, 78),
+    "soccer": (279, 171),
+    "yahoo": (163, 219),
+}
+_TABLES = {"glass": (9, 6), "ecoli": (7, 8), "segment": (19, 7), "letter": (16, 26)}
+_IMAGES = dict.fromkeys(("mnist", "fashion", "kuzushiji"), (784, 10))
+_MADE_UP_ROWS = 120
+
+
+def published(name: str) -> pll_jax.Dataset | None:
+    """The set, or None after a line that says how to get it."""
+    try:
+        return pll_jax.load_data(name)
+    except pll_jax.InputError as error:
+        print("Skipping", *str(error).split(), file=sys.stderr)
+        return None
+
+
+def made_up(name: str) -> pll_jax.Dataset:
+    """A few rows around class centres, with the features, classes and kind of labels of `name`."""
+    features, classes = (_PARTIAL | _TABLES | _IMAGES)[name]
+    random = np.random.default_rng(0)
+    centres = random.normal(size=(classes, features))
+
+    def draw(test: pll_jax.Dataset | None) -> pll_jax.Dataset:
+        labels = random.integers(classes, size=_MADE_UP_ROWS)
+        rows = centres[labels] + random.normal(size=(_MADE_UP_ROWS, features))
+        mask = labels[:, None] == np.arange(classes)
+        if name in _PARTIAL:
+            mask |= random.random(mask.shape) < 1.5 / classes
+        return pll_jax.Dataset(rows, mask, labels, name=f"made-up {name}", test=test)
+
+    return draw(draw(None) if name in _IMAGES else None)
+
+
+def capped(data: pll_jax.Dataset, rows: int | None) -> pll_jax.Dataset:
+    """At most `rows` rows, drawn at random. A test split stays whole."""
+    if rows is None or len(data) <= rows:
+        return data
+    kept = np.random.default_rng(0).permutation(len(data))[:rows]
+    part = data.subset(np.sort(kept))
+    part.test = data.test
+    return part

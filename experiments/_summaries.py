@@ -1,0 +1,108 @@
+"""Summaries: the small JSON files from which docs/results.md is made.
+
+A cell is a row of `compare`, cut down, with `reduced` (how it departs from the full protocol)
+and its `command`, `hardware` and `versions`. The file holds those three once for all their cells.
+"""
+
+import collections
+import fcntl
+import importlib.metadata
+import json
+import os
+import platform
+import re
+from pathlib import Path
+from typing import Any
+
+import pll_jax
+from pll_jax._files import write_text
+
+Cell = dict[str, Any]
+
+FOLDER = Path(__file__).parent / "summaries"
+_COPIED = ("flip", "method", "vary", "label", "protocol", "pairing", "settings", "failed_runs")
+_ORIGIN = ("command", "hardware", "versions")
+
+
+def cell(
+    row: dict[str, Any], *, dataset: str, curve: str | None, reduced: list[str], command: str
+) -> Cell:
+    """What is kept of a result row."""
+    scores = {name: row["scores"][name] for name in ("accuracy", "accuracy_with_candidates")}
+    winners = collections.Counter(json.dumps(setting) for setting in row["chosen"])
+    history = row["history"].get(curve)
+    return {
+        "dataset": dataset,
+        **{key: row[key] for key in _COPIED},
+        "scores": {name: _rounded(values) for name, values in scores.items()},
+        "history": {curve: _rounded(history)} if history else {},
+        "most_chosen": json.loads(winners.most_common(1)[0][0]),
+        "seconds_per_fit": round(row["seconds"] / len(row["chosen"]), 3),
+        "error": row["error"],
+        "reduced": reduced,
+        "command": command,
+        "hardware": _hardware(),
+        "versions": f"pll-jax {pll_jax.__version__}, jax {importlib.metadata.version('jax')}",
+    }
+
+
+def read(path: Path) -> list[Cell]:
+    """The cells of a summary; none if there is no such file."""
+    if not path.exists():
+        return []
+    content = json.loads(path.read_bytes())
+    return [content["origins"][stored.pop("origin")] | stored for stored in content["cells"]]
+
+
+def merge(path: Path, new: list[Cell]) -> list[Cell]:
+    """Add cells, and return those left out because a reduced run never replaces a full one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = os.open(path.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Parts of one experiment may run at the same time.
+        cells, left_out = {_place(old): old for old in read(path)}, []
+        for one in new:
+            old = cells.get(_place(one))
+            if old and one["reduced"] and not old["reduced"] and not old["error"]:
+                left_out.append(one)
+            else:
+                cells[_place(one)] = one
+        write_text(path, _as_json([cells[place] for place in sorted(cells)]))
+    finally:
+        os.close(lock)
+    return left_out
+
+
+def _place(one: Cell) -> tuple[str, str, str]:
+    return one["dataset"], one["flip"] or "", one["label"]
+
+
+def _as_json(cells: list[Cell]) -> str:
+    """One line for each origin and cell, so that a diff shows what was run again."""
+    origins: list[dict[str, str]] = []
+    stored = []
+    for one in cells:
+        if (origin := {key: one[key] for key in _ORIGIN}) not in origins:
+            origins.append(origin)
+        rest = {key: value for key, value in one.items() if key not in _ORIGIN}
+        stored.append(rest | {"origin": origins.index(origin)})
+
+    def lines(items: list[Any]) -> str:
+        return ",\n".join(json.dumps(item, separators=(",", ":")) for item in items)
+
+    return f'{{"origins":[\n{lines(origins)}\n],"cells":[\n{lines(stored)}\n]}}\n'
+
+
+def _rounded(values: list[float | None]) -> list[float | None]:
+    return [None if value is None else float(f"{value:.4g}") for value in values]
+
+
+def _hardware() -> str:
+    import jax
+
+    if jax.default_backend() != "cpu":
+        return f"{jax.device_count()} x {jax.devices()[0].device_kind}"
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.+)", info.read_text()) if info.exists() else None
+    return f"{cores} CPU core{'s' * (cores != 1)} ({model[1] if model else platform.machine()})"
