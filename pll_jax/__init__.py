@@ -7,12 +7,14 @@ from pll_jax._version import __version__
 
 if TYPE_CHECKING:
     from pll_jax import data, losses
-    from pll_jax.data import Dataset
+    from pll_jax.data import Dataset, mask_from_lists
     from pll_jax.errors import InputError, PLLWarning
     from pll_jax.estimators import (
         PartialLabelClassifier,
         PLLBCClassifier,
         PPPLLClassifier,
+        covering_scorer,
+        likelihood_scorer,
         load_model,
     )
     from pll_jax.io.loading import load_data
@@ -33,8 +35,11 @@ _HOMES = {
     "PartialLabelClassifier": "estimators",
     "compare": "comparison",
     "corrupt": "study.corruption",
+    "covering_scorer": "estimators",
+    "likelihood_scorer": "estimators",
     "load_data": "io.loading",
     "load_model": "estimators",
+    "mask_from_lists": "data",
     "method": "methods.registry",
     "method_names": "methods.registry",
     "train": "study.training",
@@ -52,10 +57,13 @@ __all__ = [
     "__version__",
     "compare",
     "corrupt",
+    "covering_scorer",
     "data",
+    "likelihood_scorer",
     "load_data",
     "load_model",
     "losses",
+    "mask_from_lists",
     "method",
     "method_names",
     "train",

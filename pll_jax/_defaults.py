@@ -1,0 +1,3 @@
+"""Defaults that both the command line and the estimators show, without importing JAX."""
+
+DEFAULT_METHOD = "auto"

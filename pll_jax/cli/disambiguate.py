@@ -1,0 +1,58 @@
+"""`pll-jax disambiguate`."""
+
+import argparse
+import sys
+
+from pll_jax import _checks
+from pll_jax.cli import training
+from pll_jax.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", metavar="OUT", help="default: standard output")
+    parser.add_argument(
+        "--review",
+        metavar="N",
+        help="write a sheet to check instead: the N most doubtful rows, and N drawn at random",
+    )
+    training.add_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from pll_jax.io.label_tables import resolved_columns, with_ids
+    from pll_jax.io.outputs import check_table_output
+    from pll_jax.io.report import counted
+    from pll_jax.io.review_sheet import sheet_columns
+    from pll_jax.io.writing import write_table
+    from pll_jax.reporting import assessment
+    from pll_jax.study import review
+
+    count = None if args.review is None else _checks.convert("--review", args.review, _checks.count)
+    check_table_output(args.output, *training.input_files(args))
+    grid = training.method_settings(args)
+    source, checks = training.read(args)
+    if count and checks.known.all():
+        raise InputError(
+            f"{args.data}: Every row has a true label, so none is left to review. Leave out "
+            "--review, or pass --truth none to set those labels aside."
+        )
+    fit, held_out, trust = training.train(args, grid, source, checks)
+    print(assessment.as_text(fit, trust), file=sys.stderr)
+
+    data = source.data
+    columns = resolved_columns(fit.label_distributions, held_out, data.candidates, data.classes)
+    if count:
+        doubt = review.doubts(fit.label_distributions, held_out)
+        chosen = review.choose(doubt, data.candidates, checks, count, args.seed)
+        write_table(args.output, sheet_columns(source, columns, chosen), source.dialect)
+        summary = (
+            f"Wrote {counted(len(chosen.doubtful), 'doubtful row')} and a random sample of "
+            f"{len(chosen.sample):,}. Fill in the column `verified`, then pass it as --verified."
+        )
+    else:
+        write_table(args.output, with_ids(source, columns), source.dialect)
+        outside = (columns["outside_set"] == "yes").sum()
+        summary = f"Labelled {counted(len(data), 'row')}, and flagged {outside:,} as outside_set."
+        if checks.known.any() and not args.use_truth:
+            summary += " Checked rows have the model's label; --use-truth gives them their own."
+    print(summary, file=sys.stderr)

@@ -1,0 +1,28 @@
+"""`pll-jax fit`."""
+
+import argparse
+import sys
+
+from pll_jax.cli import training
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
+    training.add_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from pll_jax.io.model_file import stored_method, write_model
+    from pll_jax.io.outputs import check_output
+    from pll_jax.methods.base import Method
+    from pll_jax.reporting import assessment
+
+    check_output(args.output, *training.input_files(args))
+    grid = training.method_settings(args)
+    if isinstance(grid[0], Method):
+        stored_method(grid[0])  # Refuses, before training, what no file can hold.
+    source, checks = training.read(args)
+    fit, _, trust = training.train(args, grid, source, checks)
+    write_model(args.output, fit.model, source.layout)
+    print(f"Wrote the model to {args.output}.", file=sys.stderr)
+    print(assessment.as_text(fit, trust))

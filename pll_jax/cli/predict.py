@@ -1,0 +1,58 @@
+"""`pll-jax predict`. It should answer at once, so it imports neither driver nor scikit-learn."""
+
+import argparse
+import contextlib
+import sys
+from collections.abc import Iterator
+
+from pll_jax.cli import reading
+from pll_jax.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a file from `fit` or from `save`")
+    parser.add_argument("data", metavar="DATA", help="rows with the model's feature columns")
+    parser.add_argument("-o", "--output", metavar="OUT", help="default: standard output")
+    parser.add_argument(
+        "--use-candidates", action="store_true", help="choose among each row's own candidates"
+    )
+    parser.add_argument("--probabilities", action="store_true", help="add a column for each class")
+    reading.add_reading_arguments(parser)
+
+
+@contextlib.contextmanager
+def _without_pandas() -> Iterator[None]:
+    """Arrow imports pandas if it can, to recognise its types. That is a sixth of this command."""
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if sys.modules["pandas"] is None:
+            del sys.modules["pandas"]
+
+
+@_without_pandas()
+def run(args: argparse.Namespace) -> None:
+    from pll_jax.io.label_tables import predicted_columns, with_ids
+    from pll_jax.io.loading import read_for_prediction
+    from pll_jax.io.model_file import read_model
+    from pll_jax.io.outputs import check_table_output
+    from pll_jax.io.writing import write_table
+
+    check_table_output(args.output, args.model, args.data)
+    model, layout = read_model(args.model)
+    options = reading.read_options(args)
+    if options.missing == "median" and not model.members[0].scaler.fill.size:
+        raise InputError(
+            f"{args.model} holds no medians. Fit it with --missing median, or pass --missing drop."
+        )
+    rows = read_for_prediction(
+        args.data, layout, model.classes, use_candidates=args.use_candidates, options=options
+    )
+    try:
+        probabilities = model.predict_proba(rows.features, rows.candidates)
+    except InputError as error:
+        raise InputError(f"{args.data}: {error}") from None
+    reading.print_notes(args.data, rows.notes)
+    columns = predicted_columns(probabilities, model.classes, every_class=args.probabilities)
+    write_table(args.output, with_ids(rows, columns), rows.dialect)

@@ -1,0 +1,143 @@
+"""The estimators. Each trains the one setting that it is given; only `auto` searches."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pll_jax._defaults import DEFAULT_METHOD
+from pll_jax.errors import InputError
+from pll_jax.estimators._base import BaseClassifier
+from pll_jax.io.model_file import read_model
+from pll_jax.methods import registry
+from pll_jax.methods.base import Learner
+from pll_jax.study.entries import learner
+
+
+class PartialLabelClassifier(BaseClassifier):
+    """Any method of the library, as a scikit-learn classifier.
+
+    Args:
+        method: One of `pll_jax.method_names()`, or a method such as a `LossMethod`.
+        params: Settings of the method, in place of its defaults.
+        classes: The class names: of a mask's columns, or all that the labels may hold.
+        random_state: A seed, a `RandomState`, or None for a new seed at each fit.
+    """
+
+    def __init__(
+        self,
+        method: Any = DEFAULT_METHOD,
+        params: Mapping[str, Any] | None = None,
+        *,
+        classes: Sequence[Any] | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.method = method
+        self.params = params
+        self.classes = classes
+        self.random_state = random_state
+
+    def _learner(self) -> Learner:
+        if not isinstance(self.params, Mapping | None):
+            raise InputError(f"params must be a dict of settings, but is {self.params!r}.")
+        return learner(self.method).with_settings(**(self.params or {}))
+
+
+class PLLBCClassifier(BaseClassifier):
+    """PLL-BC: a linear model or an MLP, trained with the BC-WN loss.
+
+    `classes` and `random_state` are as in `PartialLabelClassifier`. The other parameters are the
+    settings of `pll_jax.method("pll-bc")`.
+    """
+
+    def __init__(
+        self,
+        *,
+        learning_rate: float = 0.05,
+        temperature: float = 0.7,
+        weight_decay: float = 1e-3,
+        momentum: float = 0.9,
+        epochs: int = 250,
+        batch_size: int = 128,
+        halve_every: int = 50,
+        optimizer: Any = "sgd",
+        model: Any = "linear",
+        hidden: Sequence[int] = (300, 300, 300, 300),
+        activation: str = "relu",
+        precision: str = "float32",
+        scaling: str = "standard",
+        classes: Sequence[Any] | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.learning_rate = learning_rate
+        self.temperature = temperature
+        self.weight_decay = weight_decay
+        self.momentum = momentum
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.halve_every = halve_every
+        self.optimizer = optimizer
+        self.model = model
+        self.hidden = hidden
+        self.activation = activation
+        self.precision = precision
+        self.scaling = scaling
+        self.classes = classes
+        self.random_state = random_state
+
+    def _learner(self) -> Learner:
+        return registry.method("pll-bc", **_settings(self))
+
+
+class PPPLLClassifier(BaseClassifier):
+    """PP-PLL: probability propagation over a graph of neighbours.
+
+    `classes` and `random_state` are as in `PartialLabelClassifier`. The other parameters are the
+    settings of `pll_jax.method("pp-pll")`.
+    """
+
+    def __init__(
+        self,
+        *,
+        k: int = 10,
+        mu: float = 1.0,
+        ridge: float = 0.005,
+        rounds: int = 60,
+        scaling: str = "minmax",
+        classes: Sequence[Any] | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.k = k
+        self.mu = mu
+        self.ridge = ridge
+        self.rounds = rounds
+        self.scaling = scaling
+        self.classes = classes
+        self.random_state = random_state
+
+    def _learner(self) -> Learner:
+        return registry.method("pp-pll", **_settings(self))
+
+
+def load_model(path: str | os.PathLike[str]) -> PartialLabelClassifier:
+    """The fitted classifier in a file from `save` or `pll-jax fit`.
+
+    A file holds no results for the training rows, so the classifier has neither
+    `label_distributions_` nor `transduction_`.
+
+    Raises:
+        InputError: The file is damaged, is no model file, or has a newer format.
+    """
+    model, layout = read_model(path)
+    classifier = PartialLabelClassifier("auto")
+    if len(model.members) == 1:
+        method = model.members[0].method
+        classifier.set_params(method=method.name, params=method.settings)
+    classifier._adopt(model, layout)
+    return classifier
+
+
+def _settings(estimator: BaseClassifier) -> dict[str, Any]:
+    params = estimator.get_params(deep=False)
+    return {key: value for key, value in params.items() if key not in ("classes", "random_state")}

@@ -1,0 +1,32 @@
+"""Scorers for `scoring=`, which read candidate sets where scikit-learn's own need true labels."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_consistent_length
+
+from pll_jax.data.dataset import UNKNOWN
+from pll_jax.data.masks import plain
+from pll_jax.estimators._targets import mask_over
+from pll_jax.study import metrics
+
+
+def covering_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+    """The share of predictions inside their sets: an upper bound on accuracy.
+
+    For plain labels it is accuracy.
+    """
+    number = {plain(name): index for index, name in enumerate(estimator.classes_)}
+    predicted = [number[plain(name)] for name in estimator.predict(X)]
+    mask = mask_over(y, estimator.classes_, refuse_others=False)
+    check_consistent_length(predicted, mask)
+    return float(np.average(mask[np.arange(len(mask)), predicted], weights=sample_weight))
+
+
+def likelihood_scorer(estimator: Any, X: Any, y: Any) -> float:
+    """The mean of log(0.001 + the probability of the row's set), by which `compare` selects."""
+    probabilities = estimator.predict_proba(X)
+    mask = mask_over(y, estimator.classes_, refuse_others=False)
+    check_consistent_length(probabilities, mask)
+    scores = metrics.scores(probabilities, mask, np.full(len(mask), UNKNOWN))
+    return scores["likelihood"] or 0.0  # None if every set is full, and so certain.
