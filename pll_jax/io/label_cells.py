@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import unicodedata
 import warnings
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from typing import NamedTuple
 _WHOLE = re.compile(r"[+-]?[0-9]{1,100}")
 _WHOLE_WITH_ZEROS = re.compile(r"([+-]?[0-9]+)[.,]0+")
 # "a, b, or c" has three labels, and so has "CA, OR, WA".
-_SEPARATORS = re.compile(r"[|;,](?:\s*or\s+(?!or\s)(?=[^\s|;,]))?|\sor(?=\s+[^\s|;,])", re.I)
+_SEPARATORS = re.compile(r"[|;,]\s*(?:or\s+(?!or\s)(?=[^\s|;,]))?|\sor\s+(?=[^\s|;,])", re.I)
 _NOT = re.compile(r"not\s+", re.I)
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _NUMPY_SCALAR = re.compile(rf"np\.\w+\(({_QUOTED}|[^()]*)\)")
@@ -34,8 +35,8 @@ class CellError(Exception):
 
 
 def class_name(text: str) -> str:
-    """The one rewriting of a name: `5.0` is `5`."""
-    text = text.strip()
+    """The one rewriting of a name: `5.0` is `5`. An accent is the same however it is stored."""
+    text = unicodedata.normalize("NFC", text.strip())
     return match[1] if (match := _WHOLE_WITH_ZEROS.fullmatch(text)) else text
 
 
@@ -64,7 +65,7 @@ class Grammar:
             return True
         if not self.unknown or text in self.literal:
             return False
-        return class_name(text).casefold() in map(str.casefold, self.unknown)
+        return class_name(text).casefold() in (class_name(word).casefold() for word in self.unknown)
 
     def parse(self, cell: str) -> Labels:
         """The labels in a trimmed cell."""

@@ -4,8 +4,6 @@ Each distinct cell is parsed once, so the work in Python does not grow with the 
 """
 
 import re
-import unicodedata
-from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
@@ -13,7 +11,7 @@ import numpy as np
 
 from pll_jax.data.dataset import UNKNOWN
 from pll_jax.errors import InputError
-from pll_jax.io import limits
+from pll_jax.io import class_names, limits
 from pll_jax.io.label_cells import (
     EVERY_CLASS,
     CellError,
@@ -25,9 +23,6 @@ from pll_jax.io.label_cells import (
 from pll_jax.io.report import Report, counted, listed, quoted
 
 Place = Callable[[int], str]  # From a row's index to words such as "line 8".
-
-_PLACEHOLDERS = {"na", "n/a", "nan", "none", "null", "unknown", "#n/a", "<na>", "-", "--", "??"}
-_JOINERS = ("/", "+", "&", "\\", " and ", "|", ";", ",", " or ", "\n", " ")
 
 
 class Cells(NamedTuple):
@@ -146,7 +141,7 @@ def holds_only_classes(values: Collection[str], grammar: Grammar, classes: Seque
             names = {name.casefold() for name in grammar.parse(value).names}
         except CellError:
             return False
-        if not names <= known | _PLACEHOLDERS:
+        if names - known - class_names.PLACEHOLDERS:
             return False
         found |= bool(names & known)
     return found
@@ -213,68 +208,22 @@ def _found_classes(
             "name them all with --classes."
         )
     if not grammar.separator:
-        _check_joined(first, report)
+        class_names.check_joined(
+            first, lambda name: first[name][0].where(first[name][1], name), report
+        )
 
     def usage(name: str) -> str:
         used = np.any([_rows(c, [name in each.names for each in p]) for c, p in columns], axis=0)
         place = ("from " if used.sum() > 1 else "") + columns[0][0].place(int(used.argmax()))
         return f"{quoted(name)} ({counted(used.sum(), 'row')}, {place})"
 
-    _warn_of_names(classes, usage, report)
+    class_names.warn_of_spellings(classes, usage, report)
     if len(classes) > max(rows / 2, 20):
         report.warnings.append(
             f"There are {len(classes):,} classes in {counted(rows, 'row')}: {listed(classes, 3)}. "
             "If these are not labels, name the right column with --candidates."
         )
     return classes
-
-
-def _check_joined(first: dict[str, tuple[Cells, int]], report: Report) -> None:
-    """Refuse a name that is only other classes joined; warn if it merely has one inside."""
-    doubt = None
-    for name, (cells, index) in first.items():
-        for joiner in (each for each in _JOINERS if each in name):
-            known = [class_name(part) in first for part in name.split(joiner) if part.strip()]
-            shown = quoted(joiner.strip() or joiner) if joiner != "/" else joiner
-            if len(known) < 2 or not any(known) or (not all(known) and (doubt or joiner == " ")):
-                continue
-            subject = cells.where(index, name)
-            if all(known):
-                raise InputError(
-                    f"{subject} is other classes joined by {shown}. "
-                    f"Pass --separator {shown} to split a column of sets there, or --separator "
-                    "none (or --separator '|') to keep it as one name."
-                )
-            doubt = (
-                f"{subject} is read as one class, though it holds another. If it is several, "
-                f"pass --separator {shown}."
-            )
-    if doubt:
-        report.warnings.append(doubt)
-
-
-def spelling_key(name: str) -> str:
-    """What names that are probably meant as one have in common."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip("?. ").split())
-
-
-def _warn_of_names(classes: Sequence[str], usage: Callable[[str], str], report: Report) -> None:
-    spellings = defaultdict(list)
-    for name in classes:
-        spellings[spelling_key(name)].append(name)
-    for names in [names for names in spellings.values() if len(names) > 1][:5]:
-        report.warnings.append(
-            f"The classes {' and '.join(map(usage, names[:4]))} are spelt almost alike. They are "
-            "read as different classes; correct the file if they are one."
-        )
-    blanks = [name for name in classes if name.casefold() in _PLACEHOLDERS]
-    if "-1" in classes and len(classes) > 3 and sum(n.startswith("-") for n in classes) == 1:
-        blanks.append("-1")
-    if blanks:
-        report.warnings.append(
-            f"Read as class names: {', '.join(map(usage, blanks[:8]))}. If one means that the "
-            f"label is not known, say so, as in --unknown={quoted(blanks[0])}."
-        )
 
 
 def _refuse_decimal_commas(cells: Cells) -> None:

@@ -8,10 +8,11 @@ from typing import IO
 
 from pll_jax.errors import InputError, PLLWarning
 
-MAX_CLASSES = 50_000
+MAX_CLASSES = 25_000
+MAX_CATEGORIES = 10_000  # in one column
 MAX_MASK_CELLS = 2_000_000_000  # rows x classes
 MAX_FEATURE_CELLS = 2_000_000_000  # rows x features
-MAX_SHEET_CELLS = 200_000_000  # rows x columns, where empty cells take no room in the file
+MAX_SHEET_CELLS = 50_000_000  # rows x columns, where empty cells take no room in the file
 MAX_EXPANDED_BYTES = 16 * 2**30
 # Masks of zeros compress a thousandfold, so the ratio counts only for large contents.
 MAX_EXPANSION = 200
@@ -25,6 +26,15 @@ def check_classes(rows: int, classes: int) -> None:
             f"There are {classes:,} classes for {rows:,} rows; the limits are {MAX_CLASSES:,} "
             f"classes and {MAX_MASK_CELLS:,} rows x classes. If these are not the labels, name "
             "the right ones with --candidates."
+        )
+
+
+def check_categories(column: str, categories: int) -> None:
+    """Refuse a column that would give too many features."""
+    if categories > MAX_CATEGORIES:
+        raise InputError(
+            f"The column {column!r} has {categories:,} categories; the limit is "
+            f"{MAX_CATEGORIES:,}. Pass it to --ignore, --id or --group."
         )
 
 

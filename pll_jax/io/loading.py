@@ -1,10 +1,9 @@
 """Reading data from a path, by name or from a pandas frame."""
 
-import contextlib
 import dataclasses
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -81,7 +80,7 @@ def load_data(
 def read(source: Any, options: ReadOptions | None = None) -> Source:
     """Read data to train on, with all that output and a model file need to know of its rows."""
     options = options or ReadOptions()
-    with _reporting(source) as report:
+    with _Reporting(source) as report:
         content, name = _content(source, options, report)
         if isinstance(content, Dataset):
             rows = np.arange(1, len(content) + 1)
@@ -119,7 +118,7 @@ def read_for_prediction(
         missing=given.missing or layout.missing,
     )
     names = tuple(map(str, classes)) if use_candidates else None
-    with _reporting(source) as report:
+    with _Reporting(source) as report:
         content, _ = _content(source, given, report)
         if isinstance(content, Dataset):
             content = array_files.variables_of(content)
@@ -130,23 +129,28 @@ def read_for_prediction(
         return tables.read_new_rows(content, layout, names, options, report)
 
 
-@contextlib.contextmanager
-def _reporting(source: Any) -> Iterator[Report]:
-    """Put the source's name before a refusal, or else before each warning."""
-    if not isinstance(source, str | os.PathLike) and not _is_frame(source):
-        raise InputError(
-            f"Cannot read a {type(source).__name__}. Give a path, a data set's name or a pandas "
-            "frame; for arrays, use pll_jax.Dataset(features, candidates)."
-        )
-    title, report = "The frame" if _is_frame(source) else os.fspath(source), Report()
-    try:
-        yield report
-    except InputError as error:
-        raise InputError(f"{title}: {error}") from None
-    except MemoryError:
-        raise InputError(f"{title}: It does not fit in memory. Use fewer rows.") from None
-    for message in report.warnings:
-        warn(f"{title}: {message}")
+class _Reporting:
+    """Puts the source's name before a refusal, or else before each warning."""
+
+    def __init__(self, source: Any) -> None:
+        if not isinstance(source, str | os.PathLike) and not _is_frame(source):
+            raise InputError(
+                f"Cannot read a {type(source).__name__}. Give a path, a data set's name or a "
+                "pandas frame; for arrays, use pll_jax.Dataset(features, candidates)."
+            )
+        self.title = "The frame" if _is_frame(source) else os.fspath(source)
+        self.report = Report()
+
+    def __enter__(self) -> Report:
+        return self.report
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, MemoryError):
+            error = InputError("It does not fit in memory. Use fewer rows or columns.")
+        if isinstance(error, InputError):
+            raise InputError(f"{self.title}: {error}") from None
+        for message in self.report.warnings if error is None else ():
+            warn(f"{self.title}: {message}")
 
 
 def _is_frame(source: Any) -> bool:

@@ -1,8 +1,8 @@
 """Writing tables and data sets."""
 
+import codecs
 import contextlib
 import csv
-import io
 import os
 import re
 import sys
@@ -83,7 +83,9 @@ def save_data(path: PathLike, data: Dataset, source: Source | None = None) -> No
             columns = table_columns(data, ids, source.layout if source else None)
         except InputError as error:
             raise InputError(f"Cannot write {path}: {error} Use .npz or .mat.") from None
-        write_table(path, columns, source.dialect if source else None)
+        # Only what the reader detects without a flag is kept of the dialect.
+        detectable = source is not None and source.dialect.delimiter in ";\t"
+        write_table(path, columns, source.dialect if source and detectable else None)
         return
     variables = variables_of(data)
     if source is not None and source.layout.columns:
@@ -117,16 +119,13 @@ def _save_arrays(path: PathLike, variables: dict[str, np.ndarray], suffix: str) 
 
 @contextlib.contextmanager
 def _text_output(path: PathLike | None) -> Iterator[IO[str]]:
-    if path is None:
+    if path is None and not hasattr(sys.stdout, "buffer"):
         yield sys.stdout
-        sys.stdout.flush()
         return
-    with atomic_writer(path) as file:
-        text = io.TextIOWrapper(file, "utf-8", newline="")  # type: ignore[type-var]
-        try:
-            yield text
-        finally:
-            text.detach()
+    sys.stdout.flush()
+    with contextlib.nullcontext(sys.stdout.buffer) if path is None else atomic_writer(path) as file:
+        yield codecs.getwriter("utf-8")(file)  # type: ignore[misc]
+        file.flush()
 
 
 def _write_rows(output: IO[str], rows: Sequence[Sequence[str]], delimiter: str) -> None:

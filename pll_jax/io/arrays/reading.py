@@ -106,7 +106,7 @@ def _is_transposed(features: np.ndarray, roles: Roles, split: str) -> bool:
     own = [role for role in (f"{split}candidates", f"{split}truth") if role in roles]
     shapes = [np.shape(roles.variables[roles.names[role]]) for role in own]
     rows, columns = features.shape
-    if not shapes or not all(columns in shape for shape in shapes):
+    if "examples_in" in roles or not shapes or not all(columns in shape for shape in shapes):
         return False
     # With as many features as classes both fit, but examples outnumber classes.
     return not all(rows in shape for shape in shapes) or (1 < rows < columns and not split)

@@ -73,8 +73,8 @@ def _label_arrays(roles: Roles, rows: dict[str, int], options: ReadOptions) -> d
                 raise roles.refusal(
                     f"{name} does not have {count} rows or columns, one per example."
                 )
-            if array.shape[0] != array.shape[1]:
-                transposed = array.shape[0] != count
+            if array.size != count**2:
+                transposed = len(array) != count
                 said = said or ("columns" if transposed else "rows")
             elif said:
                 transposed = said == "columns"
@@ -131,7 +131,7 @@ def _classes(
         )
     if named or held[main].ndim == 2:
         return named or tuple(range(widths[0]))
-    vectors = [held[role] for role in (main, f"test_{main}") if np.ndim(held.get(role)) == 1]
+    vectors = [held[role] for role in (main, f"test_{main}") if np.ndim(held.get(role, 0)) == 1]
     grammar = Grammar(options.separator, options.unknown)
     cells = _cells(roles.names[main], np.concatenate(vectors))
     numeric = held[main].dtype.kind in "iuf"
@@ -210,9 +210,9 @@ def _numbering(
     def agreement(names: list[str]) -> int:
         total = 0
         for split, cells in vectors.items():
-            if np.ndim(mask := held.get(f"{split}candidates")) == 2:
+            if (mask := held.get(f"{split}candidates")) is not None and mask.ndim == 2:
                 truth = labels.true_labels(cells, _unchecked_at_minus_one(grammar, names), names)
-                inside = mask[np.arange(len(truth)), truth]  # type: ignore[index]
+                inside = mask[np.arange(len(truth)), truth]
                 total += np.where(inside, 1, -1)[truth != UNKNOWN].sum()
         return total
 

@@ -100,12 +100,11 @@ def _from_indicators(
         mask[:, number[label]] = np.array([mark is True for mark in marks])[cells.codes]
         blank[:, position] = np.array([mark is None for mark in marks])[cells.codes]
         says_no |= any(value and not mark for value, mark in zip(cells.values, marks, strict=True))
-    unknown = blank.all(axis=1)
-    if says_no and (doubtful := blank & ~unknown[:, None]).any():
+    unknown = blank.all(axis=1, keepdims=True)
+    if says_no and (doubtful := blank & ~unknown).any():
         row, column = np.unravel_index(doubtful.argmax(), doubtful.shape)
         raise InputError(
             f"{table.where(names[column], int(row))} says neither yes nor no, unlike other cells "
             "of its row. Write 1 if that class is possible, and 0 if not."
         )
-    mask[unknown] = True
-    return Candidates(mask, classes)
+    return Candidates(mask | unknown, classes)

@@ -3,11 +3,15 @@
 import contextlib
 import csv
 import itertools
+import re
 from collections import Counter
-from typing import IO
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
 from pll_jax.errors import InputError
 from pll_jax.io import limits
@@ -15,9 +19,10 @@ from pll_jax.io.formulas import GUARDED
 from pll_jax.io.options import ReadOptions
 from pll_jax.io.report import Report, counted, quoted
 from pll_jax.io.tables.header import SAMPLE_LINES, Record, find_header, is_number
-from pll_jax.io.tables.table import BLANKS, CELLS_PER_CHUNK, Table, make_table, text_column
+from pll_jax.io.tables.table import BLANKS, Table, make_table, text_column
 
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas"}
+_LINES_PER_BLOCK = 4000
 _QUOTE_CURE = "Close the quote, or double a quote that is part of the text."
 
 
@@ -40,12 +45,12 @@ def read_delimited(text: IO[str], options: ReadOptions, report: Report) -> Table
         width = len(header.cells)
     names = [*header.cells, *[""] * width][:width]
     columns, lines = _body(itertools.chain(sample, text), delimiter, header.line, width)
-    names = _unguarded(text_column(names)).to_pylist()
+    names = [re.sub(GUARDED, r"\1", name) for name in names]
     return make_table(names, columns, lines, report, delimiter=delimiter)
 
 
 def _records(sample: list[str], delimiter: str, first_line: int) -> list[Record]:
-    reader = csv.reader(sample[first_line - 1 :], delimiter=delimiter, skipinitialspace=True)
+    reader = _reader(sample[first_line - 1 :], delimiter)
     records, line = [], first_line
     with contextlib.suppress(csv.Error):  # `_body` meets it again, and says where.
         for cells in reader:
@@ -62,47 +67,81 @@ def _usual_width(records: list[Record]) -> tuple[int, int]:
 
 
 def _body(
-    text: "itertools.chain[str]", delimiter: str, header_line: int, width: int
-) -> tuple[list[pa.ChunkedArray], list[int]]:
-    """The columns below the header. Cells move to Arrow in chunks, as Python's are large."""
-    skipped = header_line - 1
-    text_below = itertools.islice(text, skipped, None)
-    reader = csv.reader(text_below, delimiter=delimiter, skipinitialspace=True)
-    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-    pending: list[str] = []
-    lines: list[int] = []
-    chunk_cells = max(CELLS_PER_CHUNK, 200 * width)
+    text: Iterator[str], delimiter: str, header_line: int, width: int
+) -> tuple[list[pa.ChunkedArray], np.ndarray]:
+    """The columns below the header, and the line on which each row starts."""
+    header = _reader(itertools.islice(text, header_line - 1, None), delimiter)
+    with limits.parsing("delimited text"):
+        next(header)
+    line = header_line + header.line_num
+    blocks, lines = [[text_column([])] * width], [np.zeros(0, np.int64)]
+    while block := list(itertools.islice(text, _LINES_PER_BLOCK)):
+        if columns := _plain_block(block, delimiter, width):
+            starts, line = np.arange(line, line + len(block)), line + len(block)
+        else:
+            columns, starts, line = _any_block(block, text, line, delimiter, width)
+        blocks.append(columns)
+        lines.append(starts)
+        limits.check_cells(line, width)
+    columns = [_unguarded(pa.chunked_array(parts)) for parts in zip(*blocks, strict=True)]
+    return columns, np.concatenate(lines)
 
-    def flush() -> None:
-        limits.check_cells(len(lines), width)
-        for position, column in enumerate(chunks):
-            column.append(_unguarded(text_column(pending[position::width])))
-        pending.clear()
 
-    end = skipped
+def _plain_block(block: list[str], delimiter: str, width: int) -> list[pa.Array] | None:
+    """The columns, if each line is one row of the right width. Arrow reads those fastest."""
+    content = "".join(block).encode(errors="replace")
+    if delimiter == " " or not delimiter.isascii() or b' "' in content:
+        return None
+    names = [str(position) for position in range(width)]
     try:
-        next(reader)
-        end = skipped + reader.line_num
-        for cells in reader:
-            line, end = end + 1, skipped + reader.line_num
-            if end > line:
-                _check_quotes(cells, line, delimiter, width)
-            if len(cells) == width:
-                pending += cells
-                lines.append(line)
-                if len(pending) >= chunk_cells:
-                    flush()
-            elif "".join(cells).strip(BLANKS):
-                raise InputError(
-                    f"There {'is' if len(cells) == 1 else 'are'} {counted(len(cells), 'field')} on "
-                    f"line {line}, but {width} in the header on line {header_line}. Put quotes "
-                    f"around a cell that holds {quoted(delimiter)}, fill up or remove the line, "
-                    "or pass --delimiter or --header-line."
-                )
-    except csv.Error as error:
-        raise InputError(f"On line {end + 1}, a cell never ends ({error}). {_QUOTE_CURE}") from None
-    flush()
-    return [pa.chunked_array(column) for column in chunks], lines
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(content),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(content) + 1, column_names=names
+            ),
+            pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except (pa.ArrowInvalid, OverflowError):
+        return None
+    if table.num_rows != len(block) or table[-1][-1].as_py().endswith(("\n", "\r")):
+        return None  # A quoted cell spans lines, or goes on in the next block.
+    return [column.combine_chunks() for column in table.columns]
+
+
+def _any_block(
+    block: list[str], rest: Iterator[str], first: int, delimiter: str, width: int
+) -> tuple[list[pa.Array], np.ndarray, int]:
+    """The rows that start in `block`, their lines, and the next line. Unlike Arrow, says where."""
+    reader = _reader(itertools.chain(block, rest), delimiter)
+    flat: list[str] = []
+    lines = []
+    while reader.line_num < len(block):
+        line = first + reader.line_num
+        try:
+            cells = next(reader)
+        except csv.Error as error:
+            raise InputError(
+                f"On line {line}, a cell never ends ({error}). {_QUOTE_CURE}"
+            ) from None
+        if first + reader.line_num > line + 1:
+            _check_quotes(cells, line, delimiter, width)
+        if len(cells) == width:
+            flat += cells
+            lines.append(line)
+        elif "".join(cells).strip(BLANKS):
+            raise InputError(
+                f"The table has {counted(width, 'column')}, but line {line} has "
+                f"{counted(len(cells), 'field')}. Put quotes around a cell that holds "
+                f"{quoted(delimiter)}, fill up or remove the line, or pass --delimiter or "
+                "--header-line."
+            )
+    columns = [text_column(flat[position::width]) for position in range(width)]
+    return columns, np.array(lines, np.int64), first + reader.line_num
+
+
+def _reader(lines: Iterable[str], delimiter: str) -> Any:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
 def _check_quotes(cells: list[str], line: int, delimiter: str, width: int) -> None:
@@ -113,7 +152,7 @@ def _check_quotes(cells: list[str], line: int, delimiter: str, width: int) -> No
                 raise InputError(f"On line {line}, a quote runs into the next rows. {_QUOTE_CURE}")
 
 
-def _unguarded(cells: pa.Array) -> pa.Array:
+def _unguarded(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     if not pc.any(pc.starts_with(cells, "'")).as_py():
         return cells
     return pc.replace_substring_regex(cells, GUARDED, r"\1", max_replacements=1)

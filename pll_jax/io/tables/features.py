@@ -1,15 +1,14 @@
 """From columns of text to a matrix of features."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
 from pll_jax.errors import InputError
 from pll_jax.io import limits
+from pll_jax.io.class_names import alike_names
 from pll_jax.io.label_cells import class_name
-from pll_jax.io.labels import spelling_key
 from pll_jax.io.layout import Column
 from pll_jax.io.report import Report, counted, listed, quoted
 from pll_jax.io.tables.numbers import MISSING, Notation, Numbers, parse_numbers, reads_otherwise
@@ -44,6 +43,7 @@ def learn_features(
             categories = sorted({category(value) for value in table.distinct(name)})
             if name not in forced:
                 _check_categories(table, name, categories, are_classes, report)
+            limits.check_categories(name, len(categories))
             columns.append(Column(name, tuple(categories)))
             parts.append(_category_numbers(table, name, categories))
     if not columns:
@@ -92,9 +92,10 @@ def _checked(table: Table, name: str, numbers: Numbers, is_known: bool = False) 
         cause = f"{table.where(name, row)} is text among numbers"
         if is_number.sum() < numbers.is_text.sum():
             cause = f"{table.where(name, int(is_number.argmax()))} is a number among text"
+        header = " If this row names the columns, pass --header-line." * (row == 0)
         raise InputError(
             f"{cause} ({counted(numbers.is_text.sum(), 'text cell')} in all). Correct it, or pass "
-            f"the column to --categorical, --id or --ignore."
+            f"the column to --categorical, --id or --ignore.{header}"
         )
     with np.errstate(over="ignore"):
         values = numbers.values.astype(np.float32)
@@ -126,7 +127,7 @@ def _check_categories(
         raise InputError(
             f"The column {shown} holds only class names, so as a feature it would give the answer "
             f"away. Pass --truth {shown} if it holds true labels, --candidates {shown} if it "
-            f"holds the candidates, or --ignore {shown}."
+            f"holds the candidates, --categorical {shown} if it is a feature, or --ignore {shown}."
         )
     numeric = reads_otherwise(table.columns[name])
     if numeric.mean() > 0.5:
@@ -146,10 +147,7 @@ def _check_categories(
             f"The column {shown} is read as categories: {listed(values, 4)}. If these are "
             "numbers, take the unit out of the cells; if not, pass it to --categorical."
         )
-    spellings = defaultdict(list)
-    for value in values:
-        spellings[spelling_key(value)].append(value)
-    if alike := next((each for each in spellings.values() if len(each) > 1), None):
+    for alike in alike_names(values)[:1]:
         report.warnings.append(
             f"In the column {shown}, {listed(alike)} are spelt almost alike. They are read as "
             "different categories; correct the file if they are one."

@@ -68,7 +68,7 @@ def find_notation(
         # Typed numbers have become text with a point, which must not pass for a group mark.
         return Notation(given, is_given=given == "." or table.delimiter is not None)
     columns = {name: table.columns[name] for name in names}
-    has_comma = table.delimiter != "," and any(
+    has_comma = (table.delimiter != "," or usual == ",") and any(
         _any(pc.match_substring(cells, ",")) for cells in columns.values()
     )
     if not has_comma and table.delimiter != ";":
@@ -76,7 +76,7 @@ def find_notation(
     uses = {mark: _uses(columns, mark) for mark in _OTHER}
     mark = max(uses, key=lambda each: (uses[each].sure, uses[each].doubtful))
     if uses[mark].doubtful and not uses[mark].sure and mark != usual:
-        _report_doubt(table, columns, mark, report)
+        _report_doubt(table, columns, mark, usual is not None, report)
     if mark == ",":
         report.notes.append("Numbers have a decimal comma.")
     return Notation(mark)
@@ -100,7 +100,7 @@ def _uses(columns: dict[str, pa.ChunkedArray], mark: str) -> _Uses:
 
 
 def _report_doubt(
-    table: Table, columns: dict[str, pa.ChunkedArray], mark: str, report: Report
+    table: Table, columns: dict[str, pa.ChunkedArray], mark: str, refuse: bool, report: Report
 ) -> None:
     """Refuse `1,234` beside `987`; if every number has three decimals, only warn."""
     messages = []
@@ -110,7 +110,7 @@ def _report_doubt(
                 f"{table.where(name, int(either.argmax()))} may have decimals or thousands. Pass "
                 f"--decimal {mark} for decimals, or --decimal {_OTHER[mark]} for thousands."
             )
-            if _matches(cells, r"^[+-]?\d+$").any():
+            if refuse or _matches(cells, r"^[+-]?\d+$").any():
                 raise InputError(messages[-1])
     report.warnings.append(f"{messages[0]} It is read as decimals.")
 

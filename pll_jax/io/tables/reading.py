@@ -34,7 +34,9 @@ def read_source(table: Table, name: str, options: ReadOptions, report: Report) -
     grammar = Grammar(options.separator, options.unknown, set(fixed))
     found, truth = _read_labels(roles, grammar, fixed, options, report)
     mask, classes = found
-    _check_edges(roles, found, grammar)
+    if not options.header_line:
+        _check_header(roles, found, grammar)
+    _check_last_row(roles, grammar)
 
     numeric = [each for each in roles.features if each not in roles.categorical]
     notation = find_notation(table, numeric, options.decimal, None, report)
@@ -132,6 +134,7 @@ def _read_labels(
     if not roles.candidates:
         raise roles.no_candidates()
     found = read_candidates(table, roles.candidates, grammar, fixed, report)
+    report.notes.append(f"Classes: {listed(found.classes)}.")
     if not options.truth:
         plain = [
             name
@@ -151,17 +154,22 @@ def _read_labels(
     return found, truth
 
 
-def _check_edges(roles: Roles, found: Candidates, grammar: Grammar) -> None:
-    """Refuse a first row that was taken for the header, and a last row of totals."""
+def _check_header(roles: Roles, found: Candidates, grammar: Grammar) -> None:
+    """Refuse a first row of data that was taken for the header."""
     table, (name, *others) = roles.table, roles.candidates
-    if not others and any(map(is_number, table.columns)):
+    by_position = list(table.columns) == [*map(str, range(len(table.columns)))]
+    if not others and not by_position and any(map(is_number, table.columns)):
         as_cell = "" if re.fullmatch(r"column_\d+", name) else name
         if grammar.is_unknown(as_cell) or labels.holds_only_classes([name], grammar, found.classes):
             raise InputError(
                 f"The header, {listed(table.columns, 6)}, looks like a row of data. Add a first "
-                "line that names the columns."
+                "line that names the columns, or confirm this one with --header-line."
             )
-    last = len(table) - 1
+
+
+def _check_last_row(roles: Roles, grammar: Grammar) -> None:
+    """Refuse a row of totals, whose empty candidate cell would make it an example."""
+    table, last = roles.table, len(roles.table) - 1
     for name in (next(iter(table.columns)), *roles.id, *roles.candidates):
         cell = table.columns[name][last].as_py()
         if _SUMMARY.fullmatch(cell) and cell not in grammar.literal:

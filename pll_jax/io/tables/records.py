@@ -12,13 +12,13 @@ from pll_jax.io import limits
 from pll_jax.io.report import Report, quoted
 from pll_jax.io.tables.table import (
     BLANKS,
-    CELLS_PER_CHUNK,
     Table,
     cell_text,
     make_table,
     text_column,
 )
 
+_ROWS_PER_CHUNK = 1000
 _CURE = 'Write one record per line, as in {"mass": 4.6, "candidates": ["cat", "lynx"]}.'
 
 
@@ -31,7 +31,7 @@ def read_records(text: IO[str], report: Report) -> Table:
     records = _listed(text.read()) if is_list else _lines(text)
     chunks: dict[str, list[pa.Array]] = {}
     lines: list[int] = []
-    while batch := list(itertools.islice(records, CELLS_PER_CHUNK // 20)):
+    while batch := list(itertools.islice(records, _ROWS_PER_CHUNK)):
         for line, record in batch:
             if not isinstance(record, dict):
                 raise InputError(f"There is no JSON object on {unit} {line}. {_CURE}")

@@ -114,12 +114,14 @@ class Roles:
         table, cure = self.table, "Name the column or columns with --candidates."
         marked = [name for name in self.free[:500] if share_of_marks(table, name) == 1]
         marked = [name for name in marked if table.distinct(name) != [""]]
-        if len(table.columns) == 1:
+        if len(table.columns) == 1 and table.delimiter:
             cure = "If it should be several, say what separates them with --delimiter."
         elif sum(map(is_number, table.columns)) > len(table.columns) / 2:
             cure += " If these are values, add a header line that names the columns."
         elif len(marked) > 1:
             cure += f" For one column per class, that is --candidates {','.join(marked)}"
+        if table.other_sheets:
+            cure = f"The other sheets (--sheet) are {listed(table.other_sheets)}. {cure}"
         return InputError(
             f"No column is recognised as the candidates among {listed(table.columns, 30)}. {cure}"
         )
@@ -136,7 +138,8 @@ class Roles:
         for names in families.values():
             numbered = [name for name in names if is_numbered(name)]
             marked = [name for name in names if share_of_marks(self.table, name) > 0.5]
-            chosen = marked if len(marked) > 1 and set(marked) - set(numbered) else numbered
+            by_class = any(self.table.distinct(name) != [""] for name in {*marked} - {*numbered})
+            chosen = marked if len(marked) > 1 and by_class else numbered
             found += [chosen] if len(chosen) > 1 else []
         if len(found) > 1:
             raise InputError(

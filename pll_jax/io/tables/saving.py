@@ -89,5 +89,7 @@ def _candidate_columns(mask: np.ndarray, classes: tuple[str, ...]) -> dict[str, 
             return {"candidates": np.array(values, object)[codes.ravel()]}
     except InputError:
         pass
+    if any(is_id(f"candidate_{name}") for name in classes):
+        raise InputError(f"a table would not give back the class names {listed(classes)}.")
     bits = mask.astype(np.uint8).T
     return {f"candidate_{name}": column for name, column in zip(classes, bits, strict=True)}

@@ -3,6 +3,7 @@
 import datetime
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -19,7 +20,6 @@ from pll_jax.io.report import Report, listed, quoted
 
 # White space, and what else editors leave unseen: zero-width spaces, byte-order marks, Ctrl-Z.
 BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u2060\ufeff\x1a"
-CELLS_PER_CHUNK = 200_000
 
 _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
 
@@ -33,6 +33,7 @@ class Table:
         unit: What `lines` count: `line` or `row`.
         delimiter: Of a text file; None for other formats.
         index: Columns that were a frame's index or an unnamed first column.
+        other_sheets: Of a workbook.
     """
 
     columns: dict[str, pa.ChunkedArray]
@@ -40,6 +41,7 @@ class Table:
     unit: str = "line"
     delimiter: str | None = None
     index: tuple[str, ...] = ()
+    other_sheets: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -72,7 +74,7 @@ class Table:
 
 def column_key(name: str) -> str:
     """Names match in any case, with spaces and hyphens read as `_`."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", name).strip().casefold())
 
 
 def make_table(

@@ -52,8 +52,8 @@ def _unmarked_utf16(head: bytes) -> str:
         if head[high::2].count(0) > len(head) / 4 and head[low::2].count(0) < len(head) / 50:
             return encoding
     raise InputError(
-        "It is not text, nor of a format that is known. Save the data as CSV, TSV, JSON Lines, "
-        "xlsx, Parquet, npz or a MATLAB file."
+        "It holds NUL bytes, so it is not text, nor is its format known. Save the data as CSV, "
+        "TSV, JSON Lines, xlsx, Parquet, npz or a MATLAB file."
     )
 
 

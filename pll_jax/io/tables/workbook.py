@@ -52,7 +52,9 @@ def read_workbook(file: IO[bytes], options: ReadOptions, report: Report) -> Tabl
         pa.chunked_array([text_column([cells[position] for cells in body.values()])])
         for position in range(width)
     ]
-    return make_table(header.cells, columns, list(body), report, unit="row")
+    table = make_table(header.cells, columns, list(body), report, unit="row")
+    table.other_sheets = tuple(each.title for each in book.worksheets if each is not sheet)
+    return table
 
 
 def _sheet(sheets: list[Any], wanted: str | None) -> Any:
@@ -88,9 +90,9 @@ def _records(sheet: Any) -> Iterator[Record]:
     sheet.reset_dimensions()  # Some programs state them wrongly, which would cut rows off.
     seen = 0
     for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        seen += len(values) + 1
+        seen += max(len(values), 20)  # An empty row takes time too.
         limits.check_sheet(seen, 1)
-        cells = [cell_text(value).strip(BLANKS) for value in values]
+        cells = ["" if value is None else cell_text(value).strip(BLANKS) for value in values]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
