@@ -40,10 +40,14 @@ def class_name(text: str) -> str:
     return match[1] if (match := _WHOLE_WITH_ZEROS.fullmatch(text)) else text
 
 
+def is_whole(name: str) -> bool:
+    return bool(_WHOLE.fullmatch(name))
+
+
 def sorted_classes(names: Iterable[str]) -> tuple[str, ...]:
     """By value if all are whole numbers, otherwise by code point."""
     ordered = sorted(names)
-    return tuple(sorted(ordered, key=int) if all(map(_WHOLE.fullmatch, ordered)) else ordered)
+    return tuple(sorted(ordered, key=int) if all(map(is_whole, ordered)) else ordered)
 
 
 @dataclass(frozen=True)

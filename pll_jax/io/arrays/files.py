@@ -1,9 +1,7 @@
 """The variables in a MATLAB or NumPy file. A struct's fields are named `struct.field`."""
 
 import io
-import struct
 import warnings
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO, Any
@@ -12,13 +10,12 @@ import numpy as np
 
 from pll_jax.data import Dataset
 from pll_jax.io import limits
+from pll_jax.io.arrays.elements import check_elements
 
 Variables = dict[str, Any]
 
 _DEEPEST_STRUCT = 4
-_COMPRESSED_ELEMENT = 15
 _HDF5_SIGNATURE = b"\x89HDF"
-_DEFLATE_MOST_EXPANSION = 1032
 
 
 @dataclass(frozen=True)
@@ -46,7 +43,7 @@ def read_variables(file: IO[bytes], kind: str) -> Variables:
         file.seek(0)
         if _HDF5_SIGNATURE in (head[:4], head[512:]):
             return _read_hdf5(file, size)
-        return _read_classic(file, size, head)
+        return _read_classic(file, size)
 
 
 def variables_of(data: Dataset) -> Variables:
@@ -72,11 +69,10 @@ def _member(archive: Any, name: str) -> Any:
         return Unreadable("an array of Python objects, which is never unpickled")
 
 
-def _read_classic(file: IO[bytes], size: int, head: bytes) -> Variables:
+def _read_classic(file: IO[bytes], size: int) -> Variables:
     import scipy.io
 
-    if size * _DEFLATE_MOST_EXPANSION > limits.allowed_expansion(size):
-        _check_elements(file, size, {b"IM": "<", b"MI": ">"}.get(head[126:128]))
+    check_elements(file, size)
     with warnings.catch_warnings(action="ignore"):
         held = scipy.io.loadmat(file, spmatrix=False)
     return dict(
@@ -85,21 +81,6 @@ def _read_classic(file: IO[bytes], size: int, head: bytes) -> Variables:
         if not name.startswith("__")
         for pair in _classic_fields(name, value)
     )
-
-
-def _check_elements(file: IO[bytes], size: int, byte_order: str | None) -> None:
-    """Measure what the compressed variables unpack to, without keeping it."""
-    position, expanded = 128, 0
-    while byte_order and position + 8 <= size:
-        file.seek(position)
-        kind, length = struct.unpack(f"{byte_order}II", file.read(8))
-        position += 8 + length
-        unpacker = zlib.decompressobj()
-        while kind == _COMPRESSED_ELEMENT and (block := file.read(min(length, 2**16))):
-            length -= len(block)
-            expanded += len(unpacker.decompress(block))
-            limits.check_expansion(size, expanded)
-    file.seek(0)
 
 
 def _classic_fields(name: str, value: Any) -> Iterator[tuple[str, Any]]:

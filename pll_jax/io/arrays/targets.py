@@ -9,7 +9,7 @@ from pll_jax.data.dataset import UNKNOWN
 from pll_jax.errors import InputError
 from pll_jax.io import labels, limits
 from pll_jax.io.arrays.roles import Roles, text_of
-from pll_jax.io.label_cells import Grammar, sorted_classes
+from pll_jax.io.label_cells import Grammar, is_whole, sorted_classes
 from pll_jax.io.options import ReadOptions
 from pll_jax.io.report import Report, counted, listed, quoted
 
@@ -97,7 +97,7 @@ def _mask(matrix: np.ndarray, name: str) -> np.ndarray:
     ones = matrix == 1
     other = ~ones & (matrix != (0 if (matrix == 0).any() else -1))
     if other.any():
-        row, column = np.unravel_index(other.argmax(), other.shape)
+        row, column = divmod(int(other.argmax()), other.shape[1])
         raise InputError(
             f"{name} holds {matrix[row, column]} for example {row + 1}. A label matrix holds only "
             "0 and 1, or -1 and +1, with one entry per class: convert it."
@@ -133,9 +133,10 @@ def _classes(
         return named or tuple(range(widths[0]))
     vectors = [held[role] for role in (main, f"test_{main}") if np.ndim(held.get(role, 0)) == 1]
     grammar = Grammar(options.separator, options.unknown)
+    numeric = all(vector.dtype.kind in "iuf" for vector in vectors)
+    vectors = vectors if numeric else [vector.astype(object) for vector in vectors]
     cells = _cells(roles.names[main], np.concatenate(vectors))
-    numeric = held[main].dtype.kind in "iuf"
-    if numeric and (odd := [v for v in cells.values if v and not v.lstrip("-").isdigit()]):
+    if numeric and (odd := [v for v in cells.values if v and not is_whole(v)]):
         raise InputError(
             f"{quoted(cells.name)} holds {odd[0]}, which is no class number. Name the variable "
             "with the labels by --candidates."
@@ -192,7 +193,7 @@ def _numbering(
     grammar: Grammar,
 ) -> list[str] | None:
     """How a vector numbers a mask's columns: from 0, from 1, or as -1 and +1."""
-    if not all(value.lstrip("-").isdigit() for value in found):
+    if not all(map(is_whole, found)):
         return None
     ways = [[str(start + column) for column in range(classes)] for start in (0, 1)]
     ways += [["-1", "1"]] if classes == 2 and found == {"-1", "1"} else []

@@ -104,7 +104,7 @@ def _from_indicators(
     if says_no and (doubtful := blank & ~unknown).any():
         row, column = np.unravel_index(doubtful.argmax(), doubtful.shape)
         raise InputError(
-            f"{table.where(names[column], int(row))} says neither yes nor no, unlike other cells "
+            f"{table.where(names[int(column)], int(row))} says neither yes nor no, unlike other cells "
             "of its row. Write 1 if that class is possible, and 0 if not."
         )
     return Candidates(mask | unknown, classes)

@@ -10,7 +10,7 @@ from pll_jax.data import Dataset
 from pll_jax.data.dataset import UNKNOWN
 from pll_jax.errors import InputError
 from pll_jax.io import labels
-from pll_jax.io.label_cells import Grammar, class_name
+from pll_jax.io.label_cells import Grammar, class_name, is_whole
 from pll_jax.io.labels import Candidates
 from pll_jax.io.layout import Column, Layout
 from pll_jax.io.missing import kept_rows
@@ -185,7 +185,7 @@ def _warn_of_giveaways(
 ) -> None:
     """Point out numeric columns that only count the rows, or that always name a candidate."""
     mask, classes = found
-    number = {float(n): index for index, n in enumerate(classes) if re.fullmatch(r"-?[0-9]+", n)}
+    number = {float(n): index for index, n in enumerate(classes) if is_whole(n)}
     rows = np.arange(len(features))
     for name, values in zip(layout.feature_names, features.T, strict=True):
         if len(rows) >= 20 and values[0] in (0, 1) and (values == values[0] + rows).all():

@@ -6,6 +6,7 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pll_jax.errors import InputError
 from pll_jax.io import limits
 from pll_jax.io.report import Report
 from pll_jax.io.tables.table import Table, cell_text, make_table, text_column
@@ -17,7 +18,7 @@ def read_parquet(file: IO[bytes], report: Report) -> Table:
 
     with limits.parsing("Parquet"):
         stored = file.seek(0, io.SEEK_END)
-        parquet = pyarrow.parquet.ParquetFile(file)
+        parquet = pyarrow.parquet.ParquetFile(file, page_checksum_verification=True)
         about = parquet.metadata
         groups = map(about.row_group, range(about.num_row_groups))
         # Repeated values take no room even unpacked, so each cell counts too.
@@ -26,6 +27,7 @@ def read_parquet(file: IO[bytes], report: Report) -> Table:
         index = (parquet.schema_arrow.pandas_metadata or {}).get("index_columns", [])
         names, chunks, expanded = [], [], 0
         for batch in parquet.iter_batches(use_threads=False):
+            batch.validate(full=True)
             flat = pa.Table.from_batches([batch]).flatten()
             names = flat.column_names
             chunks.append([_as_text(column.combine_chunks()) for column in flat.columns])
@@ -33,6 +35,8 @@ def read_parquet(file: IO[bytes], report: Report) -> Table:
             limits.check_expansion(stored, expanded)
     columns = [pa.chunked_array(column) for column in zip(*chunks, strict=True)]
     chunks.clear()
+    if columns and len(columns[0]) != about.num_rows:
+        raise InputError("It has other rows than it states, so it is damaged. Save it again.")
     rows = range(1, about.num_rows + 1)
     index = [name for name in index if isinstance(name, str)]
     return make_table(names, columns, rows, report, unit="row", index=index)

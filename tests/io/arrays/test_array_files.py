@@ -190,6 +190,16 @@ def test_a_file_cut_short_is_refused(mat):
     refused(path, "damaged")
 
 
+@pytest.mark.parametrize(("offset", "byte"), [(176, 77), (145, 8)], ids=["type", "complex flag"])
+def test_damage_that_would_crash_scipy_is_refused(tmp_path, offset, byte):
+    path = tmp_path / "a.mat"
+    scipy.io.savemat(path, USUAL)
+    content = bytearray(path.read_bytes())
+    content[offset] = byte
+    path.write_bytes(content)
+    refused(path, "damaged")
+
+
 def test_oversized_contents_are_refused_before_they_are_unpacked(tmp_path, monkeypatch, npz):
     path = tmp_path / "a.mat"
     scipy.io.savemat(path, USUAL | {"partial_target": sparse((2 * 10**9, 6))})

@@ -154,6 +154,13 @@ def test_foreign_formats_are_named(write, content, words):
     refused(write(content), words)
 
 
+def test_parquet_text_that_is_no_utf8_is_refused(tmp_path):
+    path = tmp_path / "a.parquet"
+    pq.write_table(pa.table(columns(candidates=PIPES)), path, compression="none")
+    path.write_bytes(path.read_bytes().replace(b"elm", b"\xfflm"))
+    refused(path, "damaged")
+
+
 def test_files_that_unpack_too_far_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "FREE_EXPANDED_BYTES", 10_000)
     with zipfile.ZipFile(tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
