@@ -84,8 +84,8 @@ def _label_arrays(roles: Roles, rows: dict[str, int], options: ReadOptions) -> d
                     "Pass --examples-in rows or --examples-in columns."
                 )
             held[role] = _mask(array.T if transposed else array, name)
-            width = width or held[role].shape[1]
-            if held[role].shape[1] != width:
+            width = width or array.size // count
+            if array.size != width * count:
                 raise roles.refusal(f"{name} does not have {width} classes, as the others do.")
     return held
 

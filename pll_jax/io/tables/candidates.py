@@ -102,9 +102,9 @@ def _from_indicators(
         says_no |= any(value and not mark for value, mark in zip(cells.values, marks, strict=True))
     unknown = blank.all(axis=1, keepdims=True)
     if says_no and (doubtful := blank & ~unknown).any():
-        row, column = np.unravel_index(doubtful.argmax(), doubtful.shape)
+        row, column = divmod(int(doubtful.argmax()), len(names))
         raise InputError(
-            f"{table.where(names[int(column)], int(row))} says neither yes nor no, unlike other cells "
+            f"{table.where(names[column], row)} says neither yes nor no, unlike other cells "
             "of its row. Write 1 if that class is possible, and 0 if not."
         )
     return Candidates(mask | unknown, classes)
