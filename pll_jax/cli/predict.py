@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import sys
-from collections.abc import Iterator
 
 from pll_jax.cli import reading
 from pll_jax.errors import InputError
@@ -20,18 +19,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     reading.add_reading_arguments(parser)
 
 
-@contextlib.contextmanager
-def _without_pandas() -> Iterator[None]:
-    """Arrow imports pandas if it can, to recognise its types. That is a sixth of this command."""
-    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
-    try:
-        yield
-    finally:
-        if sys.modules["pandas"] is None:
-            del sys.modules["pandas"]
+class _WithoutPandas(contextlib.ContextDecorator):
+    """Arrow imports pandas if it finds it, only to recognise its types. That takes long."""
+
+    def __enter__(self) -> None:
+        sys.meta_path.insert(0, self)
+
+    def __exit__(self, *exception: object) -> None:
+        sys.meta_path.remove(self)
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
 
 
-@_without_pandas()
+@_WithoutPandas()
 def run(args: argparse.Namespace) -> None:
     from pll_jax.io.label_tables import predicted_columns, with_ids
     from pll_jax.io.loading import read_for_prediction

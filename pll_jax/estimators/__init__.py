@@ -1,5 +1,6 @@
 """The scikit-learn face of the library; docs/estimators.md describes it."""
 
+from pll_jax.estimators import _pickling
 from pll_jax.estimators._classifiers import (
     PartialLabelClassifier,
     PLLBCClassifier,
@@ -7,6 +8,8 @@ from pll_jax.estimators._classifiers import (
     load_model,
 )
 from pll_jax.estimators._scorers import covering_scorer, likelihood_scorer
+
+_pickling.register()
 
 __all__ = [
     "PLLBCClassifier",

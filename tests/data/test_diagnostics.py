@@ -1,0 +1,27 @@
+import itertools
+
+import numpy as np
+import pytest
+
+from pll_jax.data import diagnostics
+
+
+@pytest.mark.parametrize("most_dense", [0, 4096])
+@pytest.mark.parametrize("seed", range(12))
+def test_agrees_with_sets_of_rows(monkeypatch, most_dense, seed):
+    monkeypatch.setattr(diagnostics, "_MOST_DENSE_CLASSES", most_dense)
+    monkeypatch.setattr(diagnostics, "_BLOCK_CELLS", 24)
+    mask = np.random.default_rng(seed).random((7, 8)) < 0.25
+    mask[~mask.any(axis=1)] = mask[0] = True
+    rows = [{i for i, row in enumerate(mask) if row[c] and not row.all()} for c in range(8)]
+    present = [c for c in range(8) if rows[c]]
+
+    found = diagnostics.diagnose(mask, most_confusions=3)
+    pairs = [(a, b, len(rows[a] & rows[b])) for a, b in itertools.combinations(present, 2)]
+    assert found.confusions == sorted((p for p in pairs if p[2]), key=lambda p: -p[2])[:3]
+    assert found.absent == [c for c in range(8) if not rows[c]]
+    assert found.never_alone == [c for c in present if all(mask[i].sum() > 1 for i in rows[c])]
+    groups = {tuple(b for b in present if rows[b] == rows[a]) for a in present}
+    assert found.always_together == sorted(list(group) for group in groups if len(group) > 1)
+    larger = {a: [b for b in present if rows[a] < rows[b]] for a in present}
+    assert found.only_beside == {a: others[0] for a, others in larger.items() if others}
