@@ -1,14 +1,16 @@
 import subprocess
 import sys
 
+import jax
 import numpy as np
 import pytest
 
 import pll_jax
 from benchmarks import scipy_pp_pll
-from tests.methods.by_hand import K, call, fit, problem
+from tests.methods.by_hand import K, call, fit, padded, problem
 
 FEATURES, CANDIDATES, QUERIES, QUERY_CANDIDATES = problem()
+KEY = jax.random.key(0)
 
 
 def pp_pll(**settings):
@@ -37,10 +39,27 @@ def test_it_stops_at_the_first_round_that_has_settled():
     assert fitted.changes[-1] <= 1e-6 * len(FEATURES) < min(fitted.changes[:-1])
 
 
-def test_a_run_cut_short_has_not_settled(monkeypatch):
-    method = pp_pll()
-    monkeypatch.setattr(type(method), "steps", 2)
-    assert not fit(method, FEATURES, CANDIDATES).settled
+def test_the_last_round_forgives_a_small_change_but_not_a_large_one():
+    method, data = pp_pll(), padded(FEATURES, CANDIDATES)
+    graph = method.prepare(KEY, data)
+    state, verdicts = call(method, "init", KEY, data, graph), set()
+    while not method.settled(state):
+        if_last, _ = call(method, "step", KEY, method.steps - 1, state, data, graph)
+        state, metrics = call(method, "step", KEY, 0, state, data, graph)
+        assert method.settled(if_last) == (metrics["change"] <= 1e-4 * len(FEATURES))
+        verdicts.add((bool(method.settled(if_last)), bool(method.settled(state))))
+    assert verdicts == {(False, False), (True, False), (True, True)}
+
+
+def test_a_vmap_over_mu_and_ridge_on_one_graph_matches_lone_runs():
+    methods, data = [pp_pll(), pp_pll(mu=5.0, ridge=1.0)], padded(FEATURES, CANDIDATES)
+    graph = methods[0].prepare(KEY, data)
+    states = [call(method, "init", KEY, data, graph) for method in methods]
+    stacked = jax.tree.map(lambda *x: np.stack(x), *zip(methods, states, strict=True))
+    together, _ = jax.jit(jax.vmap(lambda m, state: m.step(KEY, 0, state, data, graph)))(*stacked)
+    for method, state, beliefs in zip(methods, states, together.beliefs, strict=True):
+        alone, _ = call(method, "step", KEY, 0, state, data, graph)
+        np.testing.assert_allclose(beliefs, alone.beliefs, atol=2e-3)
 
 
 def test_a_rows_answer_does_not_depend_on_the_other_rows():
