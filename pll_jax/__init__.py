@@ -7,6 +7,7 @@ from pll_jax._version import __version__
 
 if TYPE_CHECKING:
     from pll_jax import data, losses
+    from pll_jax.comparison import compare
     from pll_jax.data import Dataset, mask_from_lists
     from pll_jax.errors import InputError, PLLWarning
     from pll_jax.estimators import (
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from pll_jax.io.loading import load_data
     from pll_jax.methods.loss_method import LossMethod
     from pll_jax.methods.registry import method, method_names
-    from pll_jax.comparison import compare
+    from pll_jax.reporting.folder import report
     from pll_jax.study.corruption import corrupt
     from pll_jax.study.training import train
 
@@ -42,6 +43,7 @@ _HOMES = {
     "mask_from_lists": "data",
     "method": "methods.registry",
     "method_names": "methods.registry",
+    "report": "reporting.folder",
     "train": "study.training",
 }
 _SUBMODULES = ("data", "losses")
@@ -66,6 +68,7 @@ __all__ = [
     "mask_from_lists",
     "method",
     "method_names",
+    "report",
     "train",
 ]
 

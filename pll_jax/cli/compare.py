@@ -91,3 +91,5 @@ def run(args: argparse.Namespace) -> None:
         print(f"Reused {result.reused_runs} runs from {args.out}.", file=sys.stderr)
     if prints:
         print(json.dumps(result.to_dict()) if args.json else result)
+    if prints and args.dry_run and not args.json:
+        print(f"\n{sum(row['runs'] for row in result.rows)} runs in all.")

@@ -62,6 +62,8 @@ class ResultFolder:
     @classmethod
     def create(cls, path: str | os.PathLike[str]) -> ResultFolder:
         """Open the folder, making it if need be."""
+        if Path(path, _MANIFEST).exists():
+            cls(path)  # Refuses a newer format before anything is added to it.
         try:
             for part in ("runs", "rows", "checkpoints"):
                 Path(path, part).mkdir(parents=True, exist_ok=True)
@@ -97,6 +99,7 @@ class ResultFolder:
                 seconds=record["seconds"],
                 settled=record["settled"],
                 refusal=record["refusal"],
+                search=record["search"],
             )
             for key in keys
             if (record := self._records.get(key))
@@ -140,6 +143,7 @@ def _record(key: str, run: Run, outcome: Outcome) -> dict[str, Any]:
         "settled": outcome.settled,
         "refusal": outcome.refusal,
         "seconds": outcome.seconds,
+        "search": outcome.search,
         "metrics": outcome.metrics,
         # Nine digits give a float32 back exactly.
         "history": {
@@ -157,6 +161,7 @@ def _environment() -> dict[str, Any]:
         "versions": versions | {name: importlib.metadata.version(name) for name in packages},
         "device": jax.local_devices()[0].device_kind,
         "devices": jax.device_count(),
+        "process": jax.process_index(),
         "command": [Path(sys.argv[0]).name, *sys.argv[1:]],
     }
 

@@ -22,16 +22,18 @@ def pll_bc(logits: ArrayLike, candidates: ArrayLike, *, temperature: ArrayLike =
     Within each side w = softmax(z / temperature), with no gradient through it. A temperature
     near 0 gives BC-Max, and a large one BC-Avg.
     """
-    rows = masked.sides(logits, candidates)
-    z, inside, outside = jax.lax.stop_gradient(rows.logits), rows.inside, rows.outside
-    # Shifted by its own side's maximum, one exponential serves both sides.
-    top = jnp.where(inside, masked.maximum(z, inside), masked.maximum(z, outside))
-    weights = jnp.exp(jnp.where(rows.classes, (z - top) / temperature, -jnp.inf))
-    positive, negative = (
-        1 / jnp.maximum(masked.total(weights, side), 1) for side in (inside, outside)
-    )
-    signed = jax.lax.stop_gradient(weights * jnp.where(inside, -positive, negative))
-    return rows.if_two_sided(jax.nn.softplus((signed * rows.logits).sum(axis=0)))
+    # This is the hot loop of most studies, so it makes do with five reductions and one
+    # exponential: each logit is shifted by its own side's maximum, which is -inf if that is empty.
+    logits, inside = masked.classes_first(logits, candidates)
+    z = jax.lax.stop_gradient(logits)
+    top_in, top_out = (jnp.where(side, z, -jnp.inf).max(axis=0) for side in (inside, ~inside))
+    two_sided = (top_in != -jnp.inf) & (top_out != -jnp.inf)
+    shift = jnp.where(inside, *(jnp.where(top == -jnp.inf, 0, top) for top in (top_in, top_out)))
+    weights = jnp.exp((z - shift) * (1 / jax.lax.stop_gradient(temperature)))
+    sum_in, sum_out = (jnp.maximum(masked.total(weights, side), 1) for side in (inside, ~inside))
+    signed = weights * jnp.where(inside, -1 / sum_in, 1 / sum_out)
+    gap = (signed * jnp.where(z == -jnp.inf, 0, logits)).sum(axis=0)
+    return jnp.where(two_sided, jax.nn.softplus(gap), 0)
 
 
 @jax.jit
@@ -69,4 +71,4 @@ def binary_probability(
     if pooling not in variants:
         raise unknown_name("pooling", pooling, variants)
     loss = variants[pooling](logits, candidates)
-    return jnp.where(jnp.asarray(candidates).any(axis=0), jnp.exp(-loss), 0)
+    return jnp.where(jnp.asarray(candidates).any(axis=-1), jnp.exp(-loss), 0)

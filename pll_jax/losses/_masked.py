@@ -42,11 +42,15 @@ class Sides(NamedTuple):
         return jnp.where(self.inside.any(axis=0) & self.outside.any(axis=0), loss, 0)
 
 
-def sides(logits: ArrayLike, candidates: ArrayLike) -> Sides:
-    """Check the shapes, widen the logits to float32, and divide the classes."""
-    logits = jnp.moveaxis(jnp.atleast_1d(logits), -1, 0)
+def classes_first(logits: ArrayLike, candidates: ArrayLike) -> tuple[jax.Array, jax.Array]:
+    """The logits, in float32 or wider, and a boolean mask of the same shape."""
+    logits = jnp.moveaxis(jnp.atleast_1d(jnp.asarray(logits)), -1, 0)
     mask = _aligned("candidates", jnp.asarray(candidates).astype(bool), logits)
-    logits = logits.astype(jnp.promote_types(logits.dtype, jnp.float32))
+    return logits.astype(jnp.promote_types(logits.dtype, jnp.float32)), mask
+
+
+def sides(logits: ArrayLike, candidates: ArrayLike) -> Sides:
+    logits, mask = classes_first(logits, candidates)
     present = logits != -jnp.inf
     outside = ~mask & mask.any(axis=0)
     return Sides(jnp.where(present, logits, 0), mask & present, outside & present)

@@ -113,6 +113,11 @@ class Learner(_Pytree):
         vars(other).update(vars(self), **fields)
         return other
 
+    @property
+    def has_user_code(self) -> bool:
+        """Whether results depend on code outside this package."""
+        return False
+
     def default_grid(self) -> Grid:
         """The small grid that `compare` and `fit` tune unless told otherwise."""
         return {}
@@ -140,11 +145,6 @@ class Method(Learner, abc.ABC):
     def steps(self) -> int:
         """The most calls of `step`: epochs, or alternations."""
         return 0
-
-    @property
-    def has_user_code(self) -> bool:
-        """Whether results depend on code outside this package."""
-        return False
 
     def portable(self) -> Method:
         """A registered method that predicts as this one does, for a model file to name."""

@@ -125,7 +125,7 @@ class GradientMethod(Method):
         return {
             "scaling": ("standard", "global", "sphere"),
             "learning_rate": rates,
-            "weight_decay": (1e-4, 1e-3, 1e-2),
+            "weight_decay": (1e-4, 1e-3),
         }
 
     def footprint(self, rows: int, features: int, classes: int) -> Footprint:
@@ -233,17 +233,23 @@ class GradientMethod(Method):
         return optax.chain(optax.add_decayed_weights(self.weight_decay), factory(rate))
 
     def disambiguate(self, state: Any, data: TrainingSet, shared: None) -> jax.Array:
-        params = self.export(state, data, shared)
-
-        def within(features: jax.Array, candidates: jax.Array) -> jax.Array:
-            return losses.proden_weights(self.predict(params, features), candidates)
-
-        return map_blocks(within, data.features, data.candidates, size=_EVALUATION_ROWS)
+        return self.beliefs(self.export(state, data, shared), data)
 
     def export(self, state: Any, data: TrainingSet, shared: None) -> Params:
         return {"params": state.params, **state.statistics}
 
     def predict(self, params: Params, features: jax.Array) -> jax.Array:
+        return self.network_log_p(params, features)
+
+    def beliefs(self, params: Params, data: TrainingSet) -> jax.Array:
+        """The network's probabilities within each row's set."""
+
+        def within(features: jax.Array, candidates: jax.Array) -> jax.Array:
+            return losses.proden_weights(self.network_log_p(params, features), candidates)
+
+        return map_blocks(within, data.features, data.candidates, size=_EVALUATION_ROWS)
+
+    def network_log_p(self, params: Params, features: jax.Array) -> jax.Array:
         network = self.model
         if isinstance(network, str):
             network = self.classifier(models.count_classes(params["params"]))

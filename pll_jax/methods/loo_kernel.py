@@ -68,7 +68,7 @@ class LooKernel(Method):
 
     def footprint(self, rows: int, features: int, classes: int) -> Footprint:
         tables = 32 * rows * classes
-        if self._is_exact(rows):
+        if self.is_exact(rows):
             return Footprint(
                 kernel_bytes(rows, features, 2), tables + kernel_bytes(rows, features, 4)
             )
@@ -78,12 +78,12 @@ class LooKernel(Method):
             tables + 3 * tall + kernel_bytes(self.landmarks, features, 4),
         )
 
-    def _is_exact(self, rows: int) -> bool:
+    def is_exact(self, rows: int) -> bool:
         return rows <= _EXACT_ROWS_PER_LANDMARK * self.landmarks
 
     def prepare(self, key: jax.Array, data: TrainingSet) -> _Shared:
         valid = np.asarray(data.valid)
-        if self._is_exact(len(valid)):
+        if self.is_exact(len(valid)):
             basis, distances = pairwise_distances(data.features, valid, self.kernel)
             return _Shared(basis, distances, None)
         random = np.random.default_rng(np.asarray(jax.random.key_data(key)))

@@ -4,9 +4,9 @@ import importlib
 from typing import Any
 
 from pll_jax.errors import unknown_name
-from pll_jax.methods.base import Method
+from pll_jax.methods.base import Learner
 
-# name -> "module:attribute" under pll_jax.methods; the attribute is a Method or a Method class.
+# name -> "module:attribute" under pll_jax.methods; the attribute is a Learner or its class.
 _METHODS = {
     "pll-bc": "deep:PLL_BC",
     "pll-bc-avg": "deep:PLL_BC_AVG",
@@ -38,6 +38,8 @@ _METHODS = {
     "mcl-log": "deep:MCL_LOG",
     "clpl": "deep:CLPL",
     "libra": "deep:LIBRA",
+    "pll-bc-knn": "neighbour_mixing:NeighbourMixing",
+    "auto": "auto:Auto",
 }
 
 
@@ -46,7 +48,7 @@ def method_names() -> tuple[str, ...]:
     return tuple(_METHODS)
 
 
-def method(name: str, /, **settings: Any) -> Method:
+def method(name: str, /, **settings: Any) -> Any:
     """The method called `name`, with the given settings in place of its defaults.
 
     >>> method("pll-bc", epochs=50).settings["epochs"]
@@ -56,4 +58,4 @@ def method(name: str, /, **settings: Any) -> Method:
         raise unknown_name("method", name, _METHODS)
     module, attribute = _METHODS[name].split(":")
     entry = getattr(importlib.import_module(f"pll_jax.methods.{module}"), attribute)
-    return (entry if isinstance(entry, Method) else entry()).with_settings(**settings)
+    return (entry if isinstance(entry, Learner) else entry()).with_settings(**settings)

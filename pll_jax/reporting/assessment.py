@@ -1,7 +1,7 @@
 """What `fit` and `disambiguate` say of the model that they trained."""
 
 from pll_jax.io.report import counted, listed
-from pll_jax.study.fitting import Fit
+from pll_jax.study.fitted import Fit
 from pll_jax.study.trust import Share, Trust
 
 

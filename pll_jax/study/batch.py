@@ -70,7 +70,7 @@ class BatchTrainer:
         self._scalers, inputs = zip(*(_inputs(lane[0], batch) for lane in self._lanes), strict=True)
         methods, varying = _stacked_settings(self._lanes, batch.width)
         self._shape = Shape(
-            count, batch.width, varying, hardware.on_cpu, mesh, first.leaves_one_out
+            count, batch.width, varying, hardware.on_cpu, mesh, first.leaves_one_out, batch.brief
         )
         lanes = _repeat_last(list(zip(methods, inputs, strict=True)), count)
         stacked = lanes[0] if count == 1 else jax.tree.map(_stack, *lanes)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import dataclasses
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent import futures
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
 import jax
 import numpy as np
@@ -19,6 +19,8 @@ from pll_jax.study.fitted import precision_of
 from pll_jax.study.planning import Batch, plan
 from pll_jax.study.progress import Progress
 from pll_jax.study.runs import Outcome, Run, Wanted
+
+T = TypeVar("T")
 
 CHECKPOINT_SECONDS = 15.0
 _POLL_SECONDS = 0.2
@@ -66,27 +68,51 @@ class Driver:
         """The outcome of each run, in order. A run that fails affects no other."""
         # A store holds scores, not models or predictions.
         store = None if wanted.model or wanted.predictions else self.store
-        keys = identity.run_keys(runs, wanted) if store else []
-        found = store.find(keys) if store else {}
-        # A refusal is not final: the memory budget may have grown since.
-        outcomes = {i: found[k] for i, k in enumerate(keys) if k in found and not found[k].refusal}
-        self.reused_runs += len(outcomes)
-
+        keys = identity.run_keys(runs, tuple(wanted)) if store else []
+        outcomes = self._finished(keys)
         # Planned before finished runs are taken out, so a resumed study gets the same batches.
         batches = plan(runs, wanted, self.hardware)
-        if store:
-            batches = batches[jax.process_index() :: jax.process_count()]
-        pending = [left for batch in batches if (left := batch.without(outcomes))]
-        if pending:
+        mine = _share(batches) if store else batches
+        if pending := [left for batch in mine if (left := batch.without(outcomes))]:
             with Progress(title, sum(len(b.positions) for b in pending), self.progress) as bar:
                 outcomes |= _Job(runs, wanted, self.hardware, store, keys, bar).run(pending)
+        return self._gathered(keys, outcomes)
 
+    def delegate(
+        self, runs: Sequence[Run], options: Any, work: Callable[[Run], Outcome]
+    ) -> list[Outcome]:
+        """As `execute`, for runs that are whole searches, which `work` does under `options`."""
+        if not self.store:
+            return [work(run) for run in runs]
+        keys = identity.run_keys(runs, options)
+        outcomes = self._finished(keys)
+        for position in _share(range(len(runs))):
+            if position not in outcomes:
+                outcomes[position] = work(runs[position])
+                self.store.save([keys[position]], [runs[position]], [outcomes[position]])
+        return self._gathered(keys, outcomes)
+
+    def _finished(self, keys: list[str]) -> dict[int, Outcome]:
+        # A refusal is not final: the memory budget may have grown since.
+        finished = {i: outcome for i, outcome in self._stored(keys).items() if not outcome.refusal}
+        self.reused_runs += len(finished)
+        return finished
+
+    def _gathered(self, keys: list[str], outcomes: dict[int, Outcome]) -> list[Outcome]:
         # The other hosts' share arrives through the store. JAX ends the wait if one of them dies.
-        while store and len(outcomes) < len(runs):
+        while len(outcomes) < len(keys):
             time.sleep(_POLL_SECONDS)
-            found = store.find(keys)
-            outcomes = {i: found[key] for i, key in enumerate(keys) if key in found} | outcomes
-        return [outcomes[position] for position in range(len(runs))]
+            outcomes = self._stored(keys) | outcomes
+        return [outcomes[position] for position in range(len(outcomes))]
+
+    def _stored(self, keys: list[str]) -> dict[int, Outcome]:
+        found = self.store.find(keys) if self.store and keys else {}
+        return {position: found[key] for position, key in enumerate(keys) if key in found}
+
+
+def _share(work: Sequence[T]) -> Sequence[T]:
+    """This host's part."""
+    return work[jax.process_index() :: jax.process_count()]
 
 
 class _StoppedError(Exception):

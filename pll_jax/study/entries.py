@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pll_jax.errors import InputError, unknown_name
 from pll_jax.methods import registry
+from pll_jax.methods.auto import Auto
 from pll_jax.methods.base import Learner
 from pll_jax.study import grids
 from pll_jax.study.identity import plain_settings
@@ -20,8 +21,14 @@ class Entry(NamedTuple):
 
     @property
     def label(self) -> str:
-        shown = ", ".join(f"{key}={show(value)}" for key, value in self.vary.items())
-        return f"{self.name} ({shown})" if shown else self.name
+        return describe(self.settings[0], self.vary)
+
+
+def describe(method: Learner, keys: Iterable[str]) -> str:
+    """A method's name, with the values of those `keys` that it has."""
+    values = plain_settings(method)
+    shown = ", ".join(f"{key}={show(values[key])}" for key in keys if key in values)
+    return f"{method.name} ({shown})" if shown else method.name
 
 
 def show(value: Any) -> str:
@@ -56,6 +63,8 @@ def entries(
         for key in its_grid.keys() & its_vary.keys():
             raise InputError(f"{key} is both tuned (--set) and varied (--vary). Choose one.")
         namesakes = [plain_settings(other) for other in learners if other.name == method.name]
+        if isinstance(method, Auto) and len(its_grid.get("budget", ())) > 1:
+            raise InputError("auto takes one budget. To compare several, use --vary budget=A,B.")
         shown = [*grids.differences(namesakes), *its_vary]
         for variant in grids.expand(method, its_vary):
             values = plain_settings(variant)

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from pll_jax.study import failures, grids, selection
+from pll_jax.methods.auto import Auto
+from pll_jax.study import failures, grids, search, selection
 from pll_jax.study.driver import Driver
 from pll_jax.study.entries import Entry
-from pll_jax.study.identity import plain_settings
-from pll_jax.study.runs import Outcome, Wanted
+from pll_jax.study.identity import digest, plain_settings
+from pll_jax.study.runs import Outcome, Run, Wanted
 from pll_jax.study.selection import Selection, Task
 from pll_jax.study.training import padded_histories
 
@@ -22,6 +23,11 @@ METRICS = ("accuracy", "accuracy_with_candidates", "disambiguation_accuracy", "c
 
 def count_runs(entry: Entry, tasks: Sequence[Task], rule: Selection) -> int:
     """How many models `evaluate` trains if none fails."""
+    if isinstance(auto := entry.settings[0], Auto):
+        subsets = (task.data.subset(task.split.train) for task in tasks)
+        return sum(
+            len(runs) for rows in subsets for runs in search.planned_runs(auto, rows, rule, 0)
+        )
     return selection.count_runs(entry.settings, tasks, rule)
 
 
@@ -29,29 +35,55 @@ def evaluate(
     driver: Driver, entry: Entry, tasks: Sequence[Task], rule: Selection, curves: bool
 ) -> dict[str, Any]:
     """The measured part of a result row; docs/results-format.md describes its keys."""
-    title = f"{tasks[0].data.name}, {entry.label}"
-    wanted = Wanted(disambiguation=True, curves=curves)
-    winners, outcomes, trained = selection.tune(driver, entry.settings, tasks, rule, wanted, title)
+    if isinstance(entry.settings[0], Auto):
+        outcomes, effort = _searched(driver, entry, tasks, rule)
+    else:
+        outcomes, effort = _tuned(driver, entry, tasks, rule, curves)
     usable = [outcome for outcome in outcomes if outcome.finite]
-    if usable:
-        failures.warn_of(entry.label, trained, final=usable)
-    tuned = grids.differences([plain_settings(setting) for setting in entry.settings])
-
     scores = {metric: _by_split(tasks, outcomes, metric) for metric in METRICS}
     summary: dict[str, Any] = {}
     for metric, values in scores.items():
         known = [value for value in values if value is not None]
         summary[metric] = float(np.mean(known)) if known else None
         summary[f"{metric}_std"] = float(np.std(known, ddof=1)) if len(known) > 1 else None
-    return summary | {
-        "evaluations": len(usable),
+    history = _mean_histories(usable)
+    return summary | {"evaluations": len(usable), **effort, "scores": scores, "history": history}
+
+
+def _tuned(
+    driver: Driver, entry: Entry, tasks: Sequence[Task], rule: Selection, curves: bool
+) -> tuple[list[Outcome], dict[str, Any]]:
+    title = f"{tasks[0].data.name}, {entry.label}"
+    wanted = Wanted(disambiguation=True, curves=curves)
+    winners, outcomes, trained = selection.tune(driver, entry.settings, tasks, rule, wanted, title)
+    if any(winners):
+        failures.warn_of(entry.label, trained, final=[o for o in outcomes if o.finite])
+    tuned = grids.differences([plain_settings(setting) for setting in entry.settings])
+    return outcomes, {
         "runs": len(trained),
         "failed_runs": sum(not outcome.finite for outcome in trained),
         "seconds": sum(outcome.seconds for outcome in trained),
-        "error": None if usable else str(failures.total_failure(entry.label, trained)),
-        "scores": scores,
+        "error": None if any(winners) else str(failures.total_failure(entry.label, trained)),
         "chosen": [w and {key: plain_settings(w)[key] for key in tuned} for w in winners],
-        "history": _mean_histories(usable),
+    }
+
+
+def _searched(
+    driver: Driver, entry: Entry, tasks: Sequence[Task], rule: Selection
+) -> tuple[list[Outcome], dict[str, Any]]:
+    runs = [Run(entry.settings[0], *task) for task in tasks]
+    options = (rule.validation, rule.seed, digest(tasks[0].data.groups))
+    outcomes = driver.delegate(runs, options, lambda run: search.evaluate(run, rule, driver))
+    searches = [outcome.search or {} for outcome in outcomes]
+    succeeded = any(outcome.finite for outcome in outcomes)
+    return outcomes, {
+        "runs": sum(each["runs"] for each in searches),
+        "failed_runs": sum(each["failed_runs"] for each in searches),
+        "seconds": sum(outcome.seconds for outcome in outcomes),
+        "error": None if succeeded else str(failures.total_failure(entry.label, outcomes)),
+        "chosen": [
+            {"members": each["members"]} if "members" in each else None for each in searches
+        ],
     }
 
 

@@ -16,6 +16,10 @@ from pll_jax.errors import InputError
 from pll_jax.methods.base import Method, Params
 
 PREDICTION_ROWS = 1024
+# On a CPU this halves the time to compile, and the code then runs up to three times slower. That
+# pays for a program that runs once, on up to about so many rows.
+UNOPTIMISED = {"xla_backend_optimization_level": 0}
+BRIEF_ROWS = 2048
 
 
 class Member(NamedTuple):
@@ -28,14 +32,15 @@ class Member(NamedTuple):
         """(m, q) probabilities of checked, unscaled rows."""
         # Two block sizes only, so that few shapes compile.
         size = 64 if len(features) <= 64 else PREDICTION_ROWS
-        blocks = []
+        brief = len(features) <= BRIEF_ROWS and jax.default_backend() == "cpu"
+        predict, blocks = _PREDICT_SOON if brief else _PREDICT_FAST, []
         with precision_of(self.method):
             method, params = bare(self.method), jax.device_put(self.params)
             for start in range(0, len(features), size):
                 rows = slice(start, start + size)
                 scaled = self.scaler(features[rows])
                 mask = None if candidates is None else pad_rows(candidates[rows], size, True)
-                log_p = _predict(method, params, pad_rows(scaled, size), mask)
+                log_p = predict(method, params, pad_rows(scaled, size), mask)
                 blocks.append(np.exp(np.asarray(log_p)[: len(scaled)], dtype=np.float64))
         return np.concatenate(blocks)
 
@@ -67,11 +72,22 @@ class Model:
         return total / total.sum(axis=1, keepdims=True)
 
 
-@jax.jit
+class Fit(NamedTuple):
+    """A model, and what training it showed."""
+
+    model: Model
+    label_distributions: np.ndarray  # (n, q), of the training rows.
+    chosen: list[str]  # A line for each member: its method and the settings that were chosen.
+    held_out: np.ndarray | None = None  # (n, q), if the search predicted every row as unseen.
+
+
 def _predict(method: Method, params: Params, features: Any, candidates: Any) -> jax.Array:
     if candidates is None:
         return method.predict(params, features)
     return method.predict_within(params, features, candidates)
+
+
+_PREDICT_FAST, _PREDICT_SOON = jax.jit(_predict), jax.jit(_predict, compiler_options=UNOPTIMISED)
 
 
 def bare(method: Method) -> Method:

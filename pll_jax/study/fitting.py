@@ -3,25 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from pll_jax.data import splits
 from pll_jax.data.dataset import Dataset
-from pll_jax.study import failures, grids, selection
+from pll_jax.methods.auto import Auto
+from pll_jax.study import failures, grids, search, selection
 from pll_jax.study.driver import Driver
-from pll_jax.study.entries import Entry
-from pll_jax.study.fitted import Model
+from pll_jax.study.entries import describe
+from pll_jax.study.fitted import Fit, Model
 from pll_jax.study.identity import plain_settings
 from pll_jax.study.runs import Run, Wanted
 from pll_jax.study.selection import Selection, Task
-
-
-class Fit(NamedTuple):
-    model: Model
-    label_distributions: np.ndarray  # (n, q), of the training rows.
-    chosen: list[str]  # A line for each member: its method and the settings that were chosen.
 
 
 def fit(settings: Sequence[Any], data: Dataset, rule: Selection, driver: Driver) -> Fit:
@@ -29,6 +24,11 @@ def fit(settings: Sequence[Any], data: Dataset, rule: Selection, driver: Driver)
 
     Nothing is held out if there is one setting. `rule.seed` also seeds the training.
     """
+    if isinstance(settings[0], Auto):
+        found, trained = search.search(settings[0], data, rule, rule.seed, driver)
+        if found is None:
+            raise failures.total_failure("auto", trained)
+        return found
     name, task = settings[0].name, Task(data, splits.whole(len(data)), rule.seed)
     wanted = Wanted(disambiguation=True, model=True)
     _, (outcome,), trained = selection.tune(driver, settings, [task], rule, wanted, name)
@@ -36,8 +36,7 @@ def fit(settings: Sequence[Any], data: Dataset, rule: Selection, driver: Driver)
         raise failures.total_failure(name, trained)
     failures.warn_of(name, trained, final=[outcome])
     tuned = grids.differences([plain_settings(setting) for setting in settings])
-    values = plain_settings(outcome.member.method)
-    chosen = Entry(name, {key: values[key] for key in tuned}, []).label
+    chosen = describe(outcome.member.method, tuned)
     return Fit(Model((outcome.member,), data.classes), outcome.label_distributions, [chosen])
 
 

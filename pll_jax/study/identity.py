@@ -16,7 +16,7 @@ import pll_jax
 from pll_jax.data.dataset import Dataset, TrainingSet
 from pll_jax.methods.base import Method
 from pll_jax.study.fitted import bare
-from pll_jax.study.runs import Run, Wanted
+from pll_jax.study.runs import Run
 
 # The parts of this package that numbers depend on.
 _NUMERICAL_SOURCES = (
@@ -27,7 +27,9 @@ _NUMERICAL_SOURCES = (
     "methods/*.py",
     "study/batch.py",
     "study/metrics.py",
+    "study/portfolio.py",
     "study/programs.py",
+    "study/search.py",
 )
 
 
@@ -48,8 +50,8 @@ def data_digest(data: Dataset) -> str:
     return digest(data.features, data.candidates, data.labels)
 
 
-def run_keys(runs: Sequence[Run], wanted: Wanted) -> list[str]:
-    """A key for each run, from its data, split, seed, setting and code."""
+def run_keys(runs: Sequence[Run], options: Any) -> list[str]:
+    """A key for each run, from its data, split, seed, setting and code, and from `options`."""
     datasets = {id(run.data): run.data for run in runs}
     splits = {id(run.split): run.split for run in runs}
     data_keys = {address: data_digest(data) for address, data in datasets.items()}
@@ -69,7 +71,7 @@ def run_keys(runs: Sequence[Run], wanted: Wanted) -> list[str]:
             package_digest(),
             data_keys[id(run.data)],
             split_keys[id(run.split)],
-            (run.seed, tuple(wanted), code_key(run)),
+            (run.seed, options, code_key(run)),
             sorted(plain_settings(run.method).items()),
             sorted(_internals(run.method).items()),
         )

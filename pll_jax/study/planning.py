@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import jax
 
-from pll_jax.study.fitted import bare
+from pll_jax.study.fitted import BRIEF_ROWS, bare
 from pll_jax.study.hardware import Hardware, format_bytes
 from pll_jax.study.runs import Run, Wanted
 
@@ -30,6 +30,7 @@ class Batch:
     train_rows: int
     test_rows: int
     memory: int  # Bytes needed on each device.
+    brief: bool = False  # So little work that the user would mostly be waiting for the compiler.
     refusal: str | None = None
 
     @property
@@ -79,8 +80,9 @@ def _batches(
     lanes: list[Lane], runs: Sequence[Run], wanted: Wanted, hardware: Hardware
 ) -> list[Batch]:
     method, data = runs[lanes[0][0]].method, runs[lanes[0][0]].data
-    train_rows = max(len(runs[lane[0]].split.train) for lane in lanes)
-    test_rows = max(len(runs[lane[0]].split.test) for lane in lanes)
+    rows = max(len(runs[lane[0]].split.train) for lane in lanes)
+    train_rows = _rounded_up(rows)
+    test_rows = _rounded_up(max(len(runs[lane[0]].split.test) for lane in lanes))
     features, classes = data.num_features, data.num_classes
     shared, per_run = method.footprint(train_rows, features, classes)
     shared += 2 * (train_rows + test_rows) * (4 * features + classes)  # Host and device copies.
@@ -90,11 +92,12 @@ def _batches(
     if shared + per_run > hardware.memory:
         refusal = (
             f"{method.name} needs about {format_bytes(shared + per_run)} of memory for "
-            f"{train_rows:,} training rows, and the budget is {format_bytes(hardware.memory)}. "
+            f"{rows:,} training rows, and the budget is {format_bytes(hardware.memory)}. "
             "Use fewer rows or a lighter method, or raise the budget (--memory, PLL_JAX_MEMORY)."
         )
-        return [Batch(tuple(lanes), len(lanes[0]), train_rows, test_rows, 0, refusal)]
+        return [Batch(tuple(lanes), len(lanes[0]), train_rows, test_rows, 0, refusal=refusal)]
 
+    brief = hardware.on_cpu and wanted.model and train_rows <= BRIEF_ROWS
     widest = (hardware.memory - shared) // per_run
     if hardware.on_cpu and method.merges_settings:
         widest = min(widest, max(1, _CPU_LANE_BYTES // per_run))
@@ -107,9 +110,15 @@ def _batches(
     most = 1 if hardware.on_cpu else hardware.memory // lane_bytes
     per_device = _even_size(math.ceil(len(lanes) / devices), most)
     return [
-        Batch(chunk, width, train_rows, test_rows, per_device * lane_bytes)
+        Batch(chunk, width, train_rows, test_rows, per_device * lane_bytes, brief)
         for chunk in _chunks(lanes, per_device * devices)
     ]
+
+
+def _rounded_up(rows: int) -> int:
+    """A few percent more, so that data of nearly the same size finds its programs compiled."""
+    unit = min(64, 2 ** max(3, rows.bit_length() - 6))
+    return math.ceil(rows / unit) * unit
 
 
 def _even_size(count: int, most: int, least_parts: int = 1) -> int:

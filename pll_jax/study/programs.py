@@ -19,7 +19,7 @@ import jax.numpy as jnp
 from pll_jax._blocks import map_blocks
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.methods.base import Method
-from pll_jax.study.fitted import PREDICTION_ROWS
+from pll_jax.study.fitted import PREDICTION_ROWS, UNOPTIMISED
 from pll_jax.study.runs import Wanted
 
 _MOST_STEPS_PER_BLOCK = 10
@@ -44,6 +44,7 @@ class Shape(NamedTuple):
     on_cpu: bool
     mesh: jax.sharding.Mesh | None
     leaves_one_out: bool
+    brief: bool  # Whether compiling `start` and `finish` takes longer than running them.
 
 
 def block_length(steps: int) -> int:
@@ -51,16 +52,21 @@ def block_length(steps: int) -> int:
     return max(n for n in range(1, _MOST_STEPS_PER_BLOCK + 1) if steps % n == 0)
 
 
-def _program(**jit_options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """`jax.jit`, except that threads which need the same compilation wait for the first."""
+def _program(*, repeats: bool = False, **jit_options: Any) -> Callable[..., Callable[..., Any]]:
+    """`jax.jit`, except that threads which need the same compilation wait for the first.
+
+    Unless the program `repeats`, a brief batch has it compiled without optimisation.
+    """
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        jitted = jax.jit(function, **jit_options)
+        fast = jax.jit(function, **jit_options)
+        soon = jax.jit(function, compiler_options=UNOPTIMISED, **jit_options)
         locks: dict[int, threading.Lock] = collections.defaultdict(threading.Lock)
         compiled: set[int] = set()
 
         @functools.wraps(function)
         def call(shape: Shape, method: Method, lane: LaneInputs, *args: Any) -> Any:
+            jitted = soon if shape.brief and not repeats else fast
             sizes = [jnp.shape(leaf) for leaf in jax.tree.leaves(lane)]
             signature = hash((shape, jax.tree.structure(method), *sizes))
             with locks[signature]:
@@ -86,7 +92,7 @@ def start(shape: Shape, method: Method, lane: LaneInputs) -> Any:
     return _over_runs(one, shape)(method, lane, None)
 
 
-@_program(static_argnames=("shape", "curves"), donate_argnames="state")
+@_program(repeats=True, static_argnames=("shape", "curves"), donate_argnames="state")
 def advance(
     shape: Shape, method: Method, lane: LaneInputs, state: Any, first: jax.Array, curves: bool
 ) -> tuple[Any, dict[str, Any], jax.Array]:

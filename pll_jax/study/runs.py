@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -48,6 +48,7 @@ class Outcome:
     seconds: float = 0.0  # This run's share of the wall time, compilation included.
     settled: bool = True
     refusal: str | None = None  # Why the method could not run on this data.
+    search: dict[str, Any] | None = None  # For `auto`: its members, runs and failed_runs.
     held_out: np.ndarray | None = None  # (m, q) probabilities.
     label_distributions: np.ndarray | None = None  # (n, q), of the training rows.
     member: Member | None = None

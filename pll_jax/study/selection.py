@@ -55,11 +55,9 @@ class Tuned(NamedTuple):
     trained: list[Outcome]  # Of every run, those for selection included.
 
 
-def validation_splits(task: Task, method: Method, selection: Selection) -> list[Split]:
+def inner_splits(task: Task, selection: Selection) -> list[Split]:
     """The splits of a task's training rows that its settings are ranked on."""
     parent, groups = task.split, task.data.groups
-    if method.leaves_one_out and groups is None:
-        return [Split(parent.train, parent.train, parent.path)]
     units = splits.count_units(parent.train, groups)
     if units < 2:
         return []
@@ -107,7 +105,9 @@ def _splits_to_rank(settings: Sequence[Method], task: Task, selection: Selection
             f"Selection by accuracy needs true labels, and {task.data.name} has none among its "
             "training rows. Select by likelihood, covering or approx-accuracy."
         )
-    return validation_splits(task, settings[0], selection)
+    if settings[0].leaves_one_out and task.data.groups is None:
+        return [Split(task.split.train, task.split.train, task.split.path)]
+    return inner_splits(task, selection)
 
 
 def _rankings(

@@ -13,7 +13,7 @@ from pll_jax.errors import InputError
 from pll_jax.methods.base import Method
 from pll_jax.study import fitting
 from pll_jax.study.driver import Driver
-from pll_jax.study.fitting import Fit
+from pll_jax.study.fitted import Fit
 from pll_jax.study.review import Checks
 from pll_jax.study.selection import Selection
 
@@ -89,10 +89,14 @@ def fit_and_assess(
         # Groups of one force real folds. A method's own leave-one-out would let a true label
         # reach its row again, through the labels that it gave the row's neighbours.
         training = training._with(groups=np.arange(len(data)))
-    held_out = fitting.held_out_probabilities(fit.model, training, rule.seed, driver)
-    searched = len(settings) > 1 or not isinstance(settings[0], Method)
+    held_out = fit.held_out
+    if held_out is None or use_truth:
+        held_out = fitting.held_out_probabilities(fit.model, training, rule.seed, driver)
+    chosen_by = rule.criterion if len(settings) > 1 else None
+    if not isinstance(settings[0], Method):
+        chosen_by = "covering"  # `auto` has its own rule.
     trust = assess(fit, held_out, data, checks, use_truth)
-    return Assessed(fit, held_out, trust._replace(chosen_by=rule.criterion if searched else None))
+    return Assessed(fit, held_out, trust._replace(chosen_by=chosen_by))
 
 
 def assess(
