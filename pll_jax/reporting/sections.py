@@ -1,0 +1,84 @@
+"""A folder's rows, sorted into sections within which they may stand side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import NamedTuple, TypeVar
+
+from pll_jax import _checks
+from pll_jax.errors import unknown_name
+from pll_jax.reporting.wording import Row
+from pll_jax.study import statistics
+
+Key = TypeVar("Key", bound=Hashable)
+
+_PROTOCOLS = {
+    "cv10": "Ten-fold cross-validation",
+    "cv5": "Five-fold cross-validation",
+    "half10": "Ten random 50/50 splits",
+    "test": "The data's own test split",
+}
+
+
+class Section(NamedTuple):
+    """The rows of one protocol, selection rule and seed."""
+
+    title: str
+    rows: list[Row]
+    against: str  # The label that the others are tested against.
+    test: str
+
+    def reference(self, row: Row) -> Row | None:
+        """The row of `against` on the same data set and flip."""
+        wanted = (*problem(row), self.against)
+        return next((r for r in self.rows if (*problem(r), r["label"]) == wanted), None)
+
+    def verdict(self, row: Row, metric: str) -> statistics.Verdict | None:
+        """How `against` fares against `row`, if both saw the same data, splits and seeds."""
+        reference = self.reference(row)
+        if reference is None or reference is row or reference["pairing"] != row["pairing"]:
+            return None
+        return statistics.significance(
+            reference["scores"][metric],
+            row["scores"][metric],
+            test=self.test,
+            test_to_train=row["test_to_train"],
+        )
+
+
+def problem(row: Row) -> tuple[str, str | None]:
+    return row["dataset"], row["flip"]
+
+
+def grouped(rows: Iterable[Row], key: Callable[[Row], Key]) -> dict[Key, list[Row]]:
+    """The rows with each key, in order of first appearance."""
+    groups: dict[Key, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(key(row), []).append(row)
+    return groups
+
+
+def sections(rows: list[Row], against: str | None, test: str | None) -> list[Section]:
+    """Where `against` or `test` is None, a section takes what `compare` was last given."""
+    if test is not None:
+        test = _checks.convert("test", test, _checks.one_of("test", statistics.TESTS))
+    if against is not None and _label(against, rows) is None:
+        labels = dict.fromkeys(row["label"] for row in rows)
+        raise unknown_name("method in this folder", against, labels)
+    groups = grouped(rows, lambda row: (row["protocol"], row["select"], row["seed"]))
+    several_seeds = len({seed for *_, seed in groups}) > 1
+    result = []
+    for (protocol, select, seed), group in groups.items():
+        title = f"{_PROTOCOLS.get(protocol, protocol)}, selected by {select}"
+        title += f", seed {seed}" * several_seeds
+        tested = next((row for row in reversed(group) if "against" in row), {})
+        first = next((row for row in group if not row["error"]), group[0])
+        name = against or tested.get("against") or first["label"]
+        label = _label(name, group) or name
+        result.append(Section(title, group, label, test or tested.get("test", "paired")))
+    return result
+
+
+def _label(name: str, rows: list[Row]) -> str | None:
+    """`name` if it is a row's label, or else the label of the first row of that method."""
+    return next((r["label"] for key in ("label", "method") for r in rows if r[key] == name), None)

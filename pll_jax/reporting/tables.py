@@ -1,0 +1,153 @@
+"""The tables of a section: methods against data sets for each metric, and the standings."""
+
+from __future__ import annotations
+
+import collections
+import math
+from collections.abc import Iterator
+
+from pll_jax.reporting import wording
+from pll_jax.reporting.markup import Cell, Table
+from pll_jax.reporting.sections import Section, grouped, problem
+from pll_jax.reporting.wording import Row
+from pll_jax.study import statistics
+
+# What fits on a printed page. A larger table is cut into parts.
+_MOST_COLUMNS = 6
+_MOST_LINES = 32
+_MOST_NAMED = 4  # Rows that one note names.
+
+
+def tables(section: Section) -> list[Table]:
+    """Accuracy and its standings, the same by covering rate where need be, then the rest."""
+    problems = grouped(section.rows, problem).values()
+    result: list[Table] = []
+    for metric in ("accuracy", "covering_rate"):
+        judged = [rows for rows in problems if metric in map(wording.main_metric, rows)]
+        result += [*_scores(section, judged, metric), *_standings(section, judged, metric)]
+    for metric in ("accuracy_with_candidates", "disambiguation_accuracy"):
+        scored = [rows for rows in problems if any(row[metric] is not None for row in rows)]
+        result += _scores(section, scored, metric)
+    return result
+
+
+def _scores(section: Section, problems: list[list[Row]], metric: str) -> Iterator[Table]:
+    """Methods down and data sets across, unless the data sets are many and the methods fewer."""
+    labels = list(dict.fromkeys(row["label"] for rows in problems for row in rows))
+    turned = len(problems) > max(_MOST_COLUMNS, len(labels))
+    for some_labels in _parts(labels, _MOST_COLUMNS if turned else _MOST_LINES):
+        for some in _parts(problems, _MOST_LINES if turned else _MOST_COLUMNS):
+            names = [wording.problem_name(rows[0]) for rows in some]
+            cells = [_cells(section, rows, some_labels, metric) for rows in some]
+            if not turned:
+                cells = [list(line) for line in zip(*cells, strict=True)]
+            down, across = (names, some_labels) if turned else (some_labels, names)
+            shown = [row for rows in some for row in rows if row["label"] in some_labels]
+            yield Table(
+                _caption(section, shown, metric),
+                ["data" if turned else "method", *across],
+                [[Cell(name), *line] for name, line in zip(down, cells, strict=True)],
+                _notes(section, shown),
+            )
+
+
+def _parts(items: list, most: int) -> list[list]:
+    """`items` in as few nearly equal parts as hold at most `most` each."""
+    count = math.ceil(len(items) / most)
+    return [items[i * len(items) // count : (i + 1) * len(items) // count] for i in range(count)]
+
+
+def _cells(section: Section, rows: list[Row], labels: list[str], metric: str) -> list[Cell]:
+    """The cell of each label on one data set."""
+    means = [row[metric] for row in rows if row[metric] is not None]
+    best = wording.percent(max(means), digits=2) if len(means) > 1 else None
+    cells = {}
+    for row in rows:
+        verdict = section.verdict(row, metric)
+        text = wording.percent(row[metric], row[f"{metric}_std"], digits=2)
+        cells[row["label"]] = Cell(
+            "failed" if row["error"] else text,
+            bold=wording.percent(row[metric], digits=2) == best,
+            mark=wording.MARKS.get(verdict.outcome, "") if verdict else "",
+        )
+    return [cells.get(label, Cell("not run", mark="")) for label in labels]
+
+
+def _caption(section: Section, rows: list[Row], metric: str) -> str:
+    name, over = wording.METRICS[metric].capitalize(), wording.repeats(rows[0])
+    spread = any(row[f"{metric}_std"] is not None for row in rows)
+    fewest, most = (bound(len(row["seeds"]) for row in rows) for bound in (min, max))
+    seeds = f"{fewest} to " * (fewest < most) + wording.counted(most, "seed")
+    sentences = [
+        f"{name} in percent{f', mean ± standard deviation over {over}' * spread}.",
+        f"{section.title}, {seeds}.",
+    ]
+    if metric == "covering_rate":
+        sentences.append(f"No true labels are known. {wording.UPPER_BOUND}")
+    if any(section.verdict(row, metric) for row in rows):
+        sentences.append(wording.marks_note(section.against, section.test))
+    elif not spread and not all(row["error"] for row in rows):
+        sentences.append(f"A deviation or a test needs at least two {over}.")
+    return " ".join(sentences)
+
+
+def _notes(section: Section, rows: list[Row]) -> list[str]:
+    """What a reader must know of these rows, each thing said once with the rows it concerns."""
+    concerned: dict[str, list[str]] = collections.defaultdict(list)
+    for row in rows:
+        data, reference = wording.problem_name(row), section.reference(row)
+        if failure := wording.failure(row):
+            concerned[failure].append(f"{row['label']} on {data}")
+        if reference is None:
+            concerned[f"not tested, as {section.against} was not run here."].append(data)
+        elif reference["pairing"] != row["pairing"]:
+            note = f"not tested, as {section.against} saw other data, splits or seeds."
+            concerned[note].append(f"{row['label']} on {data}")
+        if 0 < row["labelled_rows"] < row["test_rows"]:
+            note = f"accuracies rest on {wording.counted(row['labelled_rows'], 'labelled row')}."
+            concerned[note].append(row["dataset"])
+    return [f"For {_listed(names)}: {note}" for note, names in concerned.items()]
+
+
+def _listed(names: list[str]) -> str:
+    names = list(dict.fromkeys(names))
+    more = len(names) - _MOST_NAMED
+    return "; ".join(names[:_MOST_NAMED]) + f" and {more} more" * (more > 0)
+
+
+def _standings(section: Section, problems: list[list[Row]], metric: str) -> Iterator[Table]:
+    by_label = grouped((row for rows in problems for row in rows), lambda row: row["label"])
+    if len(by_label) < 2:
+        return
+    columns = {"model": [_models(rows) for rows in by_label.values()]}
+    sentences = [f"Standings by {wording.METRICS[metric]}. {section.title}."]
+
+    # A method that is absent from a data set would flatter the ranks of those that are there.
+    alike = [
+        {row["label"]: row[metric] for row in rows}
+        for rows in problems
+        if len(rows) == len(by_label) and len({row["pairing"] for row in rows}) == 1
+    ]
+    if alike:
+        ranks = statistics.mean_ranks([[scores[label] for scores in alike] for label in by_label])
+        columns["mean rank"] = [f"{rank:.2f}" for rank in ranks]
+        over = wording.counted(len(problems), "problem")
+        if len(alike) < len(problems):
+            over = f"the {len(alike)} of {over} on which every method saw the same splits"
+        sentences.append(f"Rank 1 is best, and a failure is last; the mean is over {over}.")
+
+    outcomes = [[section.verdict(row, metric) for row in rows] for rows in by_label.values()]
+    if any(map(any, outcomes)):
+        columns["win/tie/loss"] = [wording.tally(its) if any(its) else "-" for its in outcomes]
+        sentences.append(
+            f"The counts are those of {section.against} against each method "
+            f"({statistics.TESTS[section.test]} at {statistics.LEVEL:.0%})."
+        )
+    if len(columns) > 1:
+        lines = [list(map(Cell, line)) for line in zip(by_label, *columns.values(), strict=True)]
+        for part in _parts(lines, _MOST_LINES):
+            yield Table(" ".join(sentences), ["method", *columns], part, text_columns=2)
+
+
+def _models(rows: list[Row]) -> str:
+    return "/".join(dict.fromkeys(row["model"] for row in rows))

@@ -1,0 +1,67 @@
+"""How every table and figure names a metric, writes a score and explains its marks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from pll_jax.study.statistics import LEVEL, TESTS, Verdict
+
+Row = dict[str, Any]
+
+MARKS = {"win": "●", "loss": "○"}
+METRICS = {
+    "accuracy": "accuracy",
+    "accuracy_with_candidates": "accuracy with candidates",
+    "disambiguation_accuracy": "disambiguation accuracy",
+    "covering_rate": "covering rate",
+}
+UPPER_BOUND = "The covering rate is an upper bound on accuracy."
+
+
+def percent(mean: float | None, deviation: float | None = None, *, digits: int = 1) -> str:
+    if mean is None:
+        return "-"
+    spread = "" if deviation is None else f" ± {100 * deviation:.{digits}f}"
+    return f"{100 * mean:.{digits}f}{spread}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def one_line(text: str) -> str:
+    """`text` with a space for each line break or control character."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def problem_name(row: Row) -> str:
+    return f"{row['dataset']}, {row['flip']}" if row["flip"] else row["dataset"]
+
+
+def main_metric(row: Row) -> str:
+    """What a row is judged by: the covering rate only where no true label is known."""
+    return "accuracy" if row["labelled_rows"] else "covering_rate"
+
+
+def repeats(row: Row) -> str:
+    """What a deviation or a test is over."""
+    return "seeds" if row["protocol"] == "test" else "splits"
+
+
+def marks_note(against: str, test: str) -> str:
+    return (
+        f"{MARKS['win']} {against} is better, {MARKS['loss']} worse ({TESTS[test]} at {LEVEL:.0%})."
+    )
+
+
+def tally(verdicts: Iterable[Verdict | None]) -> str:
+    """Win/tie/loss counts."""
+    outcomes = [verdict.outcome for verdict in verdicts if verdict]
+    return "/".join(str(outcomes.count(outcome)) for outcome in ("win", "tie", "loss"))
+
+
+def failure(row: Row) -> str | None:
+    if row["error"]:
+        return f"no result. {row['error']}"
+    return f"{row['failed_runs']} of {row['runs']} runs failed." if row["failed_runs"] else None
