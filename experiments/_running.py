@@ -153,7 +153,7 @@ def _options(study: Study, method: str, args: argparse.Namespace) -> tuple[dict,
     for key, values in _assignments(args.set, method).items():
         if key in vary:  # Fewer points of a curve, each of them in full.
             vary[key] = values
-        else:
+        elif values != [str(grid.get(key))]:
             grid[key] = values
             reduced.append(f"{key}={','.join(values)}")
     options = {"grid": grid, "vary": vary, "select": study.select}

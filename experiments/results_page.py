@@ -1,0 +1,262 @@
+"""Rewrite the tables and figures of docs/results.md from the summaries. The prose is left alone."""
+
+import argparse
+import itertools
+import re
+import statistics
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from experiments import (
+    _published,
+    _summaries,
+    leaderboard,
+    pll_bc_fig2,
+    pll_bc_fig3,
+    pll_bc_table1,
+    pll_bc_table2,
+    pp_pll_fig2,
+    pp_pll_table3,
+    pp_pll_uci,
+)
+from experiments._page import (
+    ALONE,
+    NOT_RUN,
+    WITH_CANDIDATES,
+    Block,
+    Problem,
+    mean,
+    problem_name,
+    verdict,
+)
+from experiments._running import Study
+from pll_jax import InputError
+from pll_jax._files import atomic_writer, write_text
+from pll_jax.reporting import charts, drawing, wording
+from pll_jax.study.statistics import mean_ranks
+
+PAGE = Path(__file__).parent.parent / "docs" / "results.md"
+
+
+def _problems(*studies: Study) -> list[Problem]:
+    return [p for s in studies for p in itertools.product(s.datasets, s.flips or [None])]
+
+
+def _scores(
+    block: Block,
+    caption: str,
+    problems: Sequence[Problem],
+    labels: Sequence[str],
+    paper: Mapping | None = None,
+    *,
+    metric: str = ALONE,
+    against: str | None = None,
+    digits: int = 1,
+) -> None:
+    """A table of methods and problems, with the more numerous going down."""
+    lines = [["", *map(problem_name, problems)]]
+    for label in labels:
+        cells = (
+            block.score(
+                block.find(problem, label),
+                metric,
+                reference=block.find(problem, against) if against else None,
+                paper=(paper or {}).get((*problem, label)),
+                digits=digits,
+            )
+            for problem in problems
+        )
+        lines.append([label, *cells])
+    header, *body = zip(*lines, strict=True) if len(problems) > len(labels) else lines
+    block.table(caption, header, body)
+
+
+def _pll_bc_table(block: Block, study: Study, paper: Mapping) -> None:
+    problems, (own, *rivals) = _problems(study), study.methods
+    _scores(block, "Accuracy.", problems, [own, *rivals], paper, against=own, digits=2)
+    ours, theirs = ["ours: win/tie/loss"], ["paper: wins on the same cells"]
+    for rival in rivals:
+        verdicts = {p: verdict(block.find(p, own), block.find(p, rival)) for p in problems}
+        tested = [problem for problem in problems if verdicts[problem]]
+        ours.append(wording.tally(verdicts.values()) if tested else "not tested")
+        wins = sum(paper[*problem, rival].mark == "●" for problem in tested)
+        theirs.append(f"{wins} of {len(tested)}" if tested else "-")
+    if set(theirs[1:]) != {"-"}:
+        caption = "PLL-BC against each rival. The paper marks its wins only."
+        block.table(caption, ["", *rivals], [ours, theirs])
+
+
+def _pll_bc_fig2(block: Block) -> None:
+    problems = _problems(pll_bc_fig2.LOST, pll_bc_fig2.IMAGES)
+    _scores(block, "Accuracy after the last epoch.", problems, pll_bc_fig2.LOSSES, against="pll-bc")
+    block.figure("Test accuracy after each epoch.", charts.curves(block.rows()))
+
+
+def _varied(block: Block, *studies: Study) -> list[str]:
+    """The label of each point that the studies vary, and of any other point that was run."""
+    points = {
+        (key, value): f"{method} ({key}={value:g})"
+        for study in studies
+        for method, (key, values) in itertools.product(study.methods, study.vary.items())
+        for value in values
+    }
+    points |= {point: c["label"] for c in block.cells.values() for point in c["vary"].items()}
+    return [points[point] for point in sorted(points)]
+
+
+def _pll_bc_fig3(block: Block) -> None:
+    studies = pll_bc_fig3.LOST, pll_bc_fig3.IMAGES
+    _scores(block, "Accuracy.", _problems(*studies), _varied(block, *studies))
+    block.figure("Accuracy against the temperature.", charts.sensitivity(block.rows()))
+
+
+def _pp_pll_uci(block: Block) -> None:
+    study, flips = pp_pll_uci.FIGURE, pp_pll_uci.FIGURE_FLIPS
+
+    def overall(dataset: str, method: str) -> str:
+        cells = [block.find((dataset, flip), method) for flip in flips]
+        means = [mean(cell) for cell in cells if cell and not cell["error"]]
+        if not means:
+            return NOT_RUN
+        part = f", {len(means)} of {len(flips)} values" * (len(means) < len(flips))
+        return f"{wording.percent(statistics.fmean(means))}{part} {block.tags(cells)}"
+
+    lines = ([m, *(overall(dataset, m) for dataset in study.datasets)] for m in study.methods)
+    block.table("Fig. 1: accuracy, as a mean over the values of p.", ["", *study.datasets], lines)
+    drawn = charts.against_flip_rate([row for row in block.rows() if row["flip"] in flips])
+    block.figure("Fig. 1: accuracy from features alone against p.", drawn)
+
+    def counts(flips: Iterable[str], rival: str, own_metric: str, printed: str) -> str:
+        problems = itertools.product(study.datasets, flips)
+        pairs = [(block.find(p, "pp-pll"), block.find(p, rival)) for p in problems]
+        verdicts = [verdict(*pair, own_metric=own_metric) for pair in pairs]
+        if not any(verdicts):
+            return f"{NOT_RUN} ({printed})"
+        tags = block.tags(itertools.chain(*itertools.compress(pairs, verdicts)))
+        part = f", {sum(map(bool, verdicts))} of {len(pairs)} run" * (not all(verdicts))
+        return f"{wording.tally(verdicts)} ({printed}){part} {tags}"
+
+    groups = {f"r = {r}": its for r, its in pp_pll_uci.TABLE_FLIPS.items()}
+    groups["in all"] = pp_pll_uci.TABLE.flips
+    paper = _published.PP_PLL_TABLE_2
+    for own_metric, how in (
+        (ALONE, "every method from features alone"),
+        (WITH_CANDIDATES, "PP-PLL alone given the test rows' candidates"),
+    ):
+        lines = (
+            [name, *(counts(its, rival, own_metric, paper[rival][i]) for rival in paper)]
+            for i, (name, its) in enumerate(groups.items())
+        )
+        block.table(f"Table 2: PP-PLL's wins, ties and losses, with {how}.", ["", *paper], lines)
+
+
+def _pp_pll_table3(block: Block) -> None:
+    study, paper = pp_pll_table3.STUDY, _published.PP_PLL_TABLE_3
+    problems, methods = _problems(study), list(study.methods)
+
+    def as_printed(method: str) -> str:
+        return WITH_CANDIDATES if method == "pp-pll" else ALONE
+
+    for metric, caption in (
+        (ALONE, "Accuracy from features alone."),
+        (WITH_CANDIDATES, "Accuracy with the test rows' candidates."),
+    ):
+        figures = {
+            place: figure for place, figure in paper.items() if as_printed(place[2]) == metric
+        }
+        _scores(block, caption, problems, methods, figures, metric=metric, against="pp-pll")
+
+    ranked = [method for method in methods if (*problems[0], method) in paper]
+    run = [p for p in problems if all(block.find(p, method) for method in ranked)]
+    if not run:
+        return
+    scorings: dict[str, Callable[[str], str]] = {
+        "ours, scored as in the paper": as_printed,
+        "ours, all from features alone": lambda _: ALONE,
+        "ours, all with candidates": lambda _: WITH_CANDIDATES,
+    }
+    marks = [[paper[*p, method].mark for p in run] for method in ranked]
+    counts = [f"{its.count('●')}/{its.count('')}/{its.count('○')}" for its in marks]
+    columns = {"paper": ([[paper[*p, method].value for p in run] for method in ranked], counts)}
+    for name, scoring in scorings.items():
+        scores, counts, own = [], [], scoring("pp-pll")
+        for method in ranked:
+            pairs = [(block.find(p, "pp-pll"), block.find(p, method)) for p in run]
+            scores.append([mean(cell, scoring(method)) for _, cell in pairs])
+            counts.append(wording.tally(verdict(*pair, scoring(method), own) for pair in pairs))
+        columns[name] = scores, counts
+    lines = [[method] for method in ranked]
+    for scores, counts in columns.values():
+        for line, rank, count in zip(lines, mean_ranks(scores), counts, strict=True):
+            line.append(f"{rank:.2f}" + f"; {count}" * (line[0] != "pp-pll"))
+    sets = ", ".join(map(problem_name, run))
+    caption = f"Mean rank, and PP-PLL's wins, ties and losses against each rival, on {sets}."
+    block.table(caption, ["", *columns], lines)
+
+
+def _pp_pll_fig2(block: Block) -> None:
+    labels = ["pp-pll", *_varied(block, *pp_pll_fig2.SENSITIVITY)]
+    _scores(block, "Accuracy from features alone.", _problems(pp_pll_fig2.CONVERGENCE), labels)
+    change = "The squared change of C in each round: the mean over the runs that had not stopped."
+    block.figure(change, charts.curves(block.rows()))
+    block.figure("Accuracy against k, mu and the ridge.", charts.sensitivity(block.rows()))
+
+
+def _leaderboard(block: Block) -> None:
+    problems = _problems(leaderboard.STUDY)
+    cells = {m: [block.find(p, m) for p in problems] for m in leaderboard.STUDY.methods}
+    complete = {method: its for method, its in cells.items() if all(its)}
+    scores = [[mean(cell) for cell in its] for its in complete.values()]
+    ranks = dict(zip(complete, mean_ranks(scores) if scores else [], strict=True))
+    best = (_published.BEST[dataset] for dataset, _ in problems)
+    lines = [["best published", *(f"{value} ({source})" for value, source in best), "", ""]]
+    for method in sorted(cells, key=lambda method: ranks.get(method, float("inf"))):
+        seconds = (f"{cell['seconds_per_fit']:.2f}" if cell else "-" for cell in cells[method])
+        rank = f"{ranks[method]:.1f}" if method in ranks else "-"
+        lines.append([method, *map(block.score, cells[method]), rank, " / ".join(seconds)])
+    header = ["", *map(problem_name, problems), "mean rank", "seconds per fit"]
+    block.table("Accuracy. Ranks are among the methods that were run on every set.", header, lines)
+
+
+_WRITERS: dict[str, Callable[[Block], None]] = {
+    "leaderboard": _leaderboard,
+    "pll_bc_table1": lambda b: _pll_bc_table(b, pll_bc_table1.STUDY, _published.PLL_BC_TABLE_1),
+    "pll_bc_table2": lambda b: _pll_bc_table(b, pll_bc_table2.STUDY, _published.PLL_BC_TABLE_2),
+    "pll_bc_fig2": _pll_bc_fig2,
+    "pll_bc_fig3": _pll_bc_fig3,
+    "pp_pll_uci": _pp_pll_uci,
+    "pp_pll_table3": _pp_pll_table3,
+    "pp_pll_fig2": _pp_pll_fig2,
+}
+
+
+def regenerated(page: str, summaries: Path) -> tuple[str, dict[str, charts.Chart]]:
+    """`page` with what lies between each pair of markers made anew, and the figures it shows."""
+    figures: dict[str, charts.Chart] = {}
+    for name, write in _WRITERS.items():
+        block = Block(name, _summaries.read(summaries / f"{name}.json"))
+        write(block)
+        begin, end = f"<!-- begin {name} -->", f"<!-- end {name} -->"
+        if not (match := re.search(f"{begin}(.*?){end}", page, re.DOTALL)):
+            raise InputError(f"The page lacks the markers {begin} and {end}. Put them back.")
+        page = f"{page[: match.start(1)]}\n{block.markdown()}\n{page[match.end(1) :]}"
+        figures |= block.figures
+    return page, figures
+
+
+def update(page: Path = PAGE, summaries: Path = _summaries.FOLDER) -> None:
+    text, figures = regenerated(page.read_text(encoding="utf-8"), summaries)
+    for name, chart in figures.items():
+        (page.parent / "figures").mkdir(exist_ok=True)
+        with atomic_writer(page.parent / "figures" / name) as file:
+            file.write(drawing.draw(chart, "png", dpi=90)["png"])
+    write_text(page, text)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python -m experiments.results_page", description=__doc__)
+    parser.parse_args()
+    try:
+        update()
+    except InputError as error:
+        parser.exit(2, f"error: {error}\n")
