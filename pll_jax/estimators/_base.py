@@ -66,7 +66,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
         check_is_fitted(self, "classes_")
         features = self._features(X)
         if candidates is not None:
-            mask = mask_over(candidates, self.classes_, refuse_others=True)
+            mask = mask_over(candidates, self._model.classes, refuse_others=True)
             candidates, _ = checked_candidates(mask)
         return self._model.predict_proba(features, candidates)
 

@@ -120,7 +120,7 @@ class _RowFinder:
     def __init__(self, table: Table, source: Source) -> None:
         self.table, self.source = table, source
         names = id_names(source.ids, _OWN_COLUMNS)
-        shared = {name: texts for name in names if (texts := _texts(table, names[name]))}
+        shared = {name: cells for name in names if (cells := _texts(table, names[name]))}
         self.sheet_ids = list(zip(*shared.values(), strict=True))
         self.data_ids = list(zip(*(source.ids[name] for name in shared), strict=True))
         self.rows_by_id: dict[tuple[str, ...], list[int]] = defaultdict(list)
@@ -152,7 +152,7 @@ class _RowFinder:
 
     def _row_on_line(self, entry: int) -> int | None:
         text = "" if self.lines is None else _loosely(self.lines[entry])
-        rows = np.flatnonzero(self.source.lines == int(text)) if text.isdecimal() else ()
+        rows = np.flatnonzero(self.source.lines == int(text)) if text.isdecimal() else []
         return int(rows[0]) if len(rows) else None
 
     def _confirmed(self, entry: int, row: int | None) -> int:

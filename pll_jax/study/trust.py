@@ -57,7 +57,8 @@ class Trust(NamedTuple):
     doubtful_rows: int  # Checked, but left out of the figures.
     never_chosen: list[int]  # Classes that are candidates, but that no row is given.
     used_truth: bool
-    chosen_by: str | None  # The criterion, if there were settings to choose from.
+    chosen_by: str | None = None  # The criterion, if there were settings to choose from.
+    left_one_out: bool = False  # Whether a member's own shortcut stood in for folds.
 
 
 class Assessed(NamedTuple):
@@ -96,7 +97,8 @@ def fit_and_assess(
     if not isinstance(settings[0], Method):
         chosen_by = "covering"  # `auto` has its own rule.
     trust = assess(fit, held_out, data, checks, use_truth)
-    return Assessed(fit, held_out, trust._replace(chosen_by=chosen_by))
+    shortcut = training.groups is None and any(m.method.leaves_one_out for m in fit.model.members)
+    return Assessed(fit, held_out, trust._replace(chosen_by=chosen_by, left_one_out=shortcut))
 
 
 def assess(
@@ -125,7 +127,6 @@ def assess(
         doubtful_rows=int((checks.doubtful & ~checks.sampled).sum()),
         never_chosen=np.setdiff1d(named, labels).tolist(),
         used_truth=used_truth,
-        chosen_by=None,
     )
 
 

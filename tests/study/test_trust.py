@@ -4,7 +4,7 @@ from scipy import stats
 
 from pll_jax import Dataset
 from pll_jax.study import review, trust
-from pll_jax.study.fitting import Fit
+from pll_jax.study.fitted import Fit
 
 
 @pytest.mark.parametrize(("hits", "rows"), [(0, 1), (7, 12), (12, 12), (690, 1000)])
