@@ -152,7 +152,9 @@ class _RowFinder:
 
     def _row_on_line(self, entry: int) -> int | None:
         text = "" if self.lines is None else _loosely(self.lines[entry])
-        rows = np.flatnonzero(self.source.lines == int(text)) if text.isdecimal() else []
+        if not text.isdecimal():
+            return None
+        rows = np.flatnonzero(self.source.lines == int(text))
         return int(rows[0]) if len(rows) else None
 
     def _confirmed(self, entry: int, row: int | None) -> int:

@@ -44,7 +44,7 @@ def _notes(fit: Fit, trust: Trust) -> list[str]:
     if trust.chosen_by:
         by_truth = ", by their true labels" * (trust.chosen_by == "accuracy")
         notes.append(f"The same rows also chose the setting{by_truth}, so the figures lean high.")
-    if trust.left_one_out:
+    if trust.left_one_out and trust.covering.rows:
         notes.append("Rows were left out one at a time, which reads a little higher than folds.")
     if trust.one_candidate.rows and trust.one_candidate.rows < trust.covering.rows:
         notes.append("Rows with one candidate may be easier than the rest.")
