@@ -121,14 +121,15 @@ def _centre(features: jax.Array, valid: jax.Array) -> jax.Array:
 def _largest(scores: jax.Array, count: int) -> jax.Array:
     """The columns of each row's `count` largest scores; among equals, the first."""
     rows, width = scores.shape
-    if width < 8 * count * _GROUP:
+    group = _GROUP if width >= 16 * count * _GROUP else _GROUP // 2
+    if width < 8 * count * group:
         return _top_places(scores, count)
     # The best scores lie in the groups with the best maxima, and a maximum is cheaper than top_k.
-    grouped = scores.reshape(rows, -1, _GROUP)
+    grouped = scores.reshape(rows, -1, group)
     groups = jnp.sort(_top_places(grouped.max(axis=-1), count), axis=1)
     inside = jnp.take_along_axis(grouped, groups[..., None], axis=1).reshape(rows, -1)
     places = _top_places(inside, count)
-    return jnp.take_along_axis(groups, places // _GROUP, axis=1) * _GROUP + places % _GROUP
+    return jnp.take_along_axis(groups, places // group, axis=1) * group + places % group
 
 
 def _top_places(scores: jax.Array, count: int) -> jax.Array:

@@ -197,8 +197,15 @@ class Method(Learner, abc.ABC):
         self, params: Params, features: jax.Array, candidates: jax.Array
     ) -> jax.Array:
         """As `predict`, for rows whose non-empty candidate sets are known; -inf outside them."""
-        scores = jnp.maximum(self.predict(params, features), jnp.finfo(jnp.float32).min / 2)
-        return jax.nn.log_softmax(scores, where=candidates)
+        return self.predict_both(params, features, candidates)[1]
+
+    def predict_both(
+        self, params: Params, features: jax.Array, candidates: jax.Array
+    ) -> tuple[jax.Array, jax.Array]:
+        """`predict` and `predict_within`, which share most of their work."""
+        log_p = self.predict(params, features)
+        scores = jnp.maximum(log_p, jnp.finfo(jnp.float32).min / 2)
+        return log_p, jax.nn.log_softmax(scores, where=candidates)
 
 
 def log_probabilities(scores: jax.Array) -> jax.Array:

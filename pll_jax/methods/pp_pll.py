@@ -102,15 +102,9 @@ class PPPLL(Method):
     def predict(self, params: Params, features: jax.Array) -> jax.Array:
         return _mix(*self._evidence(params, features))
 
-    def predict_within(
-        self, params: Params, features: jax.Array, candidates: jax.Array
-    ) -> jax.Array:
-        return self.predict_both(params, features, candidates)[1]
-
     def predict_both(
         self, params: Params, features: jax.Array, candidates: jax.Array
     ) -> tuple[jax.Array, jax.Array]:
-        """`predict` and `predict_within`, from one search for neighbours."""
         evidence = self._evidence(params, features)
         return _mix(*evidence), _mix(*evidence, candidates)
 

@@ -131,7 +131,11 @@ def finish(
     def one(method: Method, lane: LaneInputs, state: Any) -> dict[str, Any]:
         params = method.export(state, lane.data, lane.shared)
         result: dict[str, Any] = {}
-        if shape.leaves_one_out or lane.held_out is not None:
+        if wanted.disambiguation and lane.held_out is not None:
+            both = functools.partial(method.predict_both, params)
+            log_p, within = map_blocks(both, *lane.held_out, size=PREDICTION_ROWS)
+            result |= {"held_out": jnp.exp(log_p), "within": within.argmax(axis=-1)}
+        elif shape.leaves_one_out or lane.held_out is not None:
             result["held_out"] = jnp.exp(_held_out(method, lane, state, shape))
         if wanted.disambiguation:
             distributions = method.disambiguate(state, lane.data, lane.shared)
@@ -141,10 +145,6 @@ def finish(
 
         if wanted.disambiguation:
             result["disambiguated"] = result["distributions"].argmax(axis=-1)
-            if lane.held_out is not None:
-                within = functools.partial(method.predict_within, params)
-                log_p = map_blocks(within, *lane.held_out, size=PREDICTION_ROWS)
-                result["within"] = log_p.argmax(axis=-1)
         if wanted.model:
             return result | {"params": params}
         return {name: value for name, value in result.items() if name != "distributions"}
