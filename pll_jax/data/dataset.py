@@ -180,7 +180,7 @@ def checked_features(
 def checked_candidates(
     candidates: Any, classes: Sequence[Any] | None = None
 ) -> tuple[np.ndarray, tuple[Any, ...]]:
-    """Candidates in any form that `Dataset` takes, as a mask without empty rows, and its classes."""
+    """Candidates in any form that `Dataset` takes, as a checked mask and its classes."""
     if classes is not None and len(set(classes)) != len(classes):
         raise InputError(f"The classes {list(classes)} hold a name twice. Name each class once.")
     mask, names = _mask_and_classes(_dense(candidates), classes)

@@ -118,6 +118,15 @@ class GradientMethod(Method):
     def has_user_code(self) -> bool:
         return not (isinstance(self.model, str) and isinstance(self.optimizer, str))
 
+    def portable(self) -> Method:
+        if not isinstance(self.model, str):
+            raise InputError(
+                "A model file cannot hold the code of your own flax module. Save `runs.params` "
+                "with flax.serialization, or use model='linear' or 'mlp'."
+            )
+        # Prediction does not depend on the optimiser, which may be a user's function.
+        return self if isinstance(self.optimizer, str) else self._replace(optimizer="sgd")
+
     def default_grid(self) -> Grid:
         rates = (0.01, 0.1) if self.optimizer == "sgd" else (0.001, 0.01)
         if self.model != "linear":

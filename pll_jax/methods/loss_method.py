@@ -13,6 +13,7 @@ import numpy as np
 
 from pll_jax import _checks
 from pll_jax.errors import InputError, unknown_name
+from pll_jax.methods import registry
 from pll_jax.methods.base import Method, static
 from pll_jax.methods.gradient import GradientMethod
 
@@ -133,17 +134,13 @@ class LossMethod(GradientMethod):
         return super().has_user_code or not all(map(_is_own, functions))
 
     def portable(self) -> Method:
-        from pll_jax.methods.registry import method
-
-        if not isinstance(self.model, str):
-            raise InputError(
-                "A model file cannot hold the code of your own flax module. Save `runs.params` "
-                "with flax.serialization, or use model='linear' or 'mlp'."
-            )
-        if not self.has_user_code:
-            return self
-        network = ("model", "hidden", "activation", "precision", "scaling")
-        return method("cc", **{key: getattr(self, key) for key in network})
+        method = super().portable()
+        known = registry.method(self.name) if self.name in registry.method_names() else None
+        if getattr(known, "loss", None) is self.loss:
+            return method
+        # A network predicts alike whatever loss trained it.
+        keys = super()._converters()
+        return registry.method("cc", **{key: getattr(method, key) for key in keys})
 
     def init_tables(self, candidates: jax.Array) -> Any:
         if self.init_state is None:

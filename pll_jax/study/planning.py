@@ -68,10 +68,10 @@ def plan(runs: Sequence[Run], wanted: Wanted, hardware: Hardware) -> list[Batch]
 
 
 def _of_similar_size(lanes: list[Lane], runs: Sequence[Run]) -> Iterator[list[Lane]]:
-    """Divide lanes so that padding to a common size adds at most a quarter."""
+    """Divide lanes so that padding to a common size adds at most a third."""
     sizes = {lane: len(runs[lane[0]].split.train) for lane in lanes}
     while lanes:
-        least = 0.8 * max(sizes[lane] for lane in lanes)
+        least = 0.75 * max(sizes[lane] for lane in lanes)
         yield [lane for lane in lanes if sizes[lane] >= least]
         lanes = [lane for lane in lanes if sizes[lane] < least]
 
@@ -116,8 +116,8 @@ def _batches(
 
 
 def _rounded_up(rows: int) -> int:
-    """A few percent more, so that data of nearly the same size finds its programs compiled."""
-    unit = min(64, 2 ** max(3, rows.bit_length() - 6))
+    """A few rows more, so that data of nearly the same size finds its programs compiled."""
+    unit = min(64, 2 ** max(5, rows.bit_length() - 6))
     return math.ceil(rows / unit) * unit
 
 

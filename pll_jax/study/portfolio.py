@@ -5,13 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+import jax
+
 from pll_jax.methods.base import Method
 from pll_jax.methods.registry import method
+from pll_jax.study.fitted import bare
 
 # The costs below are seconds on one core that does this many multiply-adds a second.
 _MULTIPLY_ADDS = 4e10
 _KERNEL_CELLS = 4e7  # The most rows x landmarks, which bounds the kernel's memory.
 _EXAMPLES_SEEN = 3e5  # By a network in one fit, whatever the number of rows.
+# Seconds to compile each kind of program, which its first setting pays.
+_COMPILING = {"linear": 3, "mlp": 4, "kernel": 2, "pll-bc-knn": 6, "pp-pll": 12}
+# A few rows cannot tell many settings apart, so they are not worth a long wait.
+_LEAST_WAIT, _SECONDS_PER_ROW = 4.0, 0.08
 
 
 class Size(NamedTuple):
@@ -21,43 +28,49 @@ class Size(NamedTuple):
 
 
 def portfolio(size: Size, budget: float, fits: Callable[[Method], int]) -> list[Method]:
-    """The settings to try. The first two, a linear and a kernel model, are always among them.
+    """The settings to try. The first three are always among them.
 
     Args:
         fits: How many times a setting must be trained, validation included.
     """
+    budget = min(budget, _LEAST_WAIT + _SECONDS_PER_ROW * size.rows)
     chosen: list[Method] = []
+    compiled = set()
     for setting, seconds in _by_promise(size):
-        cost = seconds * fits(setting)
-        if cost <= budget or len(chosen) < 2:
+        cost, program = seconds * fits(setting), jax.tree.structure(bare(setting))
+        if program not in compiled:
+            cost += _COMPILING.get(setting.name) or _COMPILING[setting.model_name]
+        if cost <= budget or len(chosen) < 3:
             chosen.append(setting)
+            compiled.add(program)
             budget -= cost
     return chosen
 
 
 def _by_promise(size: Size) -> Iterator[tuple[Method, float]]:
+    """Settings with the seconds of one fit. Unlike ones come first, for a budget that ends early."""
+    yield _kernel(size, "root", "rbf", 2.0)
+    yield _kernel(size, "rank", "rbf", 2.0)
     yield _network(size, "pll-bc", "standard")
-    yield _kernel(size, "rank", "laplace", 2.0)
     yield _kernel(size, "global", "rbf", 2.0)
+    yield _kernel(size, "root", "rbf", 0.5)
+    yield _kernel(size, "rank", "rbf", 0.5)
+    yield _kernel(size, "global", "rbf", 0.5)
+    yield _kernel(size, "standard", "rbf", 2.0)
     yield _network(size, "pll-bc", "global")
     yield _kernel(size, "root", "laplace", 2.0)
-    yield _kernel(size, "rank", "rbf", 0.5)
-    yield _network(size, "pll-bc", "standard", model="mlp")
-    yield _kernel(size, "root", "rbf", 2.0)
-    yield _kernel(size, "global", "rbf", 0.5)
+    yield _kernel(size, "rank", "laplace", 2.0)
     yield _kernel(size, "rank", "laplace", 0.5)
-    yield _kernel(size, "rank", "rbf", 2.0)
-    yield _kernel(size, "root", "rbf", 0.5)
     yield _kernel(size, "root", "laplace", 0.5)
     yield _kernel(size, "global", "laplace", 2.0)
-    yield _kernel(size, "global", "laplace", 0.5)
-    yield _network(size, "pll-bc-knn", "standard")
-    yield _network(size, "pll-bc-knn", "sphere")
-    yield _network(size, "pll-bc", "global", model="mlp")
+    yield _network(size, "pll-bc", "standard", model="mlp")
     yield _propagation(size, "minmax")
     yield _propagation(size, "unit")
+    yield _kernel(size, "global", "laplace", 0.5)
+    yield _network(size, "pll-bc", "global", model="mlp")
+    yield _network(size, "pll-bc-knn", "sphere")
+    yield _network(size, "pll-bc-knn", "standard")
     yield _kernel(size, "standard", "laplace", 2.0)
-    yield _kernel(size, "standard", "rbf", 2.0)
 
 
 def _kernel(size: Size, scaling: str, kernel: str, gamma: float) -> tuple[Method, float]:

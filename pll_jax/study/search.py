@@ -20,7 +20,7 @@ from pll_jax.study.fitted import Fit, Member, Model
 from pll_jax.study.runs import Outcome, Run, Wanted
 from pll_jax.study.selection import Selection, Task
 
-_MOST_MEMBERS = 6
+_MOST_MEMBERS = 5
 _PATIENCE = 2.0  # In standard errors: a member this far behind the best has 0.6 of its weight.
 _LEAST_WEIGHT = 0.1  # Relative to the best member's.
 _SHOWN_SETTINGS = ("model", "scaling", "kernel", "gamma")
