@@ -1,7 +1,21 @@
 import os
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
+
+os.environ["PLL_JAX_OFFLINE"] = "1"
+# Compiling is most of the suite's time. The cache is keyed by the program, so it is never stale,
+# and it lets workers and subprocesses share what they compile.
+os.environ.setdefault(
+    "JAX_COMPILATION_CACHE_DIR", str(Path(__file__).parents[1] / ".pytest_cache" / "compiled")
+)
+os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+# The test problems are tiny, so unoptimised code is ready and done several times sooner.
+_QUICK_FLAGS = "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1"
+if version("jaxlib").startswith("0.10."):
+    _QUICK_FLAGS += " --xla_cpu_use_fusion_emitters=false"
+os.environ.setdefault("XLA_FLAGS", _QUICK_FLAGS)
 
 
 @pytest.fixture(scope="session")

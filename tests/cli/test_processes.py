@@ -1,0 +1,109 @@
+"""Studies in real processes: killed, side by side, on several devices and on several hosts."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+
+from pll_jax.io.writing import save_data
+from tests.problems import blobs, without_timing
+
+STUDY = "--methods proden --protocol cv5 --json --set scaling=standard --set weight_decay=1e-3"
+STUDY += " --set learning_rate=0.01,0.1 --set batch_size=32 --set epochs=200"
+
+
+@pytest.fixture(scope="module")
+def data_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("data") / "blobs.npz"
+    save_data(path, blobs(spread=2.0))
+    return path
+
+
+@pytest.fixture
+def start(data_file):
+    started = []
+
+    def start(*arguments, **environment):
+        command = [sys.executable, "-m", "pll_jax", "compare", data_file, *STUDY.split()]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        env = os.environ | environment
+        started.append(subprocess.Popen([*command, *arguments], env=env, **pipes))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture(scope="module")
+def unbroken(data_file):
+    command = [sys.executable, "-m", "pll_jax", "compare", data_file, *STUDY.split()]
+    return without_timing(json.loads(subprocess.check_output(command))["results"])
+
+
+def finish(process):
+    out, err = process.communicate(timeout=300)
+    assert process.returncode == 0, err
+    return without_timing(json.loads(out)["results"]) if out else None
+
+
+def stop_part_way(process, folder, how):
+    deadline = time.monotonic() + 300
+    while len(list(folder.glob("runs/*.json"))) < 3:
+        assert process.poll() is None, process.communicate()
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+    process.send_signal(how)
+    process.wait(timeout=300)
+    assert not list(folder.glob("rows/*.json"))
+
+
+def test_a_killed_study_ends_with_an_unbroken_ones_numbers(start, unbroken, tmp_path):
+    stop_part_way(start("--out", tmp_path), tmp_path, signal.SIGKILL)
+    finished = {path: path.stat().st_mtime_ns for path in tmp_path.glob("runs/*.json")}
+    # Two at once, which must not get in each other's way.
+    for process in [start("--out", tmp_path) for _ in range(2)]:
+        assert finish(process) == unbroken
+    assert finished == {path: path.stat().st_mtime_ns for path in finished}
+
+
+def test_ctrl_c_ends_without_a_traceback(start, tmp_path):
+    process = start("--out", tmp_path)
+    stop_part_way(process, tmp_path, signal.SIGINT)
+    assert process.returncode == 130
+    assert "Traceback" not in process.communicate()[1]
+
+
+def test_a_second_command_compiles_nothing(start, unbroken):
+    log = start(JAX_DEBUG_LOG_MODULES="jax._src.compiler").communicate(timeout=300)[1].lower()
+    assert "cache hit" in log
+    assert "cache miss" not in log
+
+
+def test_four_devices_give_one_devices_results(start, unbroken, tmp_path):
+    (row,) = finish(start("--out", tmp_path, JAX_NUM_CPU_DEVICES="4"))
+    assert (row["chosen"], row["scores"]) == (unbroken[0]["chosen"], unbroken[0]["scores"])
+    assert row["history"]["loss"] == pytest.approx(unbroken[0]["history"]["loss"], rel=1e-4)
+    batches = [json.loads(path.read_text())["runs"] for path in tmp_path.glob("runs/*.json")]
+    assert max(len({tuple(run["split"]["path"]) for run in runs}) for runs in batches) == 4
+
+
+def test_two_hosts_share_a_study_and_resume_after_one_dies(start, unbroken, tmp_path):
+    def hosts():
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            address = f"127.0.0.1:{free.getsockname()[1]}"
+        cluster = {"JAX_COORDINATOR_ADDRESS": address, "JAX_NUM_PROCESSES": "2"}
+        return [start("--out", tmp_path, JAX_PROCESS_ID=str(i), **cluster) for i in range(2)]
+
+    first, second = hosts()
+    stop_part_way(second, tmp_path, signal.SIGKILL)
+    first.kill()  # JAX would end it too, once the heartbeat times out.
+    assert [finish(host) for host in hosts()] == [unbroken, None]
+    files = [json.loads(path.read_text()) for path in tmp_path.glob("runs/*.json")]
+    assert {file["environment"]["process"] for file in files} == {0, 1}

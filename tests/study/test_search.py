@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import pll_jax
+from pll_jax import Dataset
+from pll_jax.study import fitting, portfolio, search
+from pll_jax.study.driver import Driver
+from pll_jax.study.selection import Selection
+from tests.methods.test_contract import awkward_cases
+from tests.problems import blobs, without_timing
+
+AUTO = pll_jax.method("auto", budget=8)
+
+
+def fit(data, seed=0):
+    return fitting.fit([AUTO], data, Selection(seed=seed), Driver())
+
+
+def weights_for(*misses):
+    """The weights of members that each miss the set of so many of 100 rows."""
+    held_out = [np.eye(2)[(np.arange(100) < count).astype(int)] for count in misses]
+    return search.member_weights(held_out, np.tile([True, False], (100, 1)))
+
+
+def test_a_clear_winner_stands_alone_and_ties_are_averaged():
+    assert_allclose(weights_for(50, 10, 40), [0, 1, 0])
+    assert_allclose(weights_for(*[10] * 7), [0.2] * 5 + [0] * 2)
+    # Four more misses in 100: 0.04 / (sqrt(0.04 * 0.96) / 10) = 2.04 standard errors behind.
+    first, second = weights_for(10, 14)
+    assert second / first == pytest.approx(np.exp(-0.5 * (2.041 / 2) ** 2), rel=1e-3)
+
+
+def chosen(size, budget=120):
+    return portfolio.portfolio(portfolio.Size(*size), budget, lambda _: 1)
+
+
+def test_the_portfolio_follows_the_budget_and_the_datas_cost():
+    families = {(m.name, m.model_name) for m in chosen((1000, 100, 16))}
+    assert len(families) == 5
+    assert len(chosen((1000, 100, 16), budget=0.1)) == 3
+    assert len(chosen((50_000, 500, 100))) < len(chosen((1000, 100, 16)))
+    assert all(m.footprint(10**6, 32, 20).per_run < 3e9 for m in chosen((10**6, 32, 20)))
+
+
+def test_auto_finds_a_shape_that_no_linear_model_can_and_says_so():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(290, 5)) * [1, 1, 0, 0, 0]
+    labels = (x[:, 0] * x[:, 1] > 0) + 2 * (np.linalg.norm(x, axis=1) > 1.2)
+    data = Dataset(x, np.eye(4, dtype=bool)[labels] | (rng.random((290, 4)) < 0.2))
+    found = fit(data.subset(slice(190)))
+    assert (found.model.predict_proba(x[190:]).argmax(axis=1) == labels[190:]).mean() > 0.8
+    assert all("loo-kernel (" in line for line in found.chosen)
+    assert sum(member.weight for member in found.model.members) == pytest.approx(1)
+
+
+def test_the_same_seed_gives_the_same_model_whatever_the_true_labels():
+    data = blobs(48, spread=2.0)
+    first, second = fit(data), fit(Dataset(data.features, data.candidates, data.labels[::-1]))
+    assert first.chosen == second.chosen
+    assert_array_equal(*(each.model.predict_proba(data.features) for each in (first, second)))
+
+
+@pytest.mark.parametrize(("case", "arrays"), awkward_cases().items())
+def test_auto_keeps_the_contract(case, arrays):
+    data = Dataset(*arrays)
+    found = fit(data)
+    for probabilities in (found.model.predict_proba(data.features), found.label_distributions):
+        assert probabilities.shape == (48, 4)
+        assert_allclose(probabilities.sum(axis=1), 1, atol=1e-4)
+    assert not found.label_distributions[~data.candidates].any()
+
+
+def test_auto_in_a_study_is_counted_and_resumed(tmp_path):
+    def compare(**options):
+        return pll_jax.compare(blobs(60), [AUTO], protocol="cv5", out=tmp_path, **options)
+
+    first, again = compare(), compare()
+    (row,) = first.rows
+    assert row["accuracy"] > 0.9
+    assert row["runs"] == compare(dry_run=True).rows[0]["runs"]
+    assert all(split["members"] for split in row["chosen"])
+    assert (again.reused_runs, without_timing(again.rows)) == (5, without_timing(first.rows))
