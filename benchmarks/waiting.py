@@ -14,7 +14,7 @@ from pathlib import Path
 def run(label: str, arguments: list[str], cache: Path, repeats: int = 1) -> None:
     environment = os.environ | {
         "JAX_COMPILATION_CACHE_DIR": str(cache),
-        "JAX_DEBUG_LOG_MODULES": "jax._src.compiler",
+        "JAX_EXPLAIN_CACHE_MISSES": "1",
     }
     times = []
     for _ in range(repeats):
@@ -22,7 +22,7 @@ def run(label: str, arguments: list[str], cache: Path, repeats: int = 1) -> None
         command = [sys.executable, "-m", "pll_jax", *arguments]
         log = subprocess.run(command, env=environment, capture_output=True, check=True).stderr
         times.append(time.perf_counter() - began)
-    compiled = log.lower().count(b"cache miss")
+    compiled = log.lower().count(b"compilation cache miss")
     print(f"| {label} | {min(times):.2f} | {compiled} |", flush=True)
 
 

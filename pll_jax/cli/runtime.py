@@ -10,9 +10,7 @@ from pll_jax.errors import InputError
 
 def configure() -> None:
     """Turn on the persistent compilation cache. JAX reads these when it is imported."""
-    cache = os.environ.get("PLL_JAX_CACHE") or Path(
-        os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "pll-jax"
-    )
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "pll-jax")
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(cache, "compiled")))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")

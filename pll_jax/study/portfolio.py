@@ -48,7 +48,7 @@ def portfolio(size: Size, budget: float, fits: Callable[[Method], int]) -> list[
 
 
 def _by_promise(size: Size) -> Iterator[tuple[Method, float]]:
-    """Settings with the seconds of one fit. Unlike ones come first, for a budget that ends early."""
+    """Settings with the seconds of one fit. Unlike ones come first, in case the budget is small."""
     yield _kernel(size, "root", "rbf", 2.0)
     yield _kernel(size, "rank", "rbf", 2.0)
     yield _network(size, "pll-bc", "standard")
