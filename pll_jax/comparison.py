@@ -65,6 +65,8 @@ class _Problem(NamedTuple):
                 drawn = corruption.corrupt(self.data, self.flip, seed=seed)
                 # The seeds differ in their masks alone, and so share the features.
                 rows = protocols.protocol_rows(drawn, self.protocol)._with(features=rows.features)
+            elif self.flip:  # Flipping would make the single candidates the true labels.
+                rows = rows._with(labels=rows.candidates.argmax(axis=1))
             tasks += [Task(rows, split, seed) for split in self.splits]
         return tasks
 

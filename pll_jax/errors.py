@@ -1,6 +1,7 @@
 """What the library raises and warns of, and how its messages suggest a cure."""
 
 import difflib
+import inspect
 import warnings
 from collections.abc import Iterable
 
@@ -18,8 +19,11 @@ class PLLWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    """Issue a `PLLWarning`."""
-    warnings.warn(message, PLLWarning, stacklevel=3)
+    """Issue a `PLLWarning` that points at the caller's own line."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("pll_jax."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, PLLWarning, stacklevel=level)
 
 
 def unknown_name(kind: str, name: object, known: Iterable[str]) -> InputError:

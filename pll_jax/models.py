@@ -60,7 +60,7 @@ class MLP(nn.Module):
         return Linear(self.classes, name="output")(x.astype(jnp.float32))
 
 
-def mode_arguments(module: nn.Module, training: bool) -> dict[str, bool]:
+def mode_arguments(module: nn.Module, training: bool) -> dict[str, Any]:
     """The keyword arguments that put `module` in training or evaluation mode."""
     accepted = inspect.signature(module.__call__).parameters
     return {name: on == training for name, on in _MODE_ARGUMENTS.items() if name in accepted}

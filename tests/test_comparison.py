@@ -1,3 +1,4 @@
+import flax.linen as nn
 import numpy as np
 import pytest
 from scipy import stats
@@ -164,3 +165,33 @@ def test_pll_bc_learns_lost(data_folder):
     method = pll_jax.method("pll-bc", scaling="global", learning_rate=0.1, weight_decay=1e-3)
     (row,) = pll_jax.compare("lost", [method], protocol="cv10").rows
     assert row["accuracy"] > 0.76  # The paper, tuned with true labels: 0.794.
+
+
+class OnTheSphere(nn.Module):
+    width: int
+
+    @nn.compact
+    def __call__(self, x):
+        return nn.Dense(4)(nn.Dense(self.width)(x / (x**2).sum(axis=1, keepdims=True) ** 0.5))
+
+
+def test_padding_does_not_fail_a_network_that_cannot_take_zeros():
+    (row,) = compare(methods=LossMethod(losses.cc, model=OnTheSphere(4)), grid=ONE).rows
+    assert (row["failed_runs"], row["evaluations"]) == (0, 5)
+
+
+def test_plans_tell_networks_apart_and_warn_of_keys_without_effect():
+    rows = compare(vary={"model": [OnTheSphere(4), OnTheSphere(8)]}, dry_run=True).rows
+    assert rows[1]["label"] == "pll-bc (model=OnTheSphere(width=8))"
+    with pytest.warns(PLLWarning, match="hidden has no effect here. It needs model=mlp"):
+        assert compare(grid=ONE | {"hidden": (256, 64)}, dry_run=True).rows[0]["settings"] == 1
+
+
+def test_a_dry_run_knows_that_flipping_gives_true_labels():
+    exact = Dataset(DATA.features, DATA.labels)
+    assert compare(exact, flip="pair:0.2", select="accuracy", dry_run=True).rows[0]["runs"] == 55
+
+
+def test_an_argument_that_defaults_to_none_is_a_key():
+    method = LossMethod(lambda logits, candidates, tau=None: logits[:, 0])
+    assert method.with_settings(tau="0.5").settings["tau"] == 0.5

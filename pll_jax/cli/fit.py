@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from pll_jax.io.model_file import stored_method, write_model
+    from pll_jax.io.model_file import write_model
     from pll_jax.io.outputs import check_output
     from pll_jax.methods.base import Method
     from pll_jax.reporting import assessment
@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> None:
     check_output(args.output, *training.input_files(args))
     grid = training.method_settings(args)
     if isinstance(grid[0], Method):
-        stored_method(grid[0])  # Refuses, before training, what no file can hold.
+        grid[0].portable()  # Refuses, before training, what no file can hold.
     source, checks = training.read(args)
     fit, _, trust = training.train(args, grid, source, checks)
     write_model(args.output, fit.model, source.layout)

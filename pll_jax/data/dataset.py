@@ -189,6 +189,12 @@ def checked_candidates(
             f"The candidate mask has {mask.shape[1]} columns for {len(names)} classes. "
             "Give one column per class."
         )
+    for column, name in enumerate(names):
+        if name is None or str(name) == "<NA>" or name != name:
+            raise InputError(
+                f"Row {mask[:, column].argmax()} holds {name} as a label. Give a row whose label "
+                "is unknown every class."
+            )
     empty = np.flatnonzero(~mask.any(axis=1))
     if empty.size:
         raise InputError(
@@ -221,7 +227,9 @@ def _mask_and_classes(
         if not other.any():
             names = range(array.shape[1]) if classes is None else classes
             return array.astype(bool, copy=False), tuple(plain(name) for name in names)
-        if is_array and array.dtype.kind != "O":
+        # Lists of equal length may be labels, unless they look like signs, padding or weights.
+        is_numeric = array.dtype.kind in "biuf"
+        if is_numeric and (is_array or (classes is None and ((array < 0) | (array % 1 > 0)).any())):
             row, column = np.argwhere(other)[0]
             raise InputError(
                 f"Row {row} of the candidate mask holds {array[row, column]}; a mask holds only 0 "

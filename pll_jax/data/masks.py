@@ -47,7 +47,7 @@ def lists_from_mask(mask: ArrayLike, classes: Sequence[Any] | None = None) -> li
     """The candidates of each row of an (n, q) mask: column numbers, or names from `classes`."""
     mask = np.asarray(mask)
     names = range(mask.shape[1]) if classes is None else classes
-    return [[names[column] for column in np.flatnonzero(row)] for row in mask]
+    return [[names[column] for column in np.flatnonzero(row).tolist()] for row in mask]
 
 
 def mask_from_indices(indices: ArrayLike, num_classes: int) -> jax.Array:

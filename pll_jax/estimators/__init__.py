@@ -1,6 +1,5 @@
 """The scikit-learn face of the library; docs/estimators.md describes it."""
 
-from pll_jax.estimators import _pickling
 from pll_jax.estimators._classifiers import (
     PartialLabelClassifier,
     PLLBCClassifier,
@@ -9,7 +8,6 @@ from pll_jax.estimators._classifiers import (
 )
 from pll_jax.estimators._scorers import covering_scorer, likelihood_scorer
 
-_pickling.register()
 
 __all__ = [
     "PLLBCClassifier",

@@ -18,13 +18,7 @@ def training_mask(y: Any, classes: Sequence[Any] | None) -> tuple[np.ndarray, tu
     y, columns = _unwrapped(y)
     if columns and given:
         return checked_candidates(_aligned(y != 0, columns, given, refuse_others=True), given)
-    mask, names = checked_candidates(y, given or columns)
-    for name in names:
-        if name is None or str(name) == "<NA>" or name != name:
-            raise InputError(
-                f"y holds {name} as a label. Give a row whose label is unknown every class."
-            )
-    return mask, names
+    return checked_candidates(y, given or columns)
 
 
 def mask_over(y: Any, classes: Sequence[Any], *, refuse_others: bool) -> np.ndarray:

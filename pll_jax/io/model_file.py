@@ -20,7 +20,6 @@ from pll_jax.errors import InputError
 from pll_jax.io import limits
 from pll_jax.io.layout import Layout
 from pll_jax.methods import registry
-from pll_jax.methods.base import Method
 from pll_jax.study.fitted import Member, Model, precision_of
 from pll_jax.study.identity import plain_settings
 
@@ -28,7 +27,6 @@ FORMAT = "pll-jax model"
 FORMAT_VERSION = 1
 
 _SCALER_ARRAYS = ("shift", "scale", "knots", "fill")
-_NETWORK_SETTINGS = ("model", "hidden", "activation", "precision", "scaling")
 _FOREIGN = "It is no pll-jax model file. Give one written by `pll-jax fit` or `save`."
 
 
@@ -73,23 +71,6 @@ def read_model(path: str | os.PathLike[str]) -> ModelFile:
         ) from None
 
 
-def stored_method(method: Method) -> Method:
-    """A method that predicts as `method` does, and that its name and settings rebuild."""
-    method = method.portable()
-    if not hasattr(method, "model") or _is_registered(method):
-        return method
-    # A network predicts alike whatever loss and optimiser trained it.
-    network = {key: getattr(method, key) for key in _NETWORK_SETTINGS}
-    return registry.method("cc", **network).portable()
-
-
-def _is_registered(method: Method) -> bool:
-    try:
-        return type(registry.method(method.name, **plain_settings(method))) is type(method)
-    except InputError:
-        return False
-
-
 def _described(member: Member, prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
     """A member as JSON that names its arrays, which are added to `arrays`."""
 
@@ -99,7 +80,7 @@ def _described(member: Member, prefix: str, arrays: dict[str, np.ndarray]) -> di
         arrays[name] = np.asarray(tree)
         return name
 
-    method = stored_method(member.method)
+    method = member.method.portable()
     scaler = {key: getattr(member.scaler, key) for key in _SCALER_ARRAYS}
     return {
         "method": method.name,

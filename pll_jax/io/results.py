@@ -10,7 +10,6 @@ from __future__ import annotations
 import contextlib
 import datetime
 import functools
-import importlib.metadata
 import json
 import math
 import os
@@ -27,10 +26,11 @@ import numpy as np
 from pll_jax._files import atomic_writer, write_text
 from pll_jax._version import __version__
 from pll_jax.errors import InputError, warn
-from pll_jax.study.identity import digest, plain_settings
+from pll_jax.study.identity import digest, library_versions, plain_settings
 from pll_jax.study.runs import Outcome, Run
 
 FORMAT_VERSION = 1
+REPORT_FILES = ("results.csv", "tables.tex", "report.tex", "report.md", "report.html")
 _MANIFEST = "pll-jax.json"
 # A row replaces an earlier one that agrees in these.
 _ROW_IDENTITY = ("dataset", "flip", "label", "protocol", "select", "seed")
@@ -64,6 +64,10 @@ class ResultFolder:
         """Open the folder, making it if need be."""
         if Path(path, _MANIFEST).exists():
             cls(path)  # Refuses a newer format before anything is added to it.
+        elif taken := [name for name in REPORT_FILES if Path(path, name).exists()]:
+            raise InputError(
+                f"{path} holds {taken[0]}, which a report would overwrite. Choose a new folder."
+            )
         try:
             for part in ("runs", "rows", "checkpoints"):
                 Path(path, part).mkdir(parents=True, exist_ok=True)
@@ -90,7 +94,10 @@ class ResultFolder:
         for file in sorted(set(self.path.glob("runs/*.json")) - self._files_read):
             self._files_read.add(file)
             content = _read_json(file, "runs")
-            self._records |= {run["key"]: run for run in content["runs"]} if content else {}
+            for record in content["runs"] if content else ():
+                # A run may have been refused under one memory budget and done under another.
+                if not record["refusal"] or record["key"] not in self._records:
+                    self._records[record["key"]] = record
         return {
             key: Outcome(
                 finite=record["finite"],
@@ -155,10 +162,9 @@ def _record(key: str, run: Run, outcome: Outcome) -> dict[str, Any]:
 
 @functools.cache
 def _environment() -> dict[str, Any]:
-    packages = ("jax", "jaxlib", "flax", "optax", "jaxopt", "numpy", "scipy")
     versions = {"pll-jax": __version__, "python": platform.python_version()}
     return {
-        "versions": versions | {name: importlib.metadata.version(name) for name in packages},
+        "versions": versions | library_versions(),
         "device": jax.local_devices()[0].device_kind,
         "devices": jax.device_count(),
         "process": jax.process_index(),

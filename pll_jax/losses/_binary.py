@@ -6,6 +6,7 @@ cross-entropy, counted once. A full set has no negative side, so its loss is 0.
 """
 
 import functools
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
@@ -28,7 +29,8 @@ def pll_bc(logits: ArrayLike, candidates: ArrayLike, *, temperature: ArrayLike =
     z = jax.lax.stop_gradient(logits)
     top_in, top_out = (jnp.where(side, z, -jnp.inf).max(axis=0) for side in (inside, ~inside))
     two_sided = (top_in != -jnp.inf) & (top_out != -jnp.inf)
-    shift = jnp.where(inside, *(jnp.where(top == -jnp.inf, 0, top) for top in (top_in, top_out)))
+    shift_in, shift_out = (jnp.where(top == -jnp.inf, 0, top) for top in (top_in, top_out))
+    shift = jnp.where(inside, shift_in, shift_out)
     weights = jnp.exp((z - shift) * (1 / jax.lax.stop_gradient(temperature)))
     sum_in, sum_out = (jnp.maximum(masked.total(weights, side), 1) for side in (inside, ~inside))
     signed = weights * jnp.where(inside, -1 / sum_in, 1 / sum_out)
@@ -63,7 +65,7 @@ def binary_probability(
         pooling: "wn" (Eq. 15), "avg" (Eq. 9) or "max" (Eq. 11). It cannot be traced.
         temperature: Of the weights, for "wn".
     """
-    variants = {
+    variants: dict[str, Callable[..., jax.Array]] = {
         "wn": functools.partial(pll_bc, temperature=temperature),
         "avg": pll_bc_avg,
         "max": pll_bc_max,

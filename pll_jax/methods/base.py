@@ -118,6 +118,11 @@ class Learner(_Pytree):
         """Whether results depend on code outside this package."""
         return False
 
+    @property
+    def idle_settings(self) -> tuple[str, ...]:
+        """The keys that have no effect, given the other settings."""
+        return ()
+
     def default_grid(self) -> Grid:
         """The small grid that `compare` and `fit` tune unless told otherwise."""
         return {}

@@ -118,6 +118,11 @@ class GradientMethod(Method):
     def has_user_code(self) -> bool:
         return not (isinstance(self.model, str) and isinstance(self.optimizer, str))
 
+    @property
+    def idle_settings(self) -> tuple[str, ...]:
+        of_mlp = ("hidden", "activation", "precision") * (self.model != "mlp")
+        return of_mlp + ("momentum",) * (self.optimizer != "sgd")
+
     def portable(self) -> Method:
         if not isinstance(self.model, str):
             raise InputError(
@@ -222,12 +227,13 @@ class GradientMethod(Method):
             state.tables,
             self.update_tables(outputs, candidates, tables),
         )
+        # A batch of padding alone changes nothing.
         learned = jax.tree.map(
-            functools.partial(jnp.where, counts[0]),  # A batch of padding changes nothing.
-            (params, statistics, optimizer_state),
-            (state.params, state.statistics, state.optimizer),
+            functools.partial(jnp.where, counts[0]),
+            GradientState(params, statistics, optimizer_state, tables=None),
+            state._replace(tables=None),
         )
-        return GradientState(*learned, all_tables), total
+        return learned._replace(tables=all_tables), total
 
     def _transformation(self, rate: Any) -> Any:
         import optax  # Slow to import, and prediction does without it.

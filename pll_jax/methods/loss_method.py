@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import ast
+import contextlib
 import functools
 import inspect
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
@@ -13,7 +16,7 @@ import numpy as np
 
 from pll_jax import _checks
 from pll_jax.errors import InputError, unknown_name
-from pll_jax.methods import registry
+from pll_jax.methods import pickling, registry
 from pll_jax.methods.base import Method, static
 from pll_jax.methods.gradient import GradientMethod
 
@@ -32,7 +35,7 @@ class LossMethod(GradientMethod):
         loss: `loss(logits, candidates, **loss_params)`, which returns one loss per row of a
             batch. With `init_state` it is `loss(logits, candidates, state, **loss_params)`.
         loss_params: Keyword arguments of `loss`; they become settings, as do its other keyword
-            arguments whose default is a number, a truth value or text. Floats and arrays are
+            arguments whose default is a number, a truth value, text or None. Floats and arrays are
             traced, so that a sweep over them is one program; anything else is compiled in.
         name: What tables call the method. By default the name of `loss`.
         init_state: `init_state(candidates)` gives an array, or a pytree of arrays, with one
@@ -78,11 +81,16 @@ class LossMethod(GradientMethod):
         vars(self).update(vars(self._with_params(params).with_settings(**params | settings)))
         vars(self).update(pinned=frozenset(settings))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickling.reduce(self)
+
     def _declared_params(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The given parameters, checked against the loss's signature, and its plain defaults."""
         signature, arity = inspect.signature(self.loss), 2 if self.init_state is None else 3
         named = list(signature.parameters.values())[arity:]
-        params = {p.name: p.default for p in named if isinstance(p.default, int | float | str)}
+        params = {
+            p.name: p.default for p in named if isinstance(p.default, int | float | str | None)
+        }
         for key, value in given.items():
             if not any(p.name == key or p.kind is p.VAR_KEYWORD for p in named):
                 raise unknown_name(f"parameter of {self.name}", key, (p.name for p in named))
@@ -172,7 +180,9 @@ class LossMethod(GradientMethod):
 
 
 def _is_own(function: Any) -> bool:
-    return getattr(function, "__module__", "").startswith("pll_jax.")
+    module, name = getattr(function, "__module__", None) or "", getattr(function, "__name__", "")
+    # The names alone would not do: `functools.wraps` copies them to a user's function.
+    return module.startswith("pll_jax.") and getattr(sys.modules[module], name, None) is function
 
 
 def _like(current: Any, value: Any) -> Any:
@@ -182,6 +192,9 @@ def _like(current: Any, value: Any) -> Any:
     if isinstance(current, int | float | np.number):
         number = _checks.number(value)
         return int(number) if isinstance(current, int) and number.is_integer() else number
+    if current is None and isinstance(value, str):
+        with contextlib.suppress(ValueError, SyntaxError):
+            return ast.literal_eval(value)
     if isinstance(value, list | np.ndarray | jax.Array):
         array = np.asarray(value)
         return array.astype(np.float32) if array.dtype.kind == "f" else array

@@ -44,14 +44,14 @@ class Checkpoint(NamedTuple):
         leaves, structure = jax.tree.flatten(self.state)
         state = (arrays[f"state/{i}"].view(x.dtype).reshape(x.shape) for i, x in enumerate(leaves))
         history = {k.removeprefix("history/"): v for k, v in arrays.items() if "history/" in k}
-        return Checkpoint(int(arrays["steps"]), structure.unflatten(state), [history])
+        return Checkpoint(int(arrays["steps"]), jax.tree.unflatten(structure, state), [history])
 
 
 class BatchTrainer:
     """Holds one batch's arrays on the device, and trains it block by block."""
 
     def __init__(
-        self, batch: Batch, runs: Sequence[Run], wanted: Wanted, hardware: Hardware
+        self, batch: Batch, runs: Sequence[Run], wanted: Wanted, hardware: Hardware, code: str
     ) -> None:
         self._lanes = [[runs[position] for position in lane] for lane in batch.lanes]
         self._wanted = wanted
@@ -70,7 +70,14 @@ class BatchTrainer:
         self._scalers, inputs = zip(*(_inputs(lane[0], batch) for lane in self._lanes), strict=True)
         methods, varying = _stacked_settings(self._lanes, batch.width)
         self._shape = Shape(
-            count, batch.width, varying, hardware.on_cpu, mesh, first.leaves_one_out, batch.brief
+            count,
+            batch.width,
+            varying,
+            hardware.on_cpu,
+            mesh,
+            first.leaves_one_out,
+            batch.brief,
+            code,
         )
         lanes = _repeat_last(list(zip(methods, inputs, strict=True)), count)
         stacked = lanes[0] if count == 1 else jax.tree.map(_stack, *lanes)
@@ -125,10 +132,9 @@ def _inputs(run: Run, batch: Batch) -> tuple[Scaler, LaneInputs]:
     training = jax.device_put(TrainingSet(features, candidates))  # type: ignore[arg-type]
     held_out = None
     if batch.test_rows and not run.leaves_one_out:
-        held_out = TrainingSet(
-            pad_rows(scaler(data.features[split.test]), batch.test_rows),  # type: ignore[arg-type]
-            pad_rows(data.candidates[split.test], batch.test_rows, True),  # type: ignore[arg-type]
-        )
+        # Padded with copies of a real row, since a user's network may give NaN for zeros.
+        rows = pad_rows(split.test, batch.test_rows, split.test[0])
+        held_out = TrainingSet(scaler(data.features[rows]), data.candidates[rows])  # type: ignore[arg-type]
     key = jax.random.wrap_key_data(_key(run, _PREPARE), impl="threefry2x32")  # type: ignore[arg-type]
     shared = run.method.prepare(key, training)
     return scaler, LaneInputs(_key(run, _INIT), _key(run, _STEP), training, shared, held_out)  # type: ignore[arg-type]
@@ -144,11 +150,10 @@ def _stacked_settings(lanes: list[list[Run]], width: int) -> tuple[list[Any], tu
         arrays = (np.array(values) for values in zip(*settings, strict=True))
         columns.append([x.astype(dtype) if x.dtype.kind == "f" else x for x in arrays])
     varying = tuple(any((x != x[0]).any() for x in leaf) for leaf in zip(*columns, strict=True))
+    structure = jax.tree.structure(method)
     methods = [
-        jax.tree.structure(method).unflatten(
-            x if varies else x[0] for x, varies in zip(leaves, varying, strict=True)
-        )
-        for leaves in columns
+        jax.tree.unflatten(structure, [x if v else x[0] for x, v in zip(xs, varying, strict=True)])
+        for xs in columns
     ]
     return methods, varying
 

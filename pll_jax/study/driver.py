@@ -16,7 +16,7 @@ from pll_jax.errors import UnsuitableDataError
 from pll_jax.study import hardware, identity
 from pll_jax.study.batch import BatchTrainer, Checkpoint
 from pll_jax.study.fitted import precision_of
-from pll_jax.study.planning import Batch, plan
+from pll_jax.study.planning import Batch, lanes_of, plan
 from pll_jax.study.progress import Progress
 from pll_jax.study.runs import Outcome, Run, Wanted
 
@@ -68,14 +68,16 @@ class Driver:
         """The outcome of each run, in order. A run that fails affects no other."""
         # A store holds scores, not models or predictions.
         store = None if wanted.model or wanted.predictions else self.store
-        keys = identity.run_keys(runs, tuple(wanted)) if store else []
+        codes = identity.code_digests(runs) if store else [""] * len(runs)
+        keys = identity.run_keys(runs, codes, tuple(wanted)) if store else []
         outcomes = self._finished(keys)
+        # Shared out before planning, since hosts that differ in size would plan differently.
+        positions = [position for lane in lanes_of(runs, range(len(runs))) for position in lane]
         # Planned before finished runs are taken out, so a resumed study gets the same batches.
-        batches = plan(runs, wanted, self.hardware)
-        mine = _share(batches) if store else batches
-        if pending := [left for batch in mine if (left := batch.without(outcomes))]:
+        batches = plan(runs, wanted, self.hardware, _share(positions) if store else positions)
+        if pending := [left for batch in batches if (left := batch.without(outcomes))]:
             with Progress(title, sum(len(b.positions) for b in pending), self.progress) as bar:
-                outcomes |= _Job(runs, wanted, self.hardware, store, keys, bar).run(pending)
+                outcomes |= _Job(runs, wanted, self.hardware, store, keys, codes, bar).run(pending)
         return self._gathered(keys, outcomes)
 
     def delegate(
@@ -84,7 +86,7 @@ class Driver:
         """As `execute`, for runs that are whole searches, which `work` does under `options`."""
         if not self.store:
             return [work(run) for run in runs]
-        keys = identity.run_keys(runs, options)
+        keys = identity.run_keys(runs, identity.code_digests(runs), options)
         outcomes = self._finished(keys)
         for position in _share(range(len(runs))):
             if position not in outcomes:
@@ -112,7 +114,8 @@ class Driver:
 
 def _share(work: Sequence[T]) -> Sequence[T]:
     """This host's part."""
-    return work[jax.process_index() :: jax.process_count()]
+    host, hosts = jax.process_index(), jax.process_count()
+    return work[len(work) * host // hosts : len(work) * (host + 1) // hosts]
 
 
 class _StoppedError(Exception):
@@ -128,6 +131,7 @@ class _Job:
     hardware: hardware.Hardware
     store: Store | None
     keys: list[str]
+    codes: list[str]
     bar: Progress
     stop: threading.Event = dataclasses.field(default_factory=threading.Event)
 
@@ -165,7 +169,9 @@ class _Job:
     def _train(self, batch: Batch, name: str) -> list[Outcome]:
         if batch.refusal:
             raise UnsuitableDataError(batch.refusal)
-        trainer = BatchTrainer(batch, self.runs, self.wanted, self.hardware)
+        trainer = BatchTrainer(
+            batch, self.runs, self.wanted, self.hardware, self.codes[batch.positions[0]]
+        )
         point = trainer.start()
         if self.store and (saved := self.store.restore(name)):
             point = point.restored(saved)

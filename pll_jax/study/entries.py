@@ -6,7 +6,7 @@ import collections
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pll_jax.errors import InputError, unknown_name
+from pll_jax.errors import InputError, unknown_name, warn
 from pll_jax.methods import registry
 from pll_jax.methods.auto import Auto
 from pll_jax.methods.base import Learner
@@ -70,10 +70,19 @@ def entries(
             values = plain_settings(variant)
             distinct = {key: values[key] for key in shown if key in values}
             result.append(Entry(method.name, distinct, grids.with_default_grid(variant, its_grid)))
+    _warn_of_idle_keys(result, {key for axes in tuned + varied for key in axes})
     for label, times in collections.Counter(entry.label for entry in result).items():
         if times > 1:
             raise InputError(f"{label} is listed twice. Drop one, or give it another name.")
     return result
+
+
+def _warn_of_idle_keys(listed: list[Entry], keys: set[str]) -> None:
+    for key in sorted(keys):
+        takers = [s for entry in listed for s in entry.settings if key in s.settings]
+        if all(key in setting.idle_settings for setting in takers):
+            cure = "optimizer=sgd" if key == "momentum" else "model=mlp"
+            warn(f"{key} has no effect here. It needs {cure}.")
 
 
 def _routed(grid: Mapping[str, Any] | None, methods: list[Learner]) -> list[dict[str, list[Any]]]:

@@ -17,6 +17,8 @@ def checked_grid(grid: Mapping[str, Any] | None) -> dict[str, list[Any]]:
     axes = {}
     for key, values in (grid or {}).items():
         is_many = isinstance(values, Iterable) and not isinstance(values, str)
+        if key.endswith("hidden") and isinstance(values, tuple):  # (256, 64) is one network.
+            is_many = not all(isinstance(width, int) for width in values)
         axes[key] = list(values) if is_many else [values]
         if not axes[key]:
             raise InputError(f"The grid has no value for {key!r}. Give one, or leave the key out.")

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import hashlib
+import importlib.metadata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -20,17 +22,21 @@ from pll_jax.study.runs import Run
 
 # The parts of this package that numbers depend on.
 _NUMERICAL_SOURCES = (
+    "_blocks.py",
     "data/*.py",
     "losses/*.py",
     "models.py",
     "graph/*.py",
     "methods/*.py",
     "study/batch.py",
+    "study/fitted.py",
     "study/metrics.py",
     "study/portfolio.py",
     "study/programs.py",
     "study/search.py",
+    "study/selection.py",
 )
+_NUMERICAL_LIBRARIES = ("jax", "jaxlib", "flax", "optax", "jaxopt", "numpy", "scipy")
 
 
 def digest(*parts: Any) -> str:
@@ -50,32 +56,35 @@ def data_digest(data: Dataset) -> str:
     return digest(data.features, data.candidates, data.labels)
 
 
-def run_keys(runs: Sequence[Run], options: Any) -> list[str]:
+def code_digests(runs: Sequence[Run]) -> list[str]:
+    """For each run a hash of the user's code in it, or "" if it has none."""
+    known: dict[Any, str] = {}
+
+    def code_of(run: Run) -> str:
+        memo = (jax.tree.structure(bare(run.method)), id(run.data))
+        if memo not in known:
+            known[memo] = _traced_code(run.method, run.data)
+        return known[memo]
+
+    return [code_of(run) if run.method.has_user_code else "" for run in runs]
+
+
+def run_keys(runs: Sequence[Run], codes: Sequence[str], options: Any) -> list[str]:
     """A key for each run, from its data, split, seed, setting and code, and from `options`."""
     datasets = {id(run.data): run.data for run in runs}
     splits = {id(run.split): run.split for run in runs}
     data_keys = {address: data_digest(data) for address, data in datasets.items()}
     split_keys = {address: digest(*split) for address, split in splits.items()}
-    code_keys: dict[Any, str] = {}
-
-    def code_key(run: Run) -> str:
-        if not run.method.has_user_code:
-            return run.method.name
-        memo = (jax.tree.structure(bare(run.method)), id(run.data))
-        if memo not in code_keys:
-            code_keys[memo] = _traced_code(run.method, run.data)
-        return code_keys[memo]
-
     return [
         digest(
             package_digest(),
             data_keys[id(run.data)],
             split_keys[id(run.split)],
-            (run.seed, options, code_key(run)),
+            (run.seed, options, code),
             sorted(plain_settings(run.method).items()),
             sorted(_internals(run.method).items()),
         )
-        for run in runs
+        for run, code in zip(runs, codes, strict=True)
     ]
 
 
@@ -91,7 +100,15 @@ def plain_value(value: Any) -> Any:
         return [plain_value(item) for item in value]
     if value is None or isinstance(value, str | int | float):
         return value
+    if dataclasses.is_dataclass(value):  # A flax module.
+        names = (f.name for f in dataclasses.fields(value) if f.name not in ("parent", "name"))
+        fields = ", ".join(f"{name}={plain_value(getattr(value, name))}" for name in names)
+        return f"{type(value).__name__}({fields})"
     return getattr(value, "__name__", type(value).__name__)
+
+
+def library_versions() -> dict[str, str]:
+    return {name: importlib.metadata.version(name) for name in _NUMERICAL_LIBRARIES}
 
 
 @functools.cache
@@ -99,7 +116,7 @@ def package_digest() -> str:
     """Changes with any edit of the numerical code, which a version number may not."""
     root = Path(pll_jax.__file__).parent
     files = sorted(file for pattern in _NUMERICAL_SOURCES for file in root.glob(pattern))
-    return digest(*(file.read_bytes() for file in files))
+    return digest(library_versions(), *(file.read_bytes() for file in files))
 
 
 def _internals(method: Method) -> dict[str, Any]:

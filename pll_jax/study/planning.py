@@ -5,11 +5,12 @@ from __future__ import annotations
 import collections
 import dataclasses
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import jax
 
+from pll_jax.methods.base import Method
 from pll_jax.study.fitted import BRIEF_ROWS, bare
 from pll_jax.study.hardware import Hardware, format_bytes
 from pll_jax.study.runs import Run, Wanted
@@ -46,18 +47,24 @@ class Batch:
         return dataclasses.replace(self, lanes=left, width=max(map(len, left))) if left else None
 
 
-def plan(runs: Sequence[Run], wanted: Wanted, hardware: Hardware) -> list[Batch]:
-    """Batches that cover `runs` with few compilations, each within the memory budget."""
+def lanes_of(runs: Sequence[Run], positions: Iterable[int]) -> list[Lane]:
     lanes: dict[Any, list[int]] = collections.defaultdict(list)
-    for position, run in enumerate(runs):
-        statics = jax.tree.structure(bare(run.method))
-        lanes[statics, id(run.data), id(run.split), run.seed, run.method.scaling].append(position)
+    for position in positions:
+        method, data, split, seed = runs[position]
+        lanes[_statics(method), id(data), id(split), seed, method.scaling].append(position)
+    return [tuple(lane) for lane in lanes.values()]
 
+
+def plan(
+    runs: Sequence[Run], wanted: Wanted, hardware: Hardware, positions: Iterable[int]
+) -> list[Batch]:
+    """Batches that cover the runs at `positions` with few compilations, each within budget."""
     alike: dict[Any, list[Lane]] = collections.defaultdict(list)
-    for (statics, *_), lane in lanes.items():
+    for lane in lanes_of(runs, positions):
         run = runs[lane[0]]
         data, kind = run.data, (run.leaves_one_out, len(run.split.test) > 0)
-        alike[statics, data.num_features, data.num_classes, kind, len(lane)].append(tuple(lane))
+        sizes = (data.num_features, data.num_classes, len(lane))
+        alike[_statics(run.method), sizes, kind].append(lane)
 
     return [
         batch
@@ -65,6 +72,10 @@ def plan(runs: Sequence[Run], wanted: Wanted, hardware: Hardware) -> list[Batch]
         for similar in _of_similar_size(group, runs)
         for batch in _batches(similar, runs, wanted, hardware)
     ]
+
+
+def _statics(method: Method) -> Any:
+    return jax.tree.structure(bare(method))
 
 
 def _of_similar_size(lanes: list[Lane], runs: Sequence[Run]) -> Iterator[list[Lane]]:

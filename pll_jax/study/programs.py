@@ -32,7 +32,7 @@ class LaneInputs(NamedTuple):
     step_key: jax.Array
     data: TrainingSet
     shared: Any
-    held_out: TrainingSet | None  # Only ever predicted. Padded with full sets.
+    held_out: TrainingSet | None  # Only ever predicted.
 
 
 class Shape(NamedTuple):
@@ -45,6 +45,7 @@ class Shape(NamedTuple):
     mesh: jax.sharding.Mesh | None
     leaves_one_out: bool
     brief: bool  # Whether compiling `start` and `finish` takes longer than running them.
+    code: str  # A hash of the user's code, so that editing a helper or a global compiles anew.
 
 
 def block_length(steps: int) -> int:
@@ -169,7 +170,7 @@ def _over_runs(one: Callable[..., Any], shape: Shape) -> Callable[..., Any]:
 
         def with_setting(values: list[Any], state: Any) -> Any:
             mine = [a if a is not None else b for a, b in zip(values, leaves, strict=True)]
-            return one(structure.unflatten(mine), lane, state)
+            return one(jax.tree.unflatten(structure, mine), lane, state)
 
         # Leaves that do not vary stay unbatched, and so does all that is computed from them.
         stacked = [x if varies else None for x, varies in zip(leaves, shape.varying, strict=True)]

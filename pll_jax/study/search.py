@@ -11,6 +11,7 @@ import numpy as np
 from pll_jax.data import splits
 from pll_jax.data.dataset import UNKNOWN, Dataset
 from pll_jax.data.splits import Split
+from pll_jax.errors import warn
 from pll_jax.methods.auto import Auto
 from pll_jax.methods.base import Method
 from pll_jax.study import failures, metrics, portfolio, selection
@@ -66,6 +67,8 @@ def search(
     trials = [trial for trial in attempts if trial]
     if not trials:
         return None, outcomes
+    if reason := failures.refusal(outcomes):
+        warn(f"auto left out a part of its portfolio. {reason}")
 
     # Members are compared on the rows that all of them predicted.
     rows = np.all([trial.held_out.any(axis=1) for trial in trials], axis=0)
@@ -94,8 +97,14 @@ def evaluate(run: Run, rule: Selection, driver: Driver) -> Outcome:
         scores["accuracy_with_candidates"] = metrics.accuracy(within, test.labels)
     labels = fit.label_distributions.argmax(axis=1)
     scores["disambiguation_accuracy"] = metrics.accuracy(labels, train.labels)
-    seconds = time.perf_counter() - began
-    return Outcome(True, scores, seconds=seconds, search=summary | {"members": fit.chosen})
+    # With a refusal on record, a result folder does not take this for the final word.
+    return Outcome(
+        finite=True,
+        metrics=scores,
+        seconds=time.perf_counter() - began,
+        refusal=failures.refusal(trained),
+        search=summary | {"members": fit.chosen},
+    )
 
 
 def _trial(runs: list[Run], outcomes: list[Outcome]) -> _Trial | None:

@@ -81,7 +81,11 @@ def test_ctrl_c_ends_without_a_traceback(start, tmp_path):
 
 
 def test_a_second_command_compiles_nothing(start, unbroken):
-    log = start(JAX_LOG_COMPILES="1", JAX_EXPLAIN_CACHE_MISSES="1").communicate(timeout=300)[1].lower()
+    log = (
+        start(JAX_LOG_COMPILES="1", JAX_EXPLAIN_CACHE_MISSES="1")
+        .communicate(timeout=300)[1]
+        .lower()
+    )
     assert "cache hit" in log
     assert "compilation cache miss" not in log
 

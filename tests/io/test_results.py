@@ -1,6 +1,7 @@
 """Result folders: what is reused, what is never stale, and what survives an interruption."""
 
 import errno
+import functools
 import json
 import os
 from pathlib import Path
@@ -135,3 +136,27 @@ def test_the_sample_of_format_1_opens_whole():
     for row in rows:
         mine = [found[record["key"]] for record in records if record["method"] == row["method"]]
         assert np.mean([o.metrics["accuracy"] for o in mine]) == pytest.approx(row["accuracy"])
+
+
+def test_a_changed_global_is_trained_and_not_only_keyed(tmp_path):
+    scale = {"value": 1.0}
+
+    @functools.wraps(losses.cc)  # Which must not pass it off as the library's own.
+    def mine(logits, candidates):
+        return scale["value"] * losses.cc(logits, candidates)
+
+    assert compare(tmp_path, method=LossMethod(mine)).rows[0]["history"]["loss"][0] > 0
+    scale["value"] = 0.0
+    assert compare(tmp_path, method=LossMethod(mine)).rows[0]["history"]["loss"][0] == 0
+
+
+def test_a_refusal_is_retried_and_never_hides_a_finished_run(tmp_path):
+    with pytest.raises(InputError, match="budget"):
+        compare(tmp_path, memory="1KB")
+    assert [compare(tmp_path).reused_runs for _ in range(2)] == [0, 5]
+
+
+def test_a_folder_whose_files_a_report_would_overwrite_is_refused(tmp_path):
+    (tmp_path / "results.csv").write_text("mine")
+    with pytest.raises(InputError, match="holds results.csv"):
+        compare(tmp_path)

@@ -51,7 +51,7 @@ def test_lanes_vmapped_as_on_an_accelerator_give_the_same_results(name, monkeypa
     runs = [Run(setting, DATA, fold, 0) for setting in settings for fold in folds]
     expected = Driver().execute(runs, Wanted(predictions=True))
     monkeypatch.setattr(hardware.Hardware, "on_cpu", False)
-    assert len(planning.plan(runs, Wanted(), hardware.detect())) == 1
+    assert len(planning.plan(runs, Wanted(), hardware.detect(), range(len(runs)))) == 1
     for a, b in zip(expected, Driver().execute(runs, Wanted(predictions=True)), strict=True):
         assert_allclose(a.held_out, b.held_out, atol=5e-3 if name == "pp-pll" else 1e-5)
 
@@ -106,8 +106,8 @@ def test_a_study_over_budget_splits_itself_and_gives_the_same_results():
     whole = splits.whole(90)
     runs = [Run(BC.with_settings(learning_rate=0.01 * i), DATA, whole, 0) for i in range(1, 41)]
     small = hardware.detect("40KB")
-    batches = planning.plan(runs, Wanted(), small)
-    assert len(batches) > len(planning.plan(runs, Wanted(), hardware.detect()))
+    batches = planning.plan(runs, Wanted(), small, range(40))
+    assert len(batches) > len(planning.plan(runs, Wanted(), hardware.detect(), range(len(runs))))
     assert all(0 < batch.memory <= 40_000 for batch in batches)
     assert sorted(p for batch in batches for p in batch.positions) == list(range(40))
     whole_and_split = (pll_jax.train(BC, DATA, seeds=3, grid=GRID, memory=m) for m in (None, 4e4))

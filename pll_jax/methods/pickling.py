@@ -1,26 +1,20 @@
-"""Pickling and cloning a `LossMethod`, whose jitted functions `pickle` cannot name by itself."""
+"""Pickling and cloning a method that holds jitted functions, which `pickle` cannot name itself."""
 
-import copyreg
 import importlib
 import sys
 from typing import Any
 
-from pll_jax.methods.loss_method import LossMethod
 
-
-def register() -> None:
-    """Have `pickle` and `copy` refer to a method's functions by their module and name."""
-    copyreg.pickle(LossMethod, _reduce)
-
-
-def _reduce(method: LossMethod) -> tuple[Any, ...]:
+def reduce(method: Any) -> tuple[Any, ...]:
+    """A result for `__reduce__` that refers to the method's functions by module and name."""
     homes = {key: home for key, value in vars(method).items() if (home := _home(value))}
-    return _rebuild, ({key: v for key, v in vars(method).items() if key not in homes}, homes)
+    fields = {key: value for key, value in vars(method).items() if key not in homes}
+    return _rebuild, (type(method), fields, homes)
 
 
-def _rebuild(fields: dict[str, Any], homes: dict[str, tuple[str, str]]) -> LossMethod:
+def _rebuild(kind: type, fields: dict[str, Any], homes: dict[str, tuple[str, str]]) -> Any:
     found = {key: getattr(importlib.import_module(m), name) for key, (m, name) in homes.items()}
-    method = object.__new__(LossMethod)
+    method: Any = object.__new__(kind)
     vars(method).update(fields | found)
     return method
 
