@@ -8,7 +8,6 @@ from pll_jax.estimators._classifiers import (
 )
 from pll_jax.estimators._scorers import covering_scorer, likelihood_scorer
 
-
 __all__ = [
     "PLLBCClassifier",
     "PPPLLClassifier",
