@@ -14,7 +14,10 @@ from pll_jax.io.writing import save_data
 from tests.problems import blobs, without_timing
 
 STUDY = "--methods proden --protocol cv5 --json --set scaling=standard --set weight_decay=1e-3"
-STUDY += " --set learning_rate=0.01,0.1 --set batch_size=32 --set epochs=200"
+STUDY += " --set learning_rate=0.01,0.1 --set batch_size=32 --set epochs=600"
+# A background job inherits an ignored Ctrl-C, so the command starts as on a terminal.
+LAUNCH = "import runpy, signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+COMMAND = [sys.executable, "-c", f"{LAUNCH}; runpy.run_module('pll_jax')", "compare"]
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +32,7 @@ def start(data_file):
     started = []
 
     def start(*arguments, **environment):
-        command = [sys.executable, "-m", "pll_jax", "compare", data_file, *STUDY.split()]
+        command = [*COMMAND, data_file, *STUDY.split()]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         env = os.environ | environment
         started.append(subprocess.Popen([*command, *arguments], env=env, **pipes))
@@ -43,7 +46,7 @@ def start(data_file):
 
 @pytest.fixture(scope="module")
 def unbroken(data_file):
-    command = [sys.executable, "-m", "pll_jax", "compare", data_file, *STUDY.split()]
+    command = [*COMMAND, data_file, *STUDY.split()]
     return without_timing(json.loads(subprocess.check_output(command))["results"])
 
 
