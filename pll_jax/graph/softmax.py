@@ -69,10 +69,9 @@ def improve(
 
     def objective(point: jax.Array) -> tuple[jax.Array, jax.Array]:
         logits, theta = whitened.logits(point), whitened.theta(point)
-        # This changes no result. It stops XLA from merging the product with the maximum, which
-        # makes it several times slower on a CPU.
-        logits = jnp.where(mass > 0, logits, 0)
-        shifted = logits - logits.max(axis=0)
+        # The `where` changes no result. It stops XLA from merging the product with the maximum,
+        # which makes it several times slower on a CPU.
+        shifted = logits - jnp.where(mass > 0, logits.max(axis=0), 0)
         odds = jnp.exp(shifted)
         total = odds.sum(axis=0)
         loss = (mass * jnp.log(total) - (targets * shifted).sum(axis=0)).sum()

@@ -12,7 +12,7 @@ from jax.typing import ArrayLike
 
 Objective = Callable[[jax.Array], tuple[jax.Array, jax.Array]]  # A point's value and gradient.
 
-_MEMORY = 10
+_MEMORY = 6
 _LINE_SEARCH_STEPS = 12
 _IMPORT_LOCK = threading.Lock()
 
