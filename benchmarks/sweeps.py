@@ -53,7 +53,7 @@ def mnist() -> pll_jax.Dataset:
 
 CASES = {
     "lost-90": Case(lost, {}, PAPER_GRID),
-    "lost-1": Case(lost, {"learning_rate": 0.01}, {}),
+    "lost-1": Case(lost, {}, {}),
     "yahoo-10": Case(
         lambda: blobs(22_991, 163, 219), {"epochs": 10}, RATES | {"temperature": [0.5, 1.0]}
     ),
@@ -102,7 +102,12 @@ def measure(name: str, case: Case) -> bool:
         print(f"  {rate / 1e9:.0f} GFLOP/s, {rate / matmul_peak():.0%} of the matmul peak")
 
     picked = np.linspace(0, len(runs.settings) - 1, BASELINE_RUNS + 2).round().astype(int)[1:-1]
-    ours = (runs.predict_proba(test.features)[picked].argmax(axis=-1) == test.labels).mean()
+    checked = [runs.predict_proba(test.features)[picked, 0]]
+    # On a small test set, one start says little; the loop has a new one for each of its runs.
+    for index in picked if len(test) < 1000 else ():
+        again = pll_jax.train(method.with_settings(**runs.settings[index]), train, seeds=10)
+        checked.append(again.predict_proba(test.features)[0])
+    ours = (np.concatenate(checked).argmax(axis=-1) == test.labels).mean()
     scale = fit_scaler("global", train.features)
     rows = (scale(train.features), train.candidates)
     agree = True

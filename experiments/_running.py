@@ -16,7 +16,7 @@ from experiments import _sets, _summaries
 Grid = Mapping[str, Any]
 
 _RESULTS = Path(__file__).parent.parent / "results"
-_QUICK_SETTINGS = {"epochs": 2, "rounds": 2, "hidden": "8"}
+_QUICK_SETTINGS = {"epochs": 2, "rounds": 2}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -146,6 +146,7 @@ def _options(study: Study, method: str, args: argparse.Namespace) -> tuple[dict,
     grid, vary, reduced = dict(study.methods[method]), dict(study.vary), []
     if args.quick:
         grid, vary = _first_two(grid) | _known_to(method, _QUICK_SETTINGS), _first_two(vary)
+        grid |= {"hidden": "8"} if "hidden" in grid else {}
         reduced.append("made-up data")
     if args.fixed and study.fixed:
         grid |= _known_to(method, study.fixed)
