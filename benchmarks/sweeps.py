@@ -24,6 +24,7 @@ from pll_jax.data.scalers import fit_scaler
 
 MOST_ACCURACY_GAP = 0.025  # The two sides draw different weights and batches.
 BASELINE_RUNS = 3
+STARTS_ON_SMALL_DATA = 7  # On a hundred test rows, the accuracy from one start says little.
 CORES = torch.get_num_threads()
 PAPER_GRID = {
     "learning_rate": [0.001, 0.005, 0.01, 0.05, 0.1],
@@ -102,12 +103,13 @@ def measure(name: str, case: Case) -> bool:
         print(f"  {rate / 1e9:.0f} GFLOP/s, {rate / matmul_peak():.0%} of the matmul peak")
 
     picked = np.linspace(0, len(runs.settings) - 1, BASELINE_RUNS + 2).round().astype(int)[1:-1]
-    checked = [runs.predict_proba(test.features)[picked, 0]]
-    # On a small test set, one start says little; the loop has a new one for each of its runs.
-    for index in picked if len(test) < 1000 else ():
-        again = pll_jax.train(method.with_settings(**runs.settings[index]), train, seeds=10)
-        checked.append(again.predict_proba(test.features)[0])
-    ours = (np.concatenate(checked).argmax(axis=-1) == test.labels).mean()
+    predictions = runs.predict_proba(test.features)[picked]
+    starts = 1 if len(test) >= 1000 else STARTS_ON_SMALL_DATA
+    if starts > 1:
+        each = (method.with_settings(**runs.settings[index]) for index in picked)
+        repeated = (pll_jax.train(setting, train, seeds=starts) for setting in each)
+        predictions = np.stack([again.predict_proba(test.features) for again in repeated])
+    ours = (predictions.argmax(axis=-1) == test.labels).mean()
     scale = fit_scaler("global", train.features)
     rows = (scale(train.features), train.candidates)
     agree = True
@@ -115,7 +117,7 @@ def measure(name: str, case: Case) -> bool:
         torch.set_num_threads(threads)
         torch.manual_seed(0)
         torch_loop.fit(*rows, method.settings | {"epochs": 1}, **options)
-        settings = (method.settings | runs.settings[i] for i in picked)
+        settings = (method.settings | runs.settings[i] for i in picked.repeat(starts))
         fits = [timed(lambda s=s, o=options: torch_loop.fit(*rows, s, **o)) for s in settings]
         seconds = min(seconds for seconds, _ in fits)
         theirs = np.mean([predict(scale(test.features)) == test.labels for _, predict in fits])
