@@ -4,14 +4,16 @@ On a CPU, `jnp.linalg` calls a BLAS whose own threads spin while they wait. When
 trained at once, that makes a factorisation more than ten times slower.
 """
 
+from functools import reduce
 from itertools import pairwise
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 
 _BLOCK = 64
-_BLOCKS_PER_STAGE = 12
-_MOST_STAGES = 5
+_BLOCKS_PER_BAND = 8
+_MOST_BANDS = 6
 
 
 def dot(left: jax.Array, right: jax.Array) -> jax.Array:
@@ -19,48 +21,81 @@ def dot(left: jax.Array, right: jax.Array) -> jax.Array:
     return jnp.matmul(left, right, precision="highest")
 
 
+class Inverse(NamedTuple):
+    """The inverse W.T @ W of a symmetric positive definite matrix, without forming it.
+
+    W is the inverse of the Cholesky factor, and NaN if the matrix has none. It is lower
+    triangular, so it is held as bands of rows, each cut off where only zeros follow.
+    """
+
+    bands: list[jax.Array]
+
+    @classmethod
+    def of(cls, matrix: jax.Array) -> "Inverse":
+        (_, first), *others = _bands(len(matrix))
+        bands = [_small_factor(matrix[:first, :first])]
+        for start, stop in others:
+            rows = matrix[start:stop]
+            # These rows of the Cholesky factor, left of the diagonal.
+            known = [dot(rows[:, : band.shape[1]], band.T) for band in bands]
+            corner = _small_factor(rows[:, start:stop] - sum(dot(part, part.T) for part in known))
+            left = _padded_sum([dot(part, band) for part, band in zip(known, bands, strict=True)])
+            bands.append(jnp.hstack([-dot(corner, left), corner]))
+        return cls(bands)
+
+    def diagonal(self) -> jax.Array:
+        return _padded_sum([(band**2).sum(axis=0) for band in self.bands])
+
+    def times(self, columns: jax.Array) -> jax.Array:
+        halves = (dot(band, columns[: band.shape[1]]) for band in self.bands)
+        return _padded_sum([dot(x.T, band) for x, band in zip(halves, self.bands, strict=True)]).T
+
+
 def inverse(matrix: jax.Array) -> jax.Array:
     """The inverse of a symmetric positive definite matrix; NaN if it is not one."""
-    factor = inverse_factor(matrix)
-    result = jnp.zeros((0, 0), matrix.dtype)
-    for start, stop in _stages(len(matrix)):
-        rows = factor[start * _BLOCK : stop * _BLOCK, : stop * _BLOCK]
-        result = _enlarged(result, rows.shape[1]) + dot(rows.T, rows)
-    return result
+    return _padded_sum([dot(band.T, band) for band in Inverse.of(matrix).bands])
 
 
 def inverse_factor(matrix: jax.Array) -> jax.Array:
     """The inverse W of the Cholesky factor: lower triangular, with W @ matrix @ W.T = I."""
+    bands = Inverse.of(matrix).bands
+    return jnp.vstack([_padded(band, (len(band), len(matrix))) for band in bands])
+
+
+def _bands(size: int) -> list[tuple[int, int]]:
+    """Ranges of rows. More of them skip more of a triangle's zeros, but take longer to compile."""
+    blocks = -(-size // _BLOCK)
+    count = min(-(-blocks // _BLOCKS_PER_BAND), _MOST_BANDS)
+    return list(pairwise(min(size, blocks * band // count * _BLOCK) for band in range(count + 1)))
+
+
+def _padded(array: jax.Array, shape: tuple[int, ...]) -> jax.Array:
+    return jnp.pad(array, [(0, goal - size) for goal, size in zip(shape, array.shape, strict=True)])
+
+
+def _padded_sum(growing: list[jax.Array]) -> jax.Array:
+    """The sum of ever larger arrays, each taken as zero beyond its end."""
+    return reduce(lambda total, array: _padded(total, array.shape) + array, growing)
+
+
+def _small_factor(matrix: jax.Array) -> jax.Array:
+    """`inverse_factor` in one loop over blocks of rows, which multiplies the zeros too."""
     size = len(matrix)
     if size <= _BLOCK:
         return _eliminate(matrix)
     filled = size + -size % _BLOCK
-    matrix = _enlarged(matrix, filled) + jnp.diag(jnp.arange(filled) >= size)
+    matrix = _padded(matrix, (filled, filled)) + jnp.diag(jnp.arange(filled) >= size)
 
     def add_rows(block: jax.Array, factor: jax.Array) -> jax.Array:
         start = block * _BLOCK
-        columns = jax.lax.dynamic_slice(matrix, (0, start), (len(factor), _BLOCK))
-        known = dot(factor, columns).T  # These rows of the Cholesky factor, left of the diagonal.
+        columns = jax.lax.dynamic_slice_in_dim(matrix, start, _BLOCK, axis=1)
+        known = dot(factor, columns).T
         corner = jax.lax.dynamic_slice_in_dim(columns, start, _BLOCK) - dot(known, known.T)
-        identity = start + jnp.arange(_BLOCK)[:, None] == jnp.arange(len(factor))
+        identity = start + jnp.arange(_BLOCK)[:, None] == jnp.arange(filled)
         rows = dot(_eliminate(corner), identity - dot(known, factor))
         return jax.lax.dynamic_update_slice_in_dim(factor, rows, start, axis=0)
 
-    factor = jnp.zeros((0, 0), matrix.dtype)
-    for start, stop in _stages(size):
-        factor = jax.lax.fori_loop(start, stop, add_rows, _enlarged(factor, stop * _BLOCK))
-    return factor[:size, :size]
-
-
-def _stages(size: int) -> list[tuple[int, int]]:
-    """Ranges of blocks. A loop has one shape, so several skip most of a triangle's zeros."""
-    blocks = -(-size // _BLOCK)
-    count = min(-(-blocks // _BLOCKS_PER_STAGE), _MOST_STAGES)
-    return list(pairwise(blocks * stage // count for stage in range(count + 1)))
-
-
-def _enlarged(square: jax.Array, size: int) -> jax.Array:
-    return jnp.pad(square, (0, size - len(square)))
+    return jax.lax.fori_loop(0, filled // _BLOCK, add_rows, jnp.zeros_like(matrix))[:size, :size]
 
 
 def _eliminate(matrix: jax.Array) -> jax.Array:

@@ -21,7 +21,7 @@ from pll_jax.methods.kernels import (
     pairwise_distances,
     ridged_kernel,
 )
-from pll_jax.methods.linalg import dot, inverse, inverse_factor
+from pll_jax.methods.linalg import Inverse, dot, inverse_factor
 
 _SECOND_CHANCE = 0.01  # Added to every candidate's output, so that none is ruled out for good.
 _EXACT_ROWS_PER_LANDMARK = 3  # Up to here the exact form costs little more.
@@ -127,9 +127,9 @@ def _exact(
     shared: _Shared, valid: jax.Array, gamma: float, ridge: float
 ) -> tuple[jax.Array, _Linear, _Linear]:
     rate = gamma / mean_over_pairs(shared.distances, valid)
-    inverted = inverse(ridged_kernel(shared.distances, valid, rate, ridge))
-    diagonal = jnp.diag(inverted)[:, None]
-    return rate, lambda targets: targets - dot(inverted, targets) / diagonal, partial(dot, inverted)
+    inverse = Inverse.of(ridged_kernel(shared.distances, valid, rate, ridge))
+    diagonal = inverse.diagonal()[:, None]
+    return rate, lambda targets: targets - inverse.times(targets) / diagonal, inverse.times
 
 
 def _low_rank(
