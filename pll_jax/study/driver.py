@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent import futures
 from typing import Any, Protocol, TypeVar
 
@@ -71,14 +71,26 @@ class Driver:
         codes = identity.code_digests(runs) if store else [""] * len(runs)
         keys = identity.run_keys(runs, codes, tuple(wanted)) if store else []
         outcomes = self._finished(keys)
-        # Shared out before planning, since hosts that differ in size would plan differently.
-        positions = [position for lane in lanes_of(runs, range(len(runs))) for position in lane]
+        positions: Sequence[int] = range(len(runs))
+        if store and jax.process_count() > 1:
+            # Shared out before planning, since hosts that differ in size would plan differently.
+            positions = _share([each for lane in lanes_of(runs, positions) for each in lane])
         # Planned before finished runs are taken out, so a resumed study gets the same batches.
-        batches = plan(runs, wanted, self.hardware, _share(positions) if store else positions)
-        if pending := [left for batch in batches if (left := batch.without(outcomes))]:
-            with Progress(title, sum(len(b.positions) for b in pending), self.progress) as bar:
-                outcomes |= _Job(runs, wanted, self.hardware, store, keys, codes, bar).run(pending)
-        return self._gathered(keys, outcomes)
+        batches = plan(runs, wanted, self.hardware, positions)
+        job = _Job(runs, wanted, self.hardware, store, keys, codes)
+        return self._gathered(keys, outcomes | job.run(batches, outcomes, title, self.progress))
+
+    def execute_part(
+        self, runs: Sequence[Run], part: Collection[int], wanted: Wanted, title: str
+    ) -> dict[int, Outcome]:
+        """The outcomes at the positions in `part`, which are not stored.
+
+        They are padded as if all `runs` were trained, so that another part compiles nothing new.
+        """
+        positions = range(len(runs))
+        batches = plan(runs, wanted, self.hardware, positions)
+        job = _Job(runs, wanted, self.hardware, None, [], [""] * len(runs))
+        return job.run(batches, set(positions) - set(part), title, self.progress)
 
     def delegate(
         self, runs: Sequence[Run], options: Any, work: Callable[[Run], Outcome]
@@ -132,10 +144,19 @@ class _Job:
     store: Store | None
     keys: list[str]
     codes: list[str]
-    bar: Progress
     stop: threading.Event = dataclasses.field(default_factory=threading.Event)
+    bar: Progress = dataclasses.field(init=False)
 
-    def run(self, batches: list[Batch]) -> dict[int, Outcome]:
+    def run(
+        self, batches: list[Batch], skipped: Collection[int], title: str, progress: bool | None
+    ) -> dict[int, Outcome]:
+        pending = [left for batch in batches if (left := batch.without(skipped))]
+        if not pending:
+            return {}
+        with Progress(title, sum(len(batch.positions) for batch in pending), progress) as self.bar:
+            return self._in_threads(pending)
+
+    def _in_threads(self, batches: list[Batch]) -> dict[int, Outcome]:
         fit_in_memory = self.hardware.memory // max(1, *(batch.memory for batch in batches))
         threads = max(1, min(self.hardware.threads, len(batches), fit_in_memory))
         outcomes: dict[int, Outcome] = {}

@@ -22,12 +22,11 @@ METRICS = ("accuracy", "accuracy_with_candidates", "disambiguation_accuracy", "c
 
 
 def count_runs(entry: Entry, tasks: Sequence[Task], rule: Selection) -> int:
-    """How many models `evaluate` trains if none fails."""
+    """How many models `evaluate` trains if none fails; for `auto`, at most."""
     if isinstance(auto := entry.settings[0], Auto):
         subsets = (task.data.subset(task.split.train) for task in tasks)
-        return sum(
-            len(runs) for rows in subsets for runs in search.planned_runs(auto, rows, rule, 0)
-        )
+        entrants = (each for rows in subsets for each in search.entrants(auto, rows, rule, 0))
+        return sum(len(entrant.runs) for entrant in entrants)
     return selection.count_runs(entry.settings, tasks, rule)
 
 

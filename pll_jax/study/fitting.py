@@ -50,8 +50,7 @@ def held_out_probabilities(model: Model, data: Dataset, seed: int, driver: Drive
     folds = splits.folds(everything, count, seed, data.groups) if count > 1 else []
     runs, weights = [], []
     for member in model.members:
-        alone = member.method.leaves_one_out and data.groups is None
-        for split in [splits.Split(everything.train, everything.train)] if alone else folds:
+        for split in selection.held_out_splits(member.method, Task(data, everything, seed), folds):
             runs.append(Run(member.method, data, split, seed))
             weights.append(member.weight)
     outcomes = driver.execute(runs, Wanted(predictions=True), "predicting held-out rows")

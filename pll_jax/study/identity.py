@@ -33,6 +33,7 @@ _NUMERICAL_SOURCES = (
     "study/metrics.py",
     "study/portfolio.py",
     "study/programs.py",
+    "study/race.py",
     "study/search.py",
     "study/selection.py",
 )

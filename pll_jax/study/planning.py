@@ -51,7 +51,8 @@ def lanes_of(runs: Sequence[Run], positions: Iterable[int]) -> list[Lane]:
     lanes: dict[Any, list[int]] = collections.defaultdict(list)
     for position in positions:
         method, data, split, seed = runs[position]
-        lanes[_statics(method), id(data), id(split), seed, method.scaling].append(position)
+        rows = (id(data), id(split.train), id(split.test), split.path)
+        lanes[_statics(method), rows, seed, method.scaling].append(position)
     return [tuple(lane) for lane in lanes.values()]
 
 

@@ -77,8 +77,8 @@ def _kernel(size: Size, scaling: str, kernel: str, gamma: float) -> tuple[Method
     rows, features, classes = size
     landmarks = int(min(2000, max(100, _KERNEL_CELLS / rows)))
     setting = method("loo-kernel", scaling=scaling, kernel=kernel, gamma=gamma, landmarks=landmarks)
-    columns, solving = (rows, 1.8 * rows) if setting.is_exact(rows) else (landmarks, 5 * landmarks)
-    per_cell = solving + features * (10 if kernel == "laplace" else 1) + 32 * classes
+    columns, solving = (rows, 0.8 * rows) if setting.is_exact(rows) else (landmarks, 5 * landmarks)
+    per_cell = solving + features * (10 if kernel == "laplace" else 1) + 32 * max(classes, 24)
     return setting, rows * columns * per_cell / _MULTIPLY_ADDS
 
 

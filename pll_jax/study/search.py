@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,40 +15,34 @@ from pll_jax.methods.base import Method
 from pll_jax.study import failures, metrics, portfolio, selection
 from pll_jax.study.driver import Driver
 from pll_jax.study.entries import describe
-from pll_jax.study.fitted import Fit, Member, Model
-from pll_jax.study.runs import Outcome, Run, Wanted
+from pll_jax.study.fitted import Fit, Model
+from pll_jax.study.race import Entrant, Race
+from pll_jax.study.runs import Outcome, Run
 from pll_jax.study.selection import Selection, Task
 
 _MOST_MEMBERS = 5
 _PATIENCE = 2.0  # In standard errors: a member this far behind the best has 0.6 of its weight.
 _LEAST_WEIGHT = 0.1  # Relative to the best member's.
+_HOPELESS = 2.0  # Standard errors behind on the first fold, beyond which no other is trained.
 _SHOWN_SETTINGS = ("model", "scaling", "kernel", "gamma")
 
 
-class _Trial(NamedTuple):
-    """A setting fitted on all the rows, with its predictions of rows that it had not seen."""
-
-    member: Member
-    label_distributions: np.ndarray
-    held_out: np.ndarray  # (n, q); zeros in the rows that no fold held out.
-
-
-def planned_runs(auto: Auto, data: Dataset, rule: Selection, seed: int) -> list[list[Run]]:
-    """For each setting of the portfolio, its fit on all of `data` and then those on folds."""
-    everything = splits.whole(len(data))
-    folds = selection.inner_splits(Task(data, everything, seed), rule)
-    alone = Split(everything.train, everything.train)
+def entrants(auto: Auto, data: Dataset, rule: Selection, seed: int) -> list[Entrant]:
+    """The runs that each setting of the portfolio may need."""
+    task = Task(data, splits.whole(len(data)), seed)
+    folds = selection.inner_splits(task, rule)
     # With a row to predict, the full fit shares its compiled program with the folds.
-    full = Split(everything.train, everything.train[:1])
+    everything = Split(task.split.train, task.split.train[:1])
 
-    def splits_of(setting: Method) -> list[Split]:
-        return [alone] if setting.leaves_one_out and data.groups is None else [full, *folds]
+    def entrant(setting: Method) -> Entrant:
+        its_splits = selection.held_out_splits(setting, task, folds)
+        runs = [Run(setting, data, split, seed) for split in its_splits]
+        alone = bool(runs) and runs[0].leaves_one_out
+        return Entrant(runs, runs[0] if alone else Run(setting, data, everything, seed))
 
     size = portfolio.Size(len(data), data.num_features, data.num_classes)
-    settings = portfolio.portfolio(size, auto.budget, lambda setting: len(splits_of(setting)))
-    return [
-        [Run(setting, data, split, seed) for split in splits_of(setting)] for setting in settings
-    ]
+    settings = portfolio.portfolio(size, auto.budget, lambda setting: len(entrant(setting).runs))
+    return [entrant(setting) for setting in settings]
 
 
 def search(
@@ -58,29 +50,45 @@ def search(
 ) -> tuple[Fit | None, list[Outcome]]:
     """The ensemble for all of `data`, or None if every setting failed; and every outcome."""
     data = data._with(labels=np.full(len(data), UNKNOWN))
-    planned = planned_runs(auto, data, rule, seed)
-    wanted = Wanted(disambiguation=True, predictions=True, model=True)
-    outcomes = driver.execute([run for runs in planned for run in runs], wanted, "auto")
-
-    remaining = iter(outcomes)
-    attempts = (_trial(runs, [next(remaining) for _ in runs]) for runs in planned)
-    trials = [trial for trial in attempts if trial]
-    if not trials:
-        return None, outcomes
-    if reason := failures.refusal(outcomes):
+    race = Race(entrants(auto, data, rule, seed), driver)
+    if not (chosen := winners(race)):
+        return None, race.outcomes
+    if reason := failures.refusal(race.outcomes):
         warn(f"auto left out a part of its portfolio. {reason}")
 
-    # Members are compared on the rows that all of them predicted.
-    rows = np.all([trial.held_out.any(axis=1) for trial in trials], axis=0)
-    weights = member_weights([trial.held_out[rows] for trial in trials], data.candidates[rows])
-    kept = [(weights[i], trials[i]) for i in np.argsort(-weights, kind="stable") if weights[i]]
-    members = tuple(trial.member._replace(weight=float(weight)) for weight, trial in kept)
-    distributions = np.sum([weight * trial.label_distributions for weight, trial in kept], axis=0)
-    held_out = np.sum([weight * trial.held_out for weight, trial in kept], axis=0)
-    complete = all(trial.held_out.any(axis=1).all() for _, trial in kept)
-    chosen = [f"{m.weight:.2f} x {describe(m.method, _SHOWN_SETTINGS)}" for m in members]
-    fit = Fit(Model(members, data.classes), distributions, chosen, held_out if complete else None)
-    return fit, outcomes
+    members, complete = [], True
+    distributions, held_out = np.zeros((2, *data.candidates.shape))
+    for weight, entrant in chosen:
+        fitted, unseen = race[entrant.full], race.held_out(entrant)
+        assert fitted.member is not None and fitted.label_distributions is not None
+        members.append(fitted.member._replace(weight=weight))
+        distributions += weight * fitted.label_distributions
+        held_out += weight * unseen
+        complete &= bool(unseen.any(axis=1).all())
+    lines = [f"{m.weight:.2f} x {describe(m.method, _SHOWN_SETTINGS)}" for m in members]
+    model = Model(tuple(members), data.classes)
+    return Fit(model, distributions, lines, held_out if complete else None), race.outcomes
+
+
+def winners(race: Race) -> list[tuple[float, Entrant]]:
+    """The members with their weights, heaviest first. Only what may still matter is trained."""
+    race.train(run for entrant in race.usable() for run in entrant.folds[:1])
+    # After a failure the choice starts again, so that those who lost to the failed get their turn.
+    while usable := race.usable():
+        behind = _standard_errors_behind(race.covered(usable))
+        hopeful = [
+            entrant
+            for entrant, gap in zip(usable, behind, strict=True)
+            if gap <= _HOPELESS or len(entrant.folds) <= 1
+        ]
+        if not race.train(run for entrant in hopeful for run in entrant.folds):
+            continue
+        weights = member_weights(race.covered(hopeful))
+        order = np.argsort(-weights, kind="stable")
+        chosen = [(float(weights[i]), hopeful[i]) for i in order if weights[i]]
+        if race.train(entrant.full for _, entrant in chosen):
+            return chosen
+    return []
 
 
 def evaluate(run: Run, rule: Selection, driver: Driver) -> Outcome:
@@ -107,33 +115,25 @@ def evaluate(run: Run, rule: Selection, driver: Driver) -> Outcome:
     )
 
 
-def _trial(runs: list[Run], outcomes: list[Outcome]) -> _Trial | None:
-    """None if any of a setting's runs failed."""
-    member, distributions = outcomes[0].member, outcomes[0].label_distributions
-    if member is None or distributions is None or not all(each.finite for each in outcomes):
-        return None
-    held_out = np.zeros(distributions.shape, np.float32)
-    for run, outcome in zip(runs, outcomes, strict=True):
-        if run is not runs[0] or run.leaves_one_out:
-            held_out[run.split.test] = outcome.held_out
-    return _Trial(member, distributions, held_out)
+def _standard_errors_behind(covered: np.ndarray) -> np.ndarray:
+    """How far each member's covering rate is behind the best, from (members, m) hits."""
+    if not covered.size:
+        return np.zeros(len(covered))
+    shortfall = covered[covered.mean(axis=1).argmax()].astype(np.float32) - covered
+    errors = np.maximum(shortfall.std(axis=1) / np.sqrt(covered.shape[1]), 1e-9)
+    return shortfall.mean(axis=1) / errors
 
 
-def member_weights(held_out: Sequence[np.ndarray], candidates: np.ndarray) -> np.ndarray:
-    """Weights that sum to 1, from each member's (m, q) held-out probabilities and the sets.
+def member_weights(covered: np.ndarray) -> np.ndarray:
+    """Weights that sum to 1, from whether each member's held-out predictions are candidates.
 
     Members are ranked by covering rate, because across families the likelihood rewards a model
     for learning which labels occur together. A member's weight falls with the number of standard
     errors that it is behind the best, so a clear winner stands alone and a tie is averaged.
     """
-    if not len(candidates):
-        return np.eye(len(held_out))[0]
-    predicted = np.stack([probabilities.argmax(axis=1) for probabilities in held_out])
-    covered = candidates[np.arange(len(candidates)), predicted].astype(float)
-    order = np.argsort(-covered.mean(axis=1), kind="stable")
-    shortfall = covered[order[0]] - covered
-    errors = np.maximum(shortfall.std(axis=1) / np.sqrt(len(candidates)), 1e-9)
-    weights = np.exp(-0.5 * (shortfall.mean(axis=1) / errors / _PATIENCE) ** 2)
-    weights[order[_MOST_MEMBERS:]] = 0
+    if not covered.size:
+        return np.eye(len(covered))[0]
+    weights = np.exp(-0.5 * (_standard_errors_behind(covered) / _PATIENCE) ** 2)
+    weights[np.argsort(-covered.mean(axis=1), kind="stable")[_MOST_MEMBERS:]] = 0
     weights[weights < _LEAST_WEIGHT] = 0
     return weights / weights.sum()

@@ -67,6 +67,13 @@ def inner_splits(task: Task, selection: Selection) -> list[Split]:
     return folds[: math.ceil(_ENOUGH_VALIDATION_ROWS * len(folds) / len(parent.train))]
 
 
+def held_out_splits(setting: Method, task: Task, folds: list[Split]) -> list[Split]:
+    """`folds`, or the one split that predicts every row as unseen, if `setting` can do that."""
+    if setting.leaves_one_out and task.data.groups is None:
+        return [Split(task.split.train, task.split.train, task.split.path)]
+    return folds
+
+
 def count_runs(settings: Sequence[Method], tasks: Sequence[Task], selection: Selection) -> int:
     """How many models `tune` trains if none fails."""
     folds = sum(len(_splits_to_rank(settings, task, selection)) for task in tasks)
@@ -105,9 +112,7 @@ def _splits_to_rank(settings: Sequence[Method], task: Task, selection: Selection
             f"Selection by accuracy needs true labels, and {task.data.name} has none among its "
             "training rows. Select by likelihood, covering or approx-accuracy."
         )
-    if settings[0].leaves_one_out and task.data.groups is None:
-        return [Split(task.split.train, task.split.train, task.split.path)]
-    return inner_splits(task, selection)
+    return held_out_splits(settings[0], task, inner_splits(task, selection))
 
 
 def _rankings(

@@ -4,8 +4,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import pll_jax
 from pll_jax import Dataset
+from pll_jax.data.splits import Split
 from pll_jax.study import fitting, portfolio, search
 from pll_jax.study.driver import Driver
+from pll_jax.study.race import Entrant, Race
+from pll_jax.study.runs import Outcome, Run
 from pll_jax.study.selection import Selection
 from tests.methods.test_contract import awkward_cases
 from tests.problems import blobs, without_timing
@@ -19,8 +22,7 @@ def fit(data, seed=0):
 
 def weights_for(*misses):
     """The weights of members that each miss the set of so many of 100 rows."""
-    held_out = [np.eye(2)[(np.arange(100) < count).astype(int)] for count in misses]
-    return search.member_weights(held_out, np.tile([True, False], (100, 1)))
+    return search.member_weights(np.arange(100) >= np.array(misses)[:, None])
 
 
 def test_a_clear_winner_stands_alone_and_ties_are_averaged():
@@ -78,6 +80,52 @@ def test_auto_in_a_study_is_counted_and_resumed(tmp_path):
     first, again = compare(), compare()
     (row,) = first.rows
     assert row["accuracy"] > 0.9
-    assert row["runs"] == compare(dry_run=True).rows[0]["runs"]
+    assert 15 <= row["runs"] <= compare(dry_run=True).rows[0]["runs"]
     assert all(split["members"] for split in row["chosen"])
     assert (again.reused_runs, without_timing(again.rows)) == (5, without_timing(first.rows))
+
+
+class ScriptedDriver:
+    """Gives each setting's held-out rows a set hit rate, and fails the runs that it is told to."""
+
+    def __init__(self, failing):
+        self.failing, self.trained = failing, []
+
+    def execute_part(self, runs, part, wanted, title):
+        self.trained += [(runs[i].method, len(runs[i].split.test)) for i in part]
+        return {i: self.outcome(runs[i]) for i in part}
+
+    def outcome(self, run):
+        hit_rate, rows = run.method, len(run.split.test)
+        if (hit_rate, rows) in self.failing:
+            return Outcome(finite=False)
+        misses = np.arange(rows) >= hit_rate * rows
+        return Outcome(finite=True, held_out=np.eye(2)[misses.astype(int)])
+
+
+def race_of(hit_rates, failing=()):
+    """The winners' hit rates, and each run that was trained as (hit rate, rows held out)."""
+    data = Dataset(np.zeros((300, 1)), np.tile([True, False], (300, 1)))
+    rows = np.arange(300)
+    folds = [Split(rows[100:], rows[:100]), Split(rows[:100], rows[100:])]
+    entrants = [
+        Entrant([Run(rate, data, f, 0) for f in folds], Run(rate, data, Split(rows, rows[:1]), 0))
+        for rate in hit_rates
+    ]
+    driver = ScriptedDriver(failing)
+    found = search.winners(Race(entrants, driver))
+    return [entrant.full.method for _, entrant in found], sorted(driver.trained)
+
+
+def test_a_hopeless_setting_gets_one_fold_and_only_members_are_fitted_in_full():
+    members, trained = race_of([0.5, 0.9, 0.89])
+    assert members == [0.9, 0.89]
+    assert trained == [(0.5, 100), *((r, rows) for r in (0.89, 0.9) for rows in (1, 100, 200))]
+
+
+@pytest.mark.parametrize("rows", [100, 200, 1])
+def test_if_the_best_fails_at_any_stage_a_setting_that_it_beat_takes_over(rows):
+    members, trained = race_of([0.5, 0.9], failing=[(0.9, rows)])
+    assert members == [0.5]
+    assert len(trained) == len(set(trained))
+    assert race_of([0.9], failing=[(0.9, rows)])[0] == []
