@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pll_jax._checks import count, one_of, positive
+from pll_jax._checks import count, fraction, one_of, positive
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.masks import normalise_on, uniform_on
 from pll_jax.methods.base import Footprint, Grid, Method, Params, log_probabilities, static, traced
@@ -52,6 +52,7 @@ class LooKernel(Method):
     ridge: float = traced(default=0.1, check=positive)
     rounds: int = static(default=15, check=count)
     landmarks: int = static(default=2000, check=count)
+    balance: float = traced(default=0.0, check=fraction)
 
     leaves_one_out = True
 
@@ -96,8 +97,10 @@ class LooKernel(Method):
         rate, held_out, coefficients = regression(shared, data.valid, self.gamma, self.ridge)
 
         def relabel(_: jax.Array, confidences: jax.Array) -> jax.Array:
-            support = jnp.maximum(held_out(confidences), 0) + _SECOND_CHANCE
-            return normalise_on(support**2, data.candidates)
+            support = (jnp.maximum(held_out(confidences), 0) + _SECOND_CHANCE) ** 2
+            # Unchecked, a large class swallows the small ones that it often shares a set with.
+            sizes = 1 + normalise_on(support, data.candidates).sum(axis=0)
+            return normalise_on(support * (sizes.mean() / sizes) ** self.balance, data.candidates)
 
         confidences = jax.lax.fori_loop(0, self.rounds, relabel, uniform_on(data.candidates))
         model = kernel_model(shared.basis, rate, coefficients(confidences), jnp.zeros(()))

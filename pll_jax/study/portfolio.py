@@ -14,6 +14,7 @@ from pll_jax.study.fitted import bare
 # The costs below are seconds on one core that does this many multiply-adds a second.
 _MULTIPLY_ADDS = 4e10
 _KERNEL_CELLS = 4e7  # The most rows x landmarks, which bounds the kernel's memory.
+_BALANCE = 0.5  # More gains little where labels occur together, and costs where classes are rare.
 _EXAMPLES_SEEN = 3e5  # By a network in one fit, whatever the number of rows.
 # Seconds to compile each kind of program, which its first setting pays.
 _COMPILING = {"linear": 3, "mlp": 4, "kernel": 2, "pll-bc-knn": 6, "pp-pll": 12}
@@ -77,6 +78,7 @@ def _kernel(size: Size, scaling: str, kernel: str, gamma: float) -> tuple[Method
     rows, features, classes = size
     landmarks = int(min(2000, max(100, _KERNEL_CELLS / rows)))
     setting = method("loo-kernel", scaling=scaling, kernel=kernel, gamma=gamma, landmarks=landmarks)
+    setting = setting.with_settings(balance=_BALANCE)
     columns, solving = (rows, 0.8 * rows) if setting.is_exact(rows) else (landmarks, 5 * landmarks)
     per_cell = solving + features * (10 if kernel == "laplace" else 1) + 32 * max(classes, 24)
     return setting, rows * columns * per_cell / _MULTIPLY_ADDS

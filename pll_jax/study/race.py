@@ -11,6 +11,8 @@ from pll_jax.study.driver import Driver
 from pll_jax.study.runs import Outcome, Run, Wanted
 
 _WANTED = Wanted(disambiguation=True, predictions=True, model=True)
+# With none, predicting a label that is in every set would win. More would favour rare classes.
+_CHANCE_DISCOUNT = 0.25
 
 
 class Entrant(NamedTuple):
@@ -62,14 +64,19 @@ class Race:
             probabilities[run.split.test] = self[run].held_out
         return probabilities
 
-    def covered(self, entrants: list[Entrant]) -> np.ndarray:
-        """(entrants, m): whether the prediction is a candidate, in the rows that all predicted."""
+    def credits(self, entrants: list[Entrant]) -> np.ndarray:
+        """(entrants, m) what each prediction earns, in the rows that all the entrants predicted.
+
+        That is 1 if it is a candidate, less a little for a label that is in many sets anyway.
+        """
         candidates = self._runs[0].data.candidates
-        hits, seen = [], np.ones(len(candidates), bool)
+        discounts = _CHANCE_DISCOUNT * candidates.mean(axis=0, dtype=np.float32)
+        earned, seen = [], np.ones(len(candidates), bool)
         for probabilities in map(self.held_out, entrants):
-            hits.append(candidates[np.arange(len(candidates)), probabilities.argmax(axis=1)])
+            labels = probabilities.argmax(axis=1)
+            earned.append(candidates[np.arange(len(labels)), labels] - discounts[labels])
             seen &= probabilities.any(axis=1)
-        return np.array(hits)[:, seen]
+        return np.array(earned)[:, seen]
 
     def _trained(self, runs: list[Run]) -> list[Run]:
         return [run for run in runs if self._positions[id(run)] in self._outcomes]

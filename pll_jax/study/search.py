@@ -75,7 +75,7 @@ def winners(race: Race) -> list[tuple[float, Entrant]]:
     race.train(run for entrant in race.usable() for run in entrant.folds[:1])
     # After a failure the choice starts again, so that those who lost to the failed get their turn.
     while usable := race.usable():
-        behind = _standard_errors_behind(race.covered(usable))
+        behind = _standard_errors_behind(race.credits(usable))
         hopeful = [
             entrant
             for entrant, gap in zip(usable, behind, strict=True)
@@ -83,7 +83,7 @@ def winners(race: Race) -> list[tuple[float, Entrant]]:
         ]
         if not race.train(run for entrant in hopeful for run in entrant.folds):
             continue
-        weights = member_weights(race.covered(hopeful))
+        weights = member_weights(race.credits(hopeful))
         order = np.argsort(-weights, kind="stable")
         chosen = [(float(weights[i]), hopeful[i]) for i in order if weights[i]]
         if race.train(entrant.full for _, entrant in chosen):
@@ -115,25 +115,25 @@ def evaluate(run: Run, rule: Selection, driver: Driver) -> Outcome:
     )
 
 
-def _standard_errors_behind(covered: np.ndarray) -> np.ndarray:
-    """How far each member's covering rate is behind the best, from (members, m) hits."""
-    if not covered.size:
-        return np.zeros(len(covered))
-    shortfall = covered[covered.mean(axis=1).argmax()].astype(np.float32) - covered
-    errors = np.maximum(shortfall.std(axis=1) / np.sqrt(covered.shape[1]), 1e-9)
+def _standard_errors_behind(credits: np.ndarray) -> np.ndarray:
+    """How far each member's mean of (members, m) `credits` is behind the best."""
+    if not credits.size:
+        return np.zeros(len(credits))
+    shortfall = credits[credits.mean(axis=1).argmax()].astype(np.float32) - credits
+    errors = np.maximum(shortfall.std(axis=1) / np.sqrt(credits.shape[1]), 1e-9)
     return shortfall.mean(axis=1) / errors
 
 
-def member_weights(covered: np.ndarray) -> np.ndarray:
-    """Weights that sum to 1, from whether each member's held-out predictions are candidates.
+def member_weights(credits: np.ndarray) -> np.ndarray:
+    """Weights that sum to 1, from the (members, m) credits of held-out predictions.
 
-    Members are ranked by covering rate, because across families the likelihood rewards a model
+    These follow the covering rate, because across families the likelihood rewards a model
     for learning which labels occur together. A member's weight falls with the number of standard
     errors that it is behind the best, so a clear winner stands alone and a tie is averaged.
     """
-    if not covered.size:
-        return np.eye(len(covered))[0]
-    weights = np.exp(-0.5 * (_standard_errors_behind(covered) / _PATIENCE) ** 2)
-    weights[np.argsort(-covered.mean(axis=1), kind="stable")[_MOST_MEMBERS:]] = 0
+    if not credits.size:
+        return np.eye(len(credits))[0]
+    weights = np.exp(-0.5 * (_standard_errors_behind(credits) / _PATIENCE) ** 2)
+    weights[np.argsort(-credits.mean(axis=1), kind="stable")[_MOST_MEMBERS:]] = 0
     weights[weights < _LEAST_WEIGHT] = 0
     return weights / weights.sum()

@@ -129,3 +129,11 @@ def test_if_the_best_fails_at_any_stage_a_setting_that_it_beat_takes_over(rows):
     assert members == [0.5]
     assert len(trained) == len(set(trained))
     assert race_of([0.9], failing=[(0.9, rows)])[0] == []
+
+
+def test_a_label_that_is_in_every_set_does_not_swallow_the_other_classes():
+    data = blobs(200)
+    candidates = np.eye(data.num_classes, dtype=bool)[data.labels]
+    candidates[:, 0] = True
+    found = fit(Dataset(data.features, candidates))
+    assert (found.label_distributions.argmax(axis=1) == data.labels).mean() > 0.9
