@@ -34,7 +34,8 @@ def pll_bc(logits: ArrayLike, candidates: ArrayLike, *, temperature: ArrayLike =
     weights = jnp.exp((z - shift) * (1 / jax.lax.stop_gradient(temperature)))
     sum_in, sum_out = (jnp.maximum(masked.total(weights, side), 1) for side in (inside, ~inside))
     signed = weights * jnp.where(inside, -1 / sum_in, 1 / sum_out)
-    gap = (signed * jnp.where(z == -jnp.inf, 0, logits)).sum(axis=0)
+    # Masked after the product, which keeps XLA from merging it with the sum into slower code.
+    gap = masked.total(signed * logits, z != -jnp.inf)
     return jnp.where(two_sided, jax.nn.softplus(gap), 0)
 
 

@@ -17,6 +17,7 @@ from pll_jax._blocks import map_blocks
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.errors import InputError
 from pll_jax.methods.base import Footprint, Grid, Method, Metrics, Params, static, traced
+from pll_jax.methods.batches import Batch, shuffled_batches
 
 _EVALUATION_ROWS = 4096
 
@@ -152,7 +153,7 @@ class GradientMethod(Method):
         mask = jax.ShapeDtypeStruct((rows, classes), jnp.bool_)
         tables = sum(leaf.size for leaf in jax.tree.leaves(jax.eval_shape(self.init_tables, mask)))
         activations = (6 * self.batch_size + min(rows, _EVALUATION_ROWS)) * sum(widths[1:])
-        return Footprint(24 * rows, 4 * (6 * weights + activations + 2 * tables))
+        return Footprint(rows * (24 + 2 * classes), 4 * (6 * weights + activations + 2 * tables))
 
     def init(self, key: jax.Array, data: TrainingSet, shared: None) -> GradientState:
         network = self.training_network(data.candidates.shape[1])
@@ -165,19 +166,15 @@ class GradientMethod(Method):
         self, key: jax.Array, index: jax.Array, state: Any, data: TrainingSet, shared: None
     ) -> tuple[Any, Metrics]:
         order_key, dropout_key = jax.random.split(key)
-        rows, counts = _batches(order_key, data.valid, self.batch_size)
+        batches = shuffled_batches(order_key, data, self.batch_size)
         halvings = index // self.halve_every if self.halve_every else 0
-        optimizer = self._transformation(self.learning_rate * 0.5**halvings)
-        num_rows = data.valid.sum()
+        rate, num_rows = self.learning_rate * 0.5**halvings, data.valid.sum()
 
-        def train(state: GradientState, batch: Any) -> tuple[GradientState, jax.Array]:
-            number, rows, counts = batch
-            batch_key = jax.random.fold_in(dropout_key, number)
-            return self._train_batch(
-                batch_key, index, state, data, rows, counts, optimizer, num_rows
-            )
+        def train(state: GradientState, batch: Batch) -> tuple[GradientState, jax.Array]:
+            batch_key = jax.random.fold_in(dropout_key, batch.number)
+            return self._train_batch(batch_key, index, state, data, batch, rate, num_rows)
 
-        state, totals = jax.lax.scan(train, state, (jnp.arange(len(rows)), rows, counts))
+        state, totals = jax.lax.scan(train, state, batches)
         return state, {"loss": totals.sum() / num_rows}
 
     def _train_batch(
@@ -186,15 +183,15 @@ class GradientMethod(Method):
         epoch: jax.Array,
         state: GradientState,
         data: TrainingSet,
-        rows: jax.Array,
-        counts: jax.Array,
-        optimizer: Any,
+        batch: Batch,
+        rate: jax.Array,
         num_rows: jax.Array,
     ) -> tuple[GradientState, jax.Array]:
-        """One optimiser step. Only the rows marked in `counts` add to the loss."""
-        features, candidates, tables = jax.tree.map(
+        """One optimiser step."""
+        rows, counts, candidates = batch.rows, batch.counts, batch.masks.T
+        features, tables = jax.tree.map(
             lambda array: array.at[rows].get(mode="promise_in_bounds"),
-            (jnp.asarray(data.features), jnp.asarray(data.candidates), state.tables),
+            (jnp.asarray(data.features), state.tables),
         )
         network = self.training_network(candidates.shape[1])
         # Divided by its own size, a short last batch would give its few rows a huge say.
@@ -215,25 +212,40 @@ class GradientMethod(Method):
             return total / full_size, (total, outputs, statistics)
 
         gradients, (total, outputs, statistics) = jax.grad(objective, has_aux=True)(state.params)
-        updates, optimizer_state = optimizer.update(gradients, state.optimizer, state.params)
-        params = jax.tree.map(jnp.add, state.params, updates)
+        # A batch of padding alone changes nothing.
+        params, optimizer = self._descend(state, gradients, rate, moves=counts[0])
+        statistics = _either(counts[0], statistics, state.statistics)
         if self.update_after_step:
             outputs, _ = forward(params)
 
         # Rows that do not count are written past the end, and so dropped.
         targets = jnp.where(counts, rows, len(data.features))
-        all_tables = jax.tree.map(
-            lambda table, new: table.at[targets].set(new.astype(table.dtype), mode="drop"),
-            state.tables,
-            self.update_tables(outputs, candidates, tables),
-        )
-        # A batch of padding alone changes nothing.
-        learned = jax.tree.map(
-            functools.partial(jnp.where, counts[0]),
-            GradientState(params, statistics, optimizer_state, tables=None),
-            state._replace(tables=None),
-        )
-        return learned._replace(tables=all_tables), total
+
+        def written(table: jax.Array, old: jax.Array, new: jax.Array) -> jax.Array:
+            # Unless the write depends on the read, XLA copies the whole table in every step.
+            new = jax.vmap(jnp.where)(counts, new.astype(table.dtype), old)
+            return table.at[targets].set(new, mode="drop")
+
+        new_tables = self.update_tables(outputs, candidates, tables)
+        all_tables = jax.tree.map(written, state.tables, tables, new_tables)
+        return GradientState(params, statistics, optimizer, all_tables), total
+
+    def _descend(
+        self, state: GradientState, gradients: Any, rate: jax.Array, moves: jax.Array
+    ) -> tuple[Any, Any]:
+        """The next parameters and optimiser state. Unless it `moves`, the gradients are zero."""
+
+        def stepped(optimizer: Any) -> tuple[Any, Any]:
+            updates, after = optimizer.update(gradients, state.optimizer, state.params)
+            return jax.tree.map(jnp.add, state.params, updates), after
+
+        if self.optimizer != "sgd":
+            before = state.params, state.optimizer
+            return _either(moves, stepped(self._transformation(rate)), before)
+        # SGD can stand still by its settings alone, which lets XLA update it in place.
+        settings = _either(moves, (rate, self.weight_decay, self.momentum), (0, 0, 1))
+        method = self._replace(weight_decay=settings[1], momentum=settings[2])
+        return stepped(method._transformation(settings[0]))
 
     def _transformation(self, rate: Any) -> Any:
         import optax  # Slow to import, and prediction does without it.
@@ -272,13 +284,5 @@ class GradientMethod(Method):
         return jax.nn.log_softmax(outputs.astype(jnp.float32))
 
 
-def _batches(key: jax.Array, valid: jax.Array, size: int) -> tuple[jax.Array, jax.Array]:
-    """An epoch's shuffled row numbers as (batches, size), and which of them count.
-
-    Each row draws its own bits and padding sorts last, so padding does not change the order.
-    Spare places repeat real rows, so batch norm needs no mask and never sees a batch of one.
-    """
-    bits = jax.random.bits(key, valid.shape, jnp.uint32)
-    order = jnp.argsort(jnp.where(valid, bits >> 1, jnp.uint32(2**31)))
-    places = jnp.arange(-(-len(valid) // size) * size).reshape(-1, size)
-    return order[places % valid.sum()], places < valid.sum()
+def _either(condition: jax.Array, first: Any, second: Any) -> Any:
+    return jax.tree.map(functools.partial(jnp.where, condition), first, second)

@@ -1,5 +1,7 @@
 """The gradient-trained methods, against training loops in plain NumPy."""
 
+import re
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -13,7 +15,7 @@ import pll_jax
 from pll_jax import InputError, LossMethod, losses
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.masks import uniform_on
-from pll_jax.methods.gradient import _batches
+from pll_jax.methods.gradient import GradientMethod
 from tests.losses import reference
 from tests.problems import blobs
 
@@ -133,13 +135,6 @@ def test_pop_raises_its_threshold_when_nothing_is_removed():
     assert purified.threshold == pytest.approx(0.15)
 
 
-def test_an_epoch_counts_every_row_once_and_never_touches_padding():
-    rows, counts = _batches(KEY, jnp.arange(20) < 9, 4)
-    assert sorted(rows[counts].tolist()) == list(range(9))
-    assert rows.max() == 8
-    assert_array_equal(rows[:3], _batches(KEY, jnp.ones(9, bool), 4)[0])
-
-
 @pytest.mark.parametrize("name", ["proden", "dnpl"])
 def test_padded_rows_change_nothing(name):
     method = pll_jax.method(name, model="mlp", hidden="8x8", batch_size=5)
@@ -227,3 +222,19 @@ def scaled_cc(logits, candidates, gamma):
 def test_mistakes_name_their_cure(make, message):
     with pytest.raises(InputError, match=message):
         pll_jax.train(make(), DATA).predict_proba(X)
+
+
+@pytest.mark.parametrize("name", ["proden", "rc", "lws", "pop", "idgp"])
+def test_a_batch_does_not_copy_whole_tables(name):
+    """If it did, an epoch would take time quadratic in the rows."""
+    method = pll_jax.method(name)
+    data = TrainingSet(jnp.ones((1000, 2)), jnp.ones((1000, 3), bool))
+
+    def epoch(state, data):
+        return GradientMethod.step(method, KEY, jnp.int32(0), state, data, None)
+
+    state = jax.eval_shape(lambda: GradientMethod.init(method, KEY, data, None))
+    loops, _, entry = jax.jit(epoch).lower(state, data).compile().as_text().partition("\nENTRY")
+    copy = re.compile(r"= f32\[1000,3\]\S* copy\(")
+    assert copy.search(entry), "the argument is copied once, which shows that the pattern works"
+    assert not copy.search(loops)
