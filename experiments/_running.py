@@ -27,6 +27,7 @@ class Study:
     methods: Mapping[str, Grid]  # Each with the axes that replace those of its default grid.
     protocol: str
     flips: Sequence[str] = ()
+    train_rows: int | None = None  # Train on so many rows drawn at random, and test on others.
     vary: Grid = dataclasses.field(default_factory=dict)
     seeds: int = 1
     select: str = "likelihood"
@@ -44,6 +45,7 @@ class _Job(NamedTuple):
     options: dict[str, Any]
     curve: str | None
     reduced: list[str]
+    train_rows: int | None
 
 
 def run(name: str, description: str | None, *studies: Study) -> None:
@@ -138,7 +140,7 @@ def _jobs(study: Study, args: argparse.Namespace) -> Iterator[_Job]:
     for method in (method for method in methods if method in study.methods):
         options, reduced = _options(study, method, args)
         options["flip"] = flips[: 2 if args.quick else None]
-        yield _Job(datasets, method, options, study.curve, reduced)
+        yield _Job(datasets, method, options, study.curve, reduced, study.train_rows)
 
 
 def _options(study: Study, method: str, args: argparse.Namespace) -> tuple[dict, list[str]]:
@@ -180,9 +182,11 @@ def _execute(name: str, jobs: list[_Job], args: argparse.Namespace) -> None:
         whole = _sets.made_up(dataset) if args.quick else _sets.published(dataset)
         if whole is None:
             continue
+        its_jobs = [job for job in jobs if dataset in job.datasets]
+        if train_rows := its_jobs[0].train_rows:
+            whole = _sets.drawn(whole, train_rows)
         data = _sets.capped(whole, args.rows)
         fewer = [f"{len(data):,} of {len(whole):,} rows"] if len(data) < len(whole) else []
-        its_jobs = [job for job in jobs if dataset in job.datasets]
         # A mistake in a flag shows here, before anything is trained.
         plans = [pll_jax.compare(data, job.method, dry_run=True, **job.options) for job in its_jobs]
         for job, plan in zip(its_jobs, plans, strict=True):

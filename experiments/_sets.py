@@ -15,9 +15,16 @@ _PARTIAL = {
     "soccer": (279, 171),
     "yahoo": (163, 219),
 }
-_TABLES = {"glass": (9, 6), "ecoli": (7, 8), "segment": (19, 7), "letter": (16, 26)}
+_TABLES = {
+    "glass": (9, 6),
+    "ecoli": (7, 8),
+    "segment": (19, 7),
+    "letter": (16, 26),
+    "digits": (64, 10),
+}
 _IMAGES = dict.fromkeys(("mnist", "fashion", "kuzushiji"), (784, 10))
 _MADE_UP_ROWS = 120
+_MOST_TEST_ROWS = 2000
 
 
 def published(name: str) -> pll_jax.Dataset | None:
@@ -53,4 +60,13 @@ def capped(data: pll_jax.Dataset, rows: int | None) -> pll_jax.Dataset:
     kept = np.random.default_rng(0).permutation(len(data))[:rows]
     part = data.subset(np.sort(kept))
     part.test = data.test
+    return part
+
+
+def drawn(data: pll_jax.Dataset, rows: int) -> pll_jax.Dataset:
+    """`rows` rows drawn at random, but at most two thirds, with other rows as their test split."""
+    order = np.random.default_rng(0).permutation(len(data))
+    rows = min(rows, 2 * len(data) // 3)
+    part = data.subset(np.sort(order[:rows]))
+    part.test = data.subset(np.sort(order[rows : rows + _MOST_TEST_ROWS]))
     return part

@@ -7,6 +7,7 @@ STUDY = Study(
     datasets=("lost", "msrcv2", "birdsong", "fgnet"),
     methods={name: {} for name in (*pll_jax.method_names(), "auto")},
     protocol="cv10",
+    validation=0.2,
 )
 
 if __name__ == "__main__":

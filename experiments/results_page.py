@@ -10,6 +10,7 @@ from pathlib import Path
 from experiments import (
     _published,
     _summaries,
+    generated,
     leaderboard,
     pll_bc_fig2,
     pll_bc_fig3,
@@ -218,8 +219,42 @@ def _leaderboard(block: Block) -> None:
     block.table("Accuracy. Ranks are among the methods that were run on every set.", header, lines)
 
 
+def _generated(block: Block) -> None:
+    methods = own, *rivals = list(generated.LARGE.methods)
+    problems = _problems(generated.LARGE, generated.SMALL)
+    cells = {p: {method: block.find(p, method) for method in methods} for p in problems}
+    tags = block.tags(cell for its in cells.values() for cell in its.values())
+    scores = {
+        problem: {method: 100 * (mean(cell) or 0) for method, cell in its.items()}
+        for problem, its in cells.items()
+        if all(its.values())
+    }
+    if not scores:
+        return
+    for its in scores.values():
+        its["best rival"] = max(its[rival] for rival in rivals)
+
+    def line(name: str, group: list[dict[str, float]]) -> list[str]:
+        means = {key: statistics.fmean(its[key] for its in group) for key in group[0]}
+        lead = means[own] - means["best rival"]
+        return [name, *(f"{value:.1f}" for value in means.values()), f"{lead:+.1f}"]
+
+    parts = dict.fromkeys(problem[axis] for axis in (0, 1) for problem in scores)
+    lines = [line(part, [its for p, its in scores.items() if part in p]) for part in parts]
+    lines.append(line(f"all {len(scores)} problems", list(scores.values())))
+    leads = {problem: its[own] - its["best rival"] for problem, its in scores.items()}
+    worst = min(leads, key=leads.__getitem__)
+    caption = (
+        f"Mean accuracy by set and by generator ({tags}). The best rival is picked for each "
+        f"problem by its test accuracy. The lead of {own} is least on {problem_name(worst)}: "
+        f"{leads[worst]:+.1f}."
+    )
+    block.table(caption, ["", *methods, "best rival", f"lead of {own}"], lines)
+
+
 _WRITERS: dict[str, Callable[[Block], None]] = {
     "leaderboard": _leaderboard,
+    "generated": _generated,
     "pll_bc_table1": lambda b: _pll_bc_table(b, pll_bc_table1.STUDY, _published.PLL_BC_TABLE_1),
     "pll_bc_table2": lambda b: _pll_bc_table(b, pll_bc_table2.STUDY, _published.PLL_BC_TABLE_2),
     "pll_bc_fig2": _pll_bc_fig2,

@@ -2,7 +2,7 @@ import concurrent.futures
 
 import pytest
 
-from experiments import _summaries, results_page
+from experiments import _summaries, generated, results_page
 from pll_jax import InputError
 from tests.reporting.made_up import BETTER, GOOD, LEVEL, WORSE, row
 
@@ -65,6 +65,17 @@ def test_the_leaderboard_is_sorted_by_mean_rank(tmp_path):
     lines = page_of(tmp_path, "leaderboard", cells).split("| best published")[1].splitlines()
     assert lines[1] == f"| ipal |{' 83.0 ± 2.6 F1 |' * 4} 1.0 | 0.50 / 0.50 / 0.50 / 0.50 |"
     assert lines[2].startswith("| cc |")
+
+
+def test_auto_is_held_against_the_best_rival_of_each_problem(tmp_path):
+    winners = {"uniform": "ipal", "pair:0.5": "sure"}
+    cells = [
+        cell(m, GOOD if m == "auto" else BETTER if m == winner else WORSE, "glass", flip=flip)
+        for flip, winner in winners.items()
+        for m in generated.LARGE.methods
+    ]
+    page = page_of(tmp_path, "generated", [*cells, cell("auto", GOOD, "ecoli", flip="uniform")])
+    assert f"| all 2 problems | 83.0 |{' 73.0 |' * 6} 83.0 | 83.0 | 73.0 | 93.0 | -10.0 |" in page
 
 
 def test_an_update_draws_the_figures_and_keeps_the_prose(tmp_path):

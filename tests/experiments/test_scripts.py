@@ -22,6 +22,7 @@ QUICK = {
     "pp_pll_table3": (" --methods pl-knn", {"yahoo"}, 1),
     "pp_pll_fig2": (" --set k=10", {"lost"}, 6),
     "leaderboard": (" --methods pl-knn", {"lost"}, 1),
+    "generated": (" --datasets segment --methods pl-knn", {"segment"}, 2),
 }
 
 
