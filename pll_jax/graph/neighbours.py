@@ -72,7 +72,9 @@ def _search(
     centre = _centre(features, valid)
     # float32 even for float64 rows, whose top_k is slow on a CPU.
     columns = jnp.where(valid, (features - centre).T, 0).astype(jnp.float32)
-    offsets = jnp.where(valid, (columns**2).sum(axis=0) / 2, jnp.inf)
+    # As one more feature, the offsets cost no pass of their own over the scores.
+    offsets = jnp.where(valid, jnp.minimum((columns**2).sum(axis=0) / 2, _FAR / 2), _FAR)
+    columns = jnp.vstack([columns, -offsets])
 
     def nearest(squares: jax.Array, rows: jax.Array, excluded: jax.Array) -> Neighbours:
         allowed = valid[rows] & (rows != excluded[:, None])
@@ -83,7 +85,8 @@ def _search(
 
     def block(queries: jax.Array, excluded: jax.Array) -> Neighbours:
         centred = (queries - centre).astype(jnp.float32)
-        shortlist = _largest(jnp.matmul(centred, columns, precision="highest") - offsets, size)
+        extended = jnp.pad(centred, ((0, 0), (0, 1)), constant_values=1)
+        shortlist = _largest(jnp.matmul(extended, columns, precision="highest"), size)
         squares = ((queries[:, None] - features[shortlist]) ** 2).sum(axis=-1)
         neighbours = nearest(squares, shortlist, excluded)
 

@@ -69,12 +69,13 @@ def improve(
 
     def objective(point: jax.Array) -> tuple[jax.Array, jax.Array]:
         logits, theta = whitened.logits(point), whitened.theta(point)
-        # The `where` changes no result. It stops XLA from merging the product with the maximum,
-        # which makes it several times slower on a CPU.
+        # Neither `where` changes a result. Each stops XLA from merging a product with the
+        # reduction after it, which makes both several times slower on a CPU.
         shifted = logits - jnp.where(mass > 0, logits.max(axis=0), 0)
         odds = jnp.exp(shifted)
         total = odds.sum(axis=0)
-        loss = (mass * jnp.log(total) - (targets * shifted).sum(axis=0)).sum()
+        agreement = jnp.where(targets != 0, targets * shifted, 0).sum(axis=0)
+        loss = (mass * jnp.log(total) - agreement).sum()
         slope = _matmul(whitened.features, (odds * (mass / total) - targets).T)
         penalty = ridge / 2 * (theta**2).sum()
         return loss + penalty, slope + ridge * _matmul(whitened.basis.T, theta)

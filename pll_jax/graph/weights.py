@@ -79,6 +79,12 @@ def _solve(targets: jax.Array, bases: jax.Array) -> jax.Array:
         (0, start),
     )
     weights = (end.weights * lengths[:, k:] / lengths)[:, :k]
+    # Only neighbours of the same length can be identical, and few blocks have any.
+    alike = jnp.triu(lengths[:, :k, None] == lengths[:, None, :k], 1).any()
+    return jax.lax.cond(alike, _shared_by_twins, lambda weights, _: weights, weights, bases)
+
+
+def _shared_by_twins(weights: jax.Array, bases: jax.Array) -> jax.Array:
     twins = jnp.abs(bases[:, :, None] - bases[:, None]).max(axis=-1) == 0
     return jnp.where(twins, weights[:, None], 0).sum(axis=-1) / jnp.maximum(twins.sum(axis=-1), 1)
 
