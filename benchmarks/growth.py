@@ -2,10 +2,12 @@
 
 python -m benchmarks.growth [--methods A,B] [--rows N,...] [--classes N,...] [--plot FILE]
 
-Times include compilation. The data is a Gaussian cloud per class.
+Times include compilation. The data is a Gaussian cloud per class. Without --rows or --classes, the
+rows grow at 20 classes, and then the classes at 10,000 rows.
 """
 
 import argparse
+import collections
 import itertools
 import multiprocessing
 import resource
@@ -15,6 +17,9 @@ from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
 TEST_ROWS = 1000
+ROWS, CLASSES = [10_000, 100_000, 1_000_000], [10, 100, 1000]
+USUAL_CLASSES = 20
+AXES = [("rows", "classes"), ("classes", "rows")]
 
 
 class Point(NamedTuple):
@@ -46,21 +51,27 @@ def fit(point: Point) -> Cost:
 
 
 def plot(costs: dict[Point, Cost], path: str) -> None:
+    """A row of panels for time and one for memory; a line joins points alike but for its axis."""
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(8, 3.2), layout="constrained")
-    labels = {"seconds": "seconds", "gigabytes": "peak memory, GB"}
-    lines = dict.fromkeys((point.method, point.classes) for point in costs)
-    for axes, (field, label) in zip(figure.subplots(1, 2), labels.items(), strict=True):
-        for line in lines:
-            points = [point for point in costs if (point.method, point.classes) == line]
-            values = [getattr(costs[point], field) for point in points]
-            axes.loglog(
-                [p.rows for p in points], values, "o-", label="{}, {} classes".format(*line)
-            )
-        axes.set(xlabel="rows", ylabel=label)
-    axes.legend()
-    figure.savefig(path, dpi=110)
+    figure = Figure(figsize=(8, 5.5), layout="constrained")
+    panels = figure.subplots(2, 2, sharex="col", sharey="row")
+    for column, (axis, other) in zip(panels.T, AXES, strict=True):
+        lines = collections.defaultdict(list)
+        for point in sorted(costs):
+            lines[point._replace(**{axis: 0})].append(point)
+        for line, points in lines.items():
+            if len(points) > 1:
+                label = f"{line.method}, {getattr(line, other):,} {other}"
+                sizes = [getattr(point, axis) for point in points]
+                column[0].loglog(sizes, [costs[p].seconds for p in points], "o-", label=label)
+                column[1].loglog(sizes, [costs[p].gigabytes for p in points], "o-")
+        column[1].set(xlabel=axis)
+        if column[0].lines:
+            column[0].legend()
+    panels[0, 0].set(ylabel="seconds")
+    panels[1, 0].set(ylabel="peak memory, GB")
+    figure.savefig(path, dpi=90)
 
 
 def numbers(text: str) -> list[int]:
@@ -70,15 +81,18 @@ def numbers(text: str) -> list[int]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--methods", default="pll-bc,pp-pll,auto")
-    parser.add_argument("--rows", type=numbers, default=[10_000, 100_000, 1_000_000])
+    parser.add_argument("--rows", type=numbers)
     parser.add_argument("--features", type=numbers, default=[32])
-    parser.add_argument("--classes", type=numbers, default=[20])
-    parser.add_argument("--plot", metavar="FILE", help="draw time and memory against rows")
+    parser.add_argument("--classes", type=numbers)
+    parser.add_argument("--plot", metavar="FILE", help="draw time and memory against size")
     args = parser.parse_args()
-    axes = (args.methods.split(","), args.rows, args.features, args.classes)
+    sizes = list(itertools.product(args.rows or ROWS, args.classes or [USUAL_CLASSES]))
+    if not args.rows and not args.classes:
+        sizes += [(ROWS[0], classes) for classes in CLASSES]
     print("| method | rows | features | classes | seconds | GB | accuracy |")
     costs = {}
-    for point in itertools.starmap(Point, itertools.product(*axes)):
+    cases = itertools.product(args.methods.split(","), args.features, sizes)
+    for point in (Point(method, rows, width, classes) for method, width, (rows, classes) in cases):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             cost = costs[point] = process.submit(fit, point).result()
         line = "| {} | {:,} | {} | {} | {:.1f} | {:.2f} | {:.3f} |"

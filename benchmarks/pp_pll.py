@@ -72,12 +72,12 @@ def speed(source: str, repeats: int) -> None:
     print(f"warm speed-up: {min(theirs) / min(ours):.1f}")
 
 
-def blobs(rows: int, features: int, classes: int) -> pll_jax.Dataset:
+def blobs(rows: int, features: int, classes: int, apart: float = 0.7) -> pll_jax.Dataset:
     """A Gaussian cloud per class, and about two wrong candidates per row."""
     rng = np.random.default_rng(0)
     labels = rng.integers(classes, size=rows)
     points = rng.standard_normal((rows, features), np.float32)
-    points += 0.7 * rng.standard_normal((classes, features), np.float32)[labels]
+    points += apart * rng.standard_normal((classes, features), np.float32)[labels]
     candidates = rng.random((rows, classes), np.float32) < min(0.5, 2 / classes)
     candidates[np.arange(rows), labels] = True
     return pll_jax.Dataset(points, candidates, labels)

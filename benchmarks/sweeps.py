@@ -52,12 +52,15 @@ def mnist() -> pll_jax.Dataset:
     return pll_jax.corrupt(pll_jax.load_data("mnist").subset(slice(11_377)), "binomial:0.2")
 
 
+def like_yahoo() -> pll_jax.Dataset:
+    """The classes overlap, or any model would be right throughout and the check would be idle."""
+    return blobs(22_991, 163, 219, apart=0.3)
+
+
 CASES = {
     "lost-90": Case(lost, {}, PAPER_GRID),
     "lost-1": Case(lost, {}, {}),
-    "yahoo-10": Case(
-        lambda: blobs(22_991, 163, 219), {"epochs": 10}, RATES | {"temperature": [0.5, 1.0]}
-    ),
+    "yahoo-10": Case(like_yahoo, {"epochs": 10}, RATES | {"temperature": [0.5, 1.0]}),
     "mlp-5": Case(mnist, MLP, RATES),
     "gpu-lost-900": Case(lost, {}, PAPER_GRID, seeds=10, on_gpu=True),
     "gpu-mlp-90": Case(mnist, MLP | {"epochs": 50}, PAPER_GRID, on_gpu=True),
