@@ -18,7 +18,10 @@ from pll_jax.methods.base import Method, Params
 PREDICTION_ROWS = 1024
 # On a CPU this halves the time to compile, and the code then runs up to three times slower. That
 # pays for a program that runs once, on up to about so many rows.
-UNOPTIMISED = {"xla_backend_optimization_level": 0}
+UNOPTIMISED: dict[str, Any] = {"xla_backend_optimization_level": 0}
+if jax.__version_info__ < (0, 11):
+    # The older code generator is quicker still. An option that XLA has dropped would be an error.
+    UNOPTIMISED["xla_cpu_use_fusion_emitters"] = False
 BRIEF_ROWS = 2048
 
 

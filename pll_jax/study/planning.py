@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import dataclasses
+import itertools
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
@@ -67,12 +68,13 @@ def plan(
         sizes = (data.num_features, data.num_classes, len(lane))
         alike[_statics(run.method), sizes, kind].append(lane)
 
-    return [
-        batch
+    programs = [
+        _batches(similar, runs, wanted, hardware)
         for group in alike.values()
         for similar in _of_similar_size(group, runs)
-        for batch in _batches(similar, runs, wanted, hardware)
     ]
+    # In turns, so that threads compile different programs and do not wait for the same one.
+    return [batch for turn in itertools.zip_longest(*programs) for batch in turn if batch]
 
 
 def _statics(method: Method) -> Any:
