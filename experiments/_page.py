@@ -109,5 +109,6 @@ class Block:
             f"`{command}` on {markup.markdown_text(hardware)}; {versions}."
             for (how, command, hardware, versions), tag in self._runs.items()
         ]
+        runs.sort(key=lambda line: line.startswith("- R"))
         nothing = f"Not run. The command is `python -m experiments.{self.name}`."
-        return "\n\n".join([*self._parts, "\n".join(sorted(runs)) or nothing])
+        return "\n\n".join([*self._parts, "\n".join(runs) or nothing])

@@ -237,7 +237,7 @@ def _generated(block: Block) -> None:
     def line(name: str, group: list[dict[str, float]]) -> list[str]:
         means = {key: statistics.fmean(its[key] for its in group) for key in group[0]}
         lead = means[own] - means["best rival"]
-        return [name, *(f"{value:.1f}" for value in means.values()), f"{lead:+.1f}"]
+        return [name, *(f"{value:.1f}" for value in means.values()), f"{lead:+z.1f}"]
 
     parts = dict.fromkeys(problem[axis] for axis in (0, 1) for problem in scores)
     lines = [line(part, [its for p, its in scores.items() if part in p]) for part in parts]
