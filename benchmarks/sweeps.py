@@ -96,6 +96,7 @@ def measure(name: str, case: Case) -> bool:
     def sweep() -> Any:
         return pll_jax.train(method, train, grid=case.grid, seeds=case.seeds, progress=False)
 
+    jax.clear_caches()  # An earlier case may have compiled the same programs.
     cold, runs = timed(sweep)
     warm = min(timed(sweep)[0] for _ in range(3))
     count = runs.finite.size

@@ -184,7 +184,7 @@ class GradientMethod(Method):
         state: GradientState,
         data: TrainingSet,
         batch: Batch,
-        rate: jax.Array,
+        rate: jax.Array | float,
         num_rows: jax.Array,
     ) -> tuple[GradientState, jax.Array]:
         """One optimiser step."""
@@ -231,7 +231,7 @@ class GradientMethod(Method):
         return GradientState(params, statistics, optimizer, all_tables), total
 
     def _descend(
-        self, state: GradientState, gradients: Any, rate: jax.Array, moves: jax.Array
+        self, state: GradientState, gradients: Any, rate: jax.Array | float, moves: jax.Array
     ) -> tuple[Any, Any]:
         """The next parameters and optimiser state. Unless it `moves`, the gradients are zero."""
 
