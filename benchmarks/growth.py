@@ -55,6 +55,7 @@ def plot(costs: dict[Point, Cost], path: str) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(8, 5.5), layout="constrained")
+    methods = list(dict.fromkeys(point.method for point in costs))
     panels = figure.subplots(2, 2, sharex="col", sharey="row")
     for column, (axis, other) in zip(panels.T, AXES, strict=True):
         lines = collections.defaultdict(list)
@@ -64,11 +65,12 @@ def plot(costs: dict[Point, Cost], path: str) -> None:
             if len(points) > 1:
                 label = f"{line.method}, {getattr(line, other):,} {other}"
                 sizes = [getattr(point, axis) for point in points]
-                column[0].loglog(sizes, [costs[p].seconds for p in points], "o-", label=label)
-                column[1].loglog(sizes, [costs[p].gigabytes for p in points], "o-")
+                style = f"C{methods.index(line.method) % 10}o-"
+                column[0].loglog(sizes, [costs[p].seconds for p in points], style, label=label)
+                column[1].loglog(sizes, [costs[p].gigabytes for p in points], style)
         column[1].set(xlabel=axis)
         if column[0].lines:
-            column[0].legend()
+            column[0].legend(fontsize="small")
     panels[0, 0].set(ylabel="seconds")
     panels[1, 0].set(ylabel="peak memory, GB")
     figure.savefig(path, dpi=90)
