@@ -11,14 +11,14 @@ _CODES = 2**31  # The top bit of a code is left for padding.
 _MULTIPLIERS = (0x21F0AAAD, 0x735A2D97, 0x2C1B3C6D, 0x297A2D39)  # Odd, and so invertible.
 
 
-class Batch(NamedTuple):
+class MiniBatch(NamedTuple):
     number: jax.Array
     rows: jax.Array
     counts: jax.Array  # Which of the rows add to the loss.
     masks: jax.Array  # (classes, rows)
 
 
-def shuffled_batches(key: jax.Array, data: TrainingSet, size: int) -> Batch:
+def shuffled_batches(key: jax.Array, data: TrainingSet, size: int) -> MiniBatch:
     """The batches of one epoch, stacked.
 
     Spare places repeat real rows, so batch norm needs no mask and never sees a batch of one.
@@ -29,7 +29,7 @@ def shuffled_batches(key: jax.Array, data: TrainingSet, size: int) -> Batch:
     # The losses want classes first. Within a step, XLA would repeat that transpose in each of
     # their operations, and none of them would vectorise.
     masks = jnp.asarray(data.candidates).at[rows].get(mode="promise_in_bounds").mT
-    return Batch(jnp.arange(len(rows)), rows, places < valid.sum(), masks)
+    return MiniBatch(jnp.arange(len(rows)), rows, places < valid.sum(), masks)
 
 
 def shuffled_rows(key: jax.Array, valid: jax.Array) -> jax.Array:

@@ -17,7 +17,7 @@ from pll_jax._blocks import map_blocks
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.errors import InputError
 from pll_jax.methods.base import Footprint, Grid, Method, Metrics, Params, static, traced
-from pll_jax.methods.batches import Batch, shuffled_batches
+from pll_jax.methods.batches import MiniBatch, shuffled_batches
 
 _EVALUATION_ROWS = 4096
 
@@ -170,7 +170,7 @@ class GradientMethod(Method):
         halvings = index // self.halve_every if self.halve_every else 0
         rate, num_rows = self.learning_rate * 0.5**halvings, data.valid.sum()
 
-        def train(state: GradientState, batch: Batch) -> tuple[GradientState, jax.Array]:
+        def train(state: GradientState, batch: MiniBatch) -> tuple[GradientState, jax.Array]:
             batch_key = jax.random.fold_in(dropout_key, batch.number)
             return self._train_batch(batch_key, index, state, data, batch, rate, num_rows)
 
@@ -183,7 +183,7 @@ class GradientMethod(Method):
         epoch: jax.Array,
         state: GradientState,
         data: TrainingSet,
-        batch: Batch,
+        batch: MiniBatch,
         rate: jax.Array | float,
         num_rows: jax.Array,
     ) -> tuple[GradientState, jax.Array]:
