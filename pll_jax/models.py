@@ -35,6 +35,18 @@ class Linear(nn.Module):
         return (weight @ x.T + bias).T
 
 
+class Dense(nn.Module):
+    """kernel @ x, for (features, rows) `x`. flax names a layer's parameters after its class."""
+
+    width: int
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        draw = nn.initializers.xavier_uniform()
+        kernel = self.param("kernel", lambda key: draw(key, (len(x), self.width)).T)
+        return kernel.astype(x.dtype) @ x
+
+
 class MLP(nn.Module):
     """Hidden layers of linear (no bias), batch norm and activation; then a linear layer.
 
@@ -48,16 +60,19 @@ class MLP(nn.Module):
 
     @nn.compact
     def __call__(self, x: jax.Array, train: bool) -> jax.Array:
+        # With rows last, a batch fills whole vectors and a sweep's first layers stack.
+        x = x.T.astype(self.dtype)
         for width in self.hidden:
-            x = nn.Dense(
-                width,
-                use_bias=False,
-                kernel_init=nn.initializers.xavier_uniform(),
-                dtype=self.dtype,
-            )(x)
-            x = nn.BatchNorm(not train, momentum=0.9, epsilon=1e-5, dtype=self.dtype)(x)
-            x = ACTIVATIONS[self.activation](x)
-        return Linear(self.classes, name="output")(x.astype(jnp.float32))
+            norm = nn.BatchNorm(not train, axis=0, momentum=0.9, epsilon=1e-5, dtype=self.dtype)
+            x = ACTIVATIONS[self.activation](norm(Dense(width)(x)))
+        return Linear(self.classes, name="output")(x.T.astype(jnp.float32))
+
+
+def transpose_kernels(variables: dict[str, Any]) -> dict[str, Any]:
+    """An `MLP` trains (outputs, inputs) kernels. Users and files get flax's (inputs, outputs)."""
+    return jax.tree.map_with_path(
+        lambda path, array: array.T if path[-1].key == "kernel" else array, variables
+    )
 
 
 def mode_arguments(module: nn.Module, training: bool) -> dict[str, Any]:

@@ -263,7 +263,8 @@ class GradientMethod(Method):
         return self.beliefs(self.export(state, data, shared), data)
 
     def export(self, state: Any, data: TrainingSet, shared: None) -> Params:
-        return {"params": state.params, **state.statistics}
+        variables = {"params": state.params, **state.statistics}
+        return models.transpose_kernels(variables) if self.model == "mlp" else variables
 
     def predict(self, params: Params, features: jax.Array) -> jax.Array:
         return self.network_log_p(params, features)
@@ -280,6 +281,7 @@ class GradientMethod(Method):
         network = self.model
         if isinstance(network, str):
             network = self.classifier(models.count_classes(params["params"]))
+            params = models.transpose_kernels(params)
         outputs = models.apply_trained(network, params, features)
         return jax.nn.log_softmax(outputs.astype(jnp.float32))
 

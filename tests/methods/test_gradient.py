@@ -9,7 +9,7 @@ import numpy as np
 import optax
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 import pll_jax
 from pll_jax import InputError, LossMethod, losses
@@ -151,6 +151,19 @@ def test_padded_rows_change_nothing(name):
     jax.tree.map(
         lambda a, b: assert_allclose(a, b, atol=1e-6), two_epochs(ROWS), two_epochs(padded)
     )
+
+
+def test_an_mlps_parameters_have_flaxs_layout():
+    method = pll_jax.method("cc", model="mlp", hidden="7x7", scaling="none", epochs=3)
+    runs = pll_jax.train(method, DATA)
+    variables = jax.tree.map(lambda x: x[0, 0], runs.params)
+    params, x = variables["params"], X
+    for i in range(2):
+        norm = params[f"BatchNorm_{i}"] | variables["batch_stats"][f"BatchNorm_{i}"]
+        x = (x @ params[f"Dense_{i}"]["kernel"] - norm["mean"]) / np.sqrt(norm["var"] + 1e-5)
+        x = np.maximum(x * norm["scale"] + norm["bias"], 0)
+    logits = x @ params["output"]["weight"].T + params["output"]["bias"].T
+    assert_allclose(runs.predict_proba(X)[0, 0], softmax(logits, axis=1), atol=2e-3)
 
 
 class Regularised(nn.Module):
