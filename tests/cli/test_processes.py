@@ -18,6 +18,8 @@ STUDY += " --set learning_rate=0.01,0.1 --set batch_size=32 --set epochs=600"
 # A background job inherits an ignored Ctrl-C, so the command starts as on a terminal.
 LAUNCH = "import runpy, signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
 COMMAND = [sys.executable, "-c", f"{LAUNCH}; runpy.run_module('pll_jax')", "compare"]
+# A GPU would train these runs as one batch, which cannot be stopped part way.
+ENVIRONMENT = os.environ | {"JAX_PLATFORMS": "cpu"}
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +36,7 @@ def start(data_file):
     def start(*arguments, **environment):
         command = [*COMMAND, data_file, *STUDY.split()]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        env = os.environ | environment
+        env = ENVIRONMENT | environment
         started.append(subprocess.Popen([*command, *arguments], env=env, **pipes))
         return started[-1]
 
@@ -47,7 +49,7 @@ def start(data_file):
 @pytest.fixture(scope="module")
 def unbroken(data_file):
     command = [*COMMAND, data_file, *STUDY.split()]
-    return without_timing(json.loads(subprocess.check_output(command))["results"])
+    return without_timing(json.loads(subprocess.check_output(command, env=ENVIRONMENT))["results"])
 
 
 def finish(process):

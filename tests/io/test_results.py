@@ -12,7 +12,7 @@ import pytest
 import pll_jax
 from pll_jax import Dataset, InputError, LossMethod, PLLWarning, losses
 from pll_jax.io.results import ResultFolder
-from pll_jax.study import driver, programs
+from pll_jax.study import driver, hardware, programs
 from tests.problems import blobs, without_timing
 
 DATA = blobs(spread=2.0)
@@ -23,6 +23,12 @@ SAMPLE = Path(__file__).parents[1] / "samples" / "results-v1"
 def compare(out, data=DATA, method="proden", rates=(0.1,), **options):
     grid = GRID | {"learning_rate": rates}
     return pll_jax.compare(data, [method], protocol="cv5", grid=grid, out=out, **options)
+
+
+@pytest.fixture
+def a_file_for_each_fold(monkeypatch):
+    """An accelerator would train all folds as one batch."""
+    monkeypatch.setattr(hardware.Hardware, "on_cpu", True)
 
 
 def test_a_rerun_trains_only_what_is_new(tmp_path):
@@ -37,7 +43,7 @@ def test_a_rerun_trains_only_what_is_new(tmp_path):
 def test_a_record_says_what_was_run_and_where(tmp_path):
     compare(tmp_path)
     content = json.loads(next(tmp_path.glob("runs/*.json")).read_text())
-    (record,) = content["runs"]
+    record = content["runs"][0]
     assert (record["setting"]["learning_rate"], record["seed"]) == (0.1, 0)
     assert (record["split"]["train_rows"], len(record["history"]["loss"])) == (72, 30)
     assert 0.5 < record["metrics"]["accuracy"] <= 1
@@ -89,11 +95,11 @@ def test_an_interrupted_run_carries_on_from_its_checkpoint(tmp_path, monkeypatch
         compare(tmp_path)
     monkeypatch.setattr(programs, "advance", observed)
     assert without_timing(compare(tmp_path).rows) == without_timing(unbroken.rows)
-    assert first_steps.count(0) < first_steps.count(20) == 5
+    assert first_steps.count(0) < first_steps.count(20)
     assert not list(tmp_path.glob("checkpoints/*"))
 
 
-def test_a_full_disk_loses_nothing_that_was_written(tmp_path, monkeypatch):
+def test_a_full_disk_loses_nothing_that_was_written(tmp_path, monkeypatch, a_file_for_each_fold):
     sync, calls = os.fsync, []
 
     def full_after_three_files(descriptor):
@@ -111,7 +117,7 @@ def test_a_full_disk_loses_nothing_that_was_written(tmp_path, monkeypatch):
     assert without_timing(resumed.rows) == without_timing(compare(None).rows)
 
 
-def test_a_damaged_record_is_trained_again(tmp_path):
+def test_a_damaged_record_is_trained_again(tmp_path, a_file_for_each_fold):
     whole = compare(tmp_path)
     next(tmp_path.glob("runs/*.json")).write_text('{"runs": [')
     with pytest.warns(PLLWarning, match="is damaged"):

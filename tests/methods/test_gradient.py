@@ -55,6 +55,7 @@ class PlainLinear:
         assert_allclose(self.theta, PlainLinear(params).theta, atol=1e-4)
 
 
+@jax.default_matmul_precision("highest")  # A GPU would round to TF32.
 def first_and_last(method, epochs=4):
     first = last = jax.jit(type(method).init)(method, KEY, ROWS, None)
     for epoch in range(epochs):
