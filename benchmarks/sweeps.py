@@ -146,6 +146,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     on_gpu = jax.default_backend() == "gpu"
+    torch.backends.cuda.matmul.allow_tf32 = True  # As JAX does by default.
     suited = [name for name, case in CASES.items() if case.on_gpu == on_gpu]
     names = parser.parse_args().cases or suited
     if not set(names) <= set(suited):
