@@ -78,10 +78,16 @@ def test_the_matmul_is_never_left_to_tf32():
     assert program.count("dot_general") == program.count("precision=(Precision.HIGHEST") == 1
 
 
-def test_faiss_finds_nearly_all_neighbours_of_many_rows(monkeypatch):
+@pytest.fixture
+def small_cells(monkeypatch):
+    """Sizes at which a few thousand rows fill several blocks, and most cells go unsearched."""
     pytest.importorskip("faiss")
-    monkeypatch.setattr(approximate, "MOST_EXACT_ROWS", 1000)
-    monkeypatch.setattr(approximate, "_CELL_ROWS", 16)  # So that most cells go unsearched.
+    sizes = {"MOST_EXACT_ROWS": 1000, "_CELL_ROWS": 16, "_PROBES": 32, "_BLOCK_ROWS": 1500}
+    for name, size in (sizes | {"_CACHED_PAIRS": 2000}).items():
+        monkeypatch.setattr(approximate, name, size)
+
+
+def test_faiss_finds_nearly_all_neighbours_of_many_rows(small_cells):
     features = np.random.default_rng(0).normal(1e3, size=(4000, 12)).astype(np.float32)
     features[1:20] = features[0]
     valid, rows = np.arange(4000) < 3900, np.arange(300)
@@ -91,6 +97,17 @@ def test_faiss_finds_nearly_all_neighbours_of_many_rows(monkeypatch):
     np.testing.assert_allclose(distances[rows], found, rtol=1e-5)
     assert 0.95 < (found <= np.sort(expected, axis=1)[:, K - 1 : K]).mean() < 1
     assert np.isinf(distances[~valid]).all()
+
+
+def test_faiss_gives_each_of_a_crowd_of_duplicates_its_twins(small_cells):
+    features = np.random.default_rng(0).normal(size=(4000, 12)).astype(np.float32)
+    features[:3000] = features[0]
+    indices, distances = jax.device_get(
+        approximate.training_neighbours(features, np.ones(4000, bool), K)
+    )
+    assert not distances[:3000].any()
+    assert np.isfinite(distances).all()
+    assert all(len({row, *near}) == K + 1 for row, near in enumerate(indices))
 
 
 def test_without_faiss_the_search_is_exact_and_warns(monkeypatch):
