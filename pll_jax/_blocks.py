@@ -6,6 +6,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+LANES = 16  # Lengths that are multiples of this fill whole vector registers.
+
 
 def map_blocks(function: Callable[..., Any], *arrays: jax.Array, size: int) -> Any:
     """`function(*arrays)`, computed on at most `size` rows at a time, under `jit`.
@@ -16,7 +18,7 @@ def map_blocks(function: Callable[..., Any], *arrays: jax.Array, size: int) -> A
     if rows <= size:
         return function(*arrays)
     count = -(-rows // size)
-    size = -(-rows // count)
+    size = min(size, -(-rows // (count * LANES)) * LANES)
 
     def block(start: jax.Array) -> Any:
         index = start + jnp.arange(size)

@@ -12,9 +12,7 @@ from pll_jax.graph.neighbours import Neighbours, nearest_neighbours, search_byte
 
 MOST_EXACT_ROWS = 50_000
 _CELL_ROWS = 512  # On average.
-_CROWDED = (
-    8  # Duplicates can fill a cell without limit; it keeps so many times the average.
-)
+_CROWDED = 8  # Duplicates can fill a cell without limit; it keeps so many times the average.
 _PROBES = 64  # Cells searched for each row, so the cost of a row does not grow with the data.
 _BLOCK_ROWS = 2**14
 _CACHED_PAIRS = 2**19

@@ -4,32 +4,42 @@ This is the active-set method of Lawson and Hanson, run on a block of rows at on
 methods, and anything that forms a float32 Gram matrix, stop far from the optimum on unscaled data.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
-from pll_jax._blocks import map_blocks
+from pll_jax._blocks import LANES, map_blocks
 from pll_jax.graph.neighbours import Neighbours
 
-_BLOCK_CELLS = 2**17  # A block stays in cache through all its pivots.
+_BLOCK_CELLS = 2**15  # A block stays in cache through all its pivots.
+_ACCELERATOR_CELLS = 2**24
 _ROUNDING = 5e-7  # Of a unit vector after a few pivots.
 _PIVOTS_PER_NEIGHBOUR = 4
 
 
 class _Tableau(NamedTuple):
-    """The least-squares fit of a row on its active neighbours. Place k stands for the row itself.
+    """The least-squares fit of each row on its active neighbours. Place k stands for the row.
 
     `vectors` holds what the active neighbours leave unexplained of each other vector, and for an
     active one its row of their pseudo-inverse. `table[i, a]` is the coefficient of active i in
-    the fit of inactive a. A neighbour enters or leaves by one rank-one update of both.
+    the fit of inactive a. The short arrays have the m rows last, where they vectorise.
     """
 
-    vectors: jax.Array  # (k + 1, d)
-    table: jax.Array  # (k + 1, k + 1), symmetric
-    active: jax.Array  # (k + 1,)
-    weights: jax.Array  # (k + 1,) the last fit that had no negative weight, or a step beyond it
-    moving: jax.Array  # ()
+    vectors: jax.Array  # (m, k + 1, d)
+    table: jax.Array  # (k + 1, k + 1, m), symmetric
+    active: jax.Array  # (k + 1, m)
+    weights: jax.Array  # (k + 1, m) the last fit that had no negative weight, or a step beyond it
+
+
+class _Pivot(NamedTuple):
+    """The rank-one update by which a neighbour enters or leaves. All zeros change nothing."""
+
+    chosen: jax.Array  # (k + 1, m), True in at most one place of a row.
+    vector: jax.Array  # (m, d)
+    column: jax.Array  # (k + 1, m)
+    factors: jax.Array  # (k + 1, m)
+    inverse: jax.Array  # (m,) of the vector's squared length.
 
 
 @jax.jit
@@ -46,7 +56,8 @@ def reconstruction_weights(
         return _solve(queries, jnp.where(found[..., None], features[indices], 0))
 
     cells = (neighbours.indices.shape[1] + 1) * features.shape[1]
-    size = max(16, _BLOCK_CELLS // cells) if jax.default_backend() == "cpu" else 2**24 // cells + 1
+    budget = _BLOCK_CELLS if jax.default_backend() == "cpu" else _ACCELERATOR_CELLS
+    size = LANES * (1 + budget // (LANES * cells))
     return map_blocks(block, queries, neighbours.indices, neighbours.found, size=size)
 
 
@@ -63,22 +74,30 @@ def _lengths(rows: jax.Array) -> jax.Array:
 
 
 def _solve(targets: jax.Array, bases: jax.Array) -> jax.Array:
-    rows, k, _ = bases.shape
+    rows, k, width = bases.shape
     vectors = jnp.concatenate([bases, targets[:, None]], axis=1)
     lengths = _lengths(vectors)
     start = _Tableau(
-        vectors=vectors / lengths[..., None],
-        table=jnp.zeros((rows, k + 1, k + 1), lengths.dtype),
-        active=jnp.zeros((rows, k + 1), bool),
-        weights=jnp.zeros_like(lengths),
-        moving=jnp.ones(rows, bool),
+        vectors=jnp.pad(vectors / lengths[..., None], ((0, 0), (0, 0), (0, -width % LANES))),
+        table=jnp.zeros((k + 1, k + 1, rows), lengths.dtype),
+        active=jnp.zeros((k + 1, rows), bool),
+        weights=jnp.zeros_like(lengths.T),
     )
-    _, end = jax.lax.while_loop(
-        lambda loop: loop[1].moving.any() & (loop[0] < _PIVOTS_PER_NEIGHBOUR * (k + 1)),
-        lambda loop: (loop[0] + 1, jax.vmap(_advance)(loop[1])),
-        (0, start),
-    )
-    weights = (end.weights * lengths[:, k:] / lengths)[:, :k]
+
+    # A pivot is applied in the turn after its choice. Within one, XLA would merge the two and
+    # work out the choice anew for every cell of the table.
+    def turn(loop: tuple[Any, _Tableau, _Pivot]) -> tuple[Any, _Tableau, _Pivot]:
+        count, tableau, pivot = loop
+        return count + 1, *_choose(_exchange(tableau, pivot))
+
+    def unfinished(loop: tuple[Any, _Tableau, _Pivot]) -> jax.Array:
+        count, _, pivot = loop
+        return (count == 0) | (pivot.chosen.any() & (count < _PIVOTS_PER_NEIGHBOUR * (k + 1)))
+
+    zeros = start.weights
+    idle = _Pivot(start.active, jnp.zeros_like(start.vectors[:, 0]), zeros, zeros, zeros[0])
+    _, end, _ = jax.lax.while_loop(unfinished, turn, (0, start, idle))
+    weights = (end.weights.T * lengths[:, k:] / lengths)[:, :k]
     # Only neighbours of the same length can be identical, and few blocks have any.
     alike = jnp.triu(lengths[:, :k, None] == lengths[:, None, :k], 1).any()
     return jax.lax.cond(alike, _shared_by_twins, lambda weights, _: weights, weights, bases)
@@ -89,34 +108,44 @@ def _shared_by_twins(weights: jax.Array, bases: jax.Array) -> jax.Array:
     return jnp.where(twins, weights[:, None], 0).sum(axis=-1) / jnp.maximum(twins.sum(axis=-1), 1)
 
 
-def _advance(tableau: _Tableau) -> _Tableau:
+def _choose(tableau: _Tableau) -> tuple[_Tableau, _Pivot]:
     """Drop the first neighbour whose weight would turn negative, or else admit the most useful."""
-    vectors, table, active, weights, _ = tableau
-    places = jnp.arange(len(active))
+    vectors, table, active, weights = tableau
+    places = jnp.arange(len(active))[:, None]
     fit = jnp.where(active, table[-1], 0)
     negative = fit < 0
     reach = jnp.where(negative, weights / jnp.where(negative, weights - fit, 1), 1)
-    weights = jnp.maximum(weights + reach.min() * (fit - weights), 0)
+    weights = jnp.maximum(weights + reach.min(axis=0) * (fit - weights), 0)
 
-    slopes = _dots(vectors, vectors[-1])
+    slopes = _dots(vectors, vectors[:, -1])
     residual = jnp.sqrt(slopes[-1])
     useful = ~active & (places < places[-1]) & (slopes > _ROUNDING * residual)
     useful &= residual > _ROUNDING
     merits = jnp.where(negative, 3 - reach, jnp.where(useful, slopes, 0))
-    pivot, moving = merits.argmax(), merits.max() > 0
-    chosen = (places == pivot) & moving
+    best = merits.max(axis=0)
+    place, moving = jnp.where(merits == best, places, places[-1]).min(axis=0), best > 0
+    chosen = (places == place) & moving
 
-    products = _dots(vectors, vectors[pivot])
-    sign = jnp.where(active[pivot], -1, 1)
-    column = jnp.where(active == active[pivot], sign * products, table[pivot])
-    inverse = jnp.where(moving, 1 / products[pivot], 0)
-    factors = sign * column * inverse
-    projected = vectors - jnp.outer(factors, vectors[pivot])
-    vectors = jnp.where(chosen[:, None], vectors * inverse, projected)
-    table = jnp.where(chosen, (column * inverse)[:, None], table - jnp.outer(factors, column))
+    vector = jnp.take_along_axis(vectors, place[:, None, None], 1, mode="promise_in_bounds")[:, 0]
+    products = _dots(vectors, vector)
+    leaving = (chosen & active).any(axis=0)
+    sign = jnp.where(leaving, -1, 1)
+    coefficients = jnp.take_along_axis(table, place[None, None], 0, mode="promise_in_bounds")[0]
+    column = jnp.where(active == leaving, sign * products, coefficients)
+    inverse = jnp.where(moving, 1 / jnp.where(chosen, products, 0).sum(axis=0), 0)
+    pivot = _Pivot(chosen, vector, column, sign * column * inverse, inverse)
+    return tableau._replace(weights=jnp.where(chosen, 0, weights)), pivot
+
+
+def _exchange(tableau: _Tableau, pivot: _Pivot) -> _Tableau:
+    vectors, table, active, weights = tableau
+    chosen, vector, column, factors, inverse = pivot
+    kept, removed = jnp.where(chosen, inverse, 1).T, jnp.where(chosen, 0, factors).T
+    vectors = kept[..., None] * vectors - removed[..., None] * vector[:, None]
+    table = jnp.where(chosen, (column * inverse)[:, None], table - factors[:, None] * column)
     table = jnp.where(chosen[:, None], column * inverse, table)
-    return _Tableau(vectors, table, active ^ chosen, jnp.where(chosen, 0, weights), moving)
+    return _Tableau(vectors, table, active ^ chosen, weights)
 
 
 def _dots(vectors: jax.Array, vector: jax.Array) -> jax.Array:
-    return jnp.matmul(vectors, vector, precision="highest")
+    return jnp.einsum("mkd,md->mk", vectors, vector, precision="highest").T
