@@ -26,3 +26,10 @@ def map_blocks(function: Callable[..., Any], *arrays: jax.Array, size: int) -> A
 
     results = jax.lax.map(block, jnp.arange(count) * size)
     return jax.tree.map(lambda x: x.reshape(count * size, *x.shape[2:])[:rows], results)
+
+
+def to_whole_vectors(array: jax.Array, axis: int) -> jax.Array:
+    """`array` with zeros at the end of `axis`, up to a multiple of `LANES`, unless it is tiny."""
+    length, filling = array.shape[axis], [(0, 0)] * array.ndim
+    filling[axis] = (0, -length % LANES if length > LANES // 4 else 0)
+    return jnp.pad(array, filling)

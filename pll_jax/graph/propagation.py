@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
+from pll_jax._blocks import to_whole_vectors
 from pll_jax.data.masks import normalise_on
 from pll_jax.graph.neighbours import Neighbours
 from pll_jax.graph.solvers import fixed_point
@@ -56,10 +57,12 @@ def propagate(
         mu: The weight of a row's neighbours against its own source. May be traced.
         start: A guess at F, such as the solution for similar sources.
     """
+    classes, start = sources.shape[1], sources if start is None else start
+    sources, start = to_whole_vectors(sources, 1), to_whole_vectors(start, 1)
 
     def sweep(labels: jax.Array) -> jax.Array:
         return (sources + mu * neighbour_sum(graph, labels)) / (1 + mu)
 
     # The error left after a sweep is about mu times the change that it made.
     tolerance = jnp.linalg.norm(sources) * jnp.maximum(_ERROR / (1 + mu), _ROUNDING)
-    return fixed_point(sweep, sources if start is None else start, tolerance, _MOST_SWEEPS)
+    return fixed_point(sweep, start, tolerance, _MOST_SWEEPS)[:, :classes]

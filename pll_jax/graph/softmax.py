@@ -65,10 +65,10 @@ def improve(
     descent: Descent, whitened: Whitened, targets: jax.Array, ridge: ArrayLike, steps: int
 ) -> Descent:
     """At most `steps` further steps towards the best fit of (q, n) `targets`."""
-    mass = targets.sum(axis=0)
+    mass, stiffness = targets.sum(axis=0), ridge * _matmul(whitened.basis.T, whitened.basis)
 
     def objective(point: jax.Array) -> tuple[jax.Array, jax.Array]:
-        logits, theta = whitened.logits(point), whitened.theta(point)
+        logits, shrinkage = whitened.logits(point), _matmul(stiffness, point)
         # Neither `where` changes a result. Each stops XLA from merging a product with the
         # reduction after it, which makes both several times slower on a CPU.
         shifted = logits - jnp.where(mass > 0, logits.max(axis=0), 0)
@@ -77,7 +77,6 @@ def improve(
         agreement = jnp.where(targets != 0, targets * shifted, 0).sum(axis=0)
         loss = (mass * jnp.log(total) - agreement).sum()
         slope = _matmul(whitened.features, (odds * (mass / total) - targets).T)
-        penalty = ridge / 2 * (theta**2).sum()
-        return loss + penalty, slope + ridge * _matmul(whitened.basis.T, theta)
+        return loss + (point * shrinkage).sum() / 2, slope + shrinkage
 
     return descend(objective, descent, _TOLERANCE, steps)

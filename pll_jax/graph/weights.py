@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from pll_jax._blocks import LANES, map_blocks
+from pll_jax._blocks import LANES, map_blocks, to_whole_vectors
 from pll_jax.graph.neighbours import Neighbours
 
 _BLOCK_CELLS = 2**15  # A block stays in cache through all its pivots.
@@ -74,11 +74,11 @@ def _lengths(rows: jax.Array) -> jax.Array:
 
 
 def _solve(targets: jax.Array, bases: jax.Array) -> jax.Array:
-    rows, k, width = bases.shape
+    rows, k, _ = bases.shape
     vectors = jnp.concatenate([bases, targets[:, None]], axis=1)
     lengths = _lengths(vectors)
     start = _Tableau(
-        vectors=jnp.pad(vectors / lengths[..., None], ((0, 0), (0, 0), (0, -width % LANES))),
+        vectors=to_whole_vectors(vectors / lengths[..., None], 2),
         table=jnp.zeros((k + 1, k + 1, rows), lengths.dtype),
         active=jnp.zeros((k + 1, rows), bool),
         weights=jnp.zeros_like(lengths.T),

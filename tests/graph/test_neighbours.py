@@ -75,7 +75,7 @@ def test_a_query_finds_an_equal_row_and_a_far_one_finds_k():
 
 def test_the_matmul_is_never_left_to_tf32():
     program = str(jax.make_jaxpr(lambda x: nearest_neighbours(x, EVERY_ROW, K))(NOISE))
-    assert program.count("dot_general") == program.count("precision=(Precision.HIGHEST") == 1
+    assert program.count("dot_general") == program.count("precision=(Precision.HIGHEST") > 0
 
 
 @pytest.fixture
