@@ -7,7 +7,8 @@ import numpy as np
 SCALINGS = ("none", "standard", "minmax", "global", "unit", "sphere", "rank", "root")
 
 _MOST_KNOTS = 512
-_BLOCK_CELLS = 2**20  # Work is done in float64, a block of rows at a time.
+_BLOCK_CELLS = 2**16  # Work is done in float64, on a block of rows that stays in cache.
+_RANK_BLOCK_CELLS = 2**20  # `rank` goes through a block column by column.
 # Keeps squared distances to a far query inside float32.
 _LIMIT = 1e15
 
@@ -24,7 +25,7 @@ class Scaler(NamedTuple):
     def __call__(self, features: np.ndarray) -> np.ndarray:
         """Scale (n, d) features; float32."""
         scaled = np.empty(features.shape, np.float32)
-        for rows in _blocks(features):
+        for rows in _blocks(features, self.kind):
             block = (self._reshaped(features[rows]) - self.shift) / self.scale
             if self.kind in ("unit", "sphere"):
                 length = np.linalg.norm(block, axis=1, keepdims=True)
@@ -77,7 +78,7 @@ def _moments(scaler: Scaler, features: np.ndarray) -> tuple[np.ndarray, ...]:
     # Measured from the first row, a constant column has a variance of exactly 0.
     origin = scaler._reshaped(features[:1])[0]
     total, squares, low, high = np.zeros((4, features.shape[1]))
-    for rows in _blocks(features):
+    for rows in _blocks(features, scaler.kind):
         block = scaler._reshaped(features[rows]) - origin
         total += block.sum(axis=0)
         squares += np.einsum("ij,ij->j", block, block)
@@ -92,6 +93,6 @@ def _medians(features: np.ndarray) -> np.ndarray:
     return np.array([np.median(values) if values.size else 0 for values in present], np.float64)
 
 
-def _blocks(features: np.ndarray) -> list[slice]:
-    size = max(1, _BLOCK_CELLS // features.shape[1])
+def _blocks(features: np.ndarray, kind: str) -> list[slice]:
+    size = max(1, (_RANK_BLOCK_CELLS if kind == "rank" else _BLOCK_CELLS) // features.shape[1])
     return [slice(start, start + size) for start in range(0, len(features), size)]
