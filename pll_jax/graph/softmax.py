@@ -12,6 +12,7 @@ from pll_jax.graph.solvers import Descent, descend, start_descent
 _CURVATURE = 0.1  # A typical p (1 - p).
 _LEAST_EIGENVALUE = 1e-6  # Anything smaller is rounding, in a matrix with a unit diagonal.
 _TOLERANCE = 1e-6
+_TILE = 4  # A CPU's thin matmul takes so many classes at a time, and is slow on a remainder.
 
 _matmul = partial(jnp.matmul, precision="highest")
 
@@ -66,6 +67,7 @@ def improve(
 ) -> Descent:
     """At most `steps` further steps towards the best fit of (q, n) `targets`."""
     mass, stiffness = targets.sum(axis=0), ridge * _matmul(whitened.basis.T, whitened.basis)
+    filling = jnp.zeros((-len(targets) % _TILE, len(mass)), targets.dtype)
 
     def objective(point: jax.Array) -> tuple[jax.Array, jax.Array]:
         logits, shrinkage = whitened.logits(point), _matmul(stiffness, point)
@@ -76,7 +78,8 @@ def improve(
         total = odds.sum(axis=0)
         agreement = jnp.where(targets != 0, targets * shifted, 0).sum(axis=0)
         loss = (mass * jnp.log(total) - agreement).sum()
-        slope = _matmul(whitened.features, (odds * (mass / total) - targets).T)
+        misfit = jnp.vstack([odds * (mass / total) - targets, filling])
+        slope = _matmul(whitened.features, misfit.T)[:, : len(targets)]
         return loss + (point * shrinkage).sum() / 2, slope + shrinkage
 
     return descend(objective, descent, _TOLERANCE, steps)
