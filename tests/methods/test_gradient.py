@@ -16,6 +16,7 @@ from pll_jax import InputError, LossMethod, losses
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.masks import uniform_on
 from pll_jax.methods.gradient import GradientMethod
+from pll_jax.models import Linear
 from tests.losses import reference
 from tests.problems import blobs
 
@@ -165,6 +166,23 @@ def test_an_mlps_parameters_have_flaxs_layout():
         x = np.maximum(x * norm["scale"] + norm["bias"], 0)
     logits = x @ params["output"]["weight"].T + params["output"]["bias"].T
     assert_allclose(runs.predict_proba(X)[0, 0], softmax(logits, axis=1), atol=2e-3)
+
+
+class FlaxMLP(nn.Module):
+    @nn.compact
+    def __call__(self, x, train):
+        for _ in range(2):
+            x = nn.Dense(7, use_bias=False, kernel_init=nn.initializers.xavier_uniform())(x)
+            x = nn.relu(nn.BatchNorm(not train, momentum=0.9, epsilon=1e-5)(x))
+        return Linear(4, name="output")(x)
+
+
+def test_the_mlp_trains_as_one_of_flaxs_own_layers_does():
+    def trained(model):
+        method = pll_jax.method("cc", model=model, hidden="7x7", **RECIPE)
+        return method.export(first_and_last(method)[1], ROWS, None)
+
+    jax.tree.map(lambda a, b: assert_allclose(a, b, atol=1e-5), trained("mlp"), trained(FlaxMLP()))
 
 
 class Regularised(nn.Module):
