@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from pll_jax._blocks import LANES, map_blocks
-from pll_jax.graph.ranking import largest, largest_in_turn, padded_length
+from pll_jax.graph.ranking import largest, largest_of_all, padded_length
 
 _BLOCK_CELLS = 2**23  # Distances held at once.
 _LEAST_BLOCK = 64  # Fewer queries would starve the matmul.
@@ -83,7 +83,7 @@ def _search(
     def nearest(squares: jax.Array, rows: jax.Array, excluded: jax.Array) -> Neighbours:
         allowed = valid[rows] & (rows != excluded)
         squares = jnp.where(allowed, jnp.minimum(squares, _FAR), jnp.inf)
-        places = largest_in_turn(-squares.astype(jnp.float32), k)
+        places = largest_of_all(-squares.astype(jnp.float32), k)
         squares, rows = (jnp.take_along_axis(x, places, axis=0).T for x in (squares, rows))
         return Neighbours(jnp.where(squares < jnp.inf, rows, 0), jnp.sqrt(squares))
 

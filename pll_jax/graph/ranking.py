@@ -1,7 +1,10 @@
-"""The few largest entries of many columns. On a CPU, `jax.lax.top_k` takes twice as long."""
+"""The largest entries of many columns. For a few, `jax.lax.top_k` takes a CPU twice as long."""
 
 import jax
 import jax.numpy as jnp
+
+_GROUP = 16
+_MOST_PASSES = 24
 
 
 def largest(scores: jax.Array, count: int) -> jax.Array:
@@ -9,44 +12,49 @@ def largest(scores: jax.Array, count: int) -> jax.Array:
 
     n must come from `padded_length`.
     """
-    (length, columns), group = scores.shape, _group_size(count)
+    length, columns = scores.shape
     if _is_short(length, count):
-        return largest_in_turn(scores, count)
+        return largest_of_all(scores, count)
     # The best scores lie in the groups with the best maxima.
-    groups = largest(scores.reshape(-1, group, columns).max(axis=1), count)
-    places = (groups[:, None] * group + _places(group)).reshape(-1, columns)
+    groups = largest(scores.reshape(-1, _GROUP, columns).max(axis=1), count)
+    if count > _MOST_PASSES:
+        groups = jnp.sort(groups, axis=0)  # top_k settles a tie by position.
+    places = (groups[:, None] * _GROUP + _places(_GROUP)).reshape(-1, columns)
     inside = jnp.take_along_axis(scores, places, axis=0, mode="promise_in_bounds")
-    return largest_in_turn(inside, count, places)
+    return _best(inside, places, count)
 
 
-def largest_in_turn(scores: jax.Array, count: int, places: jax.Array | None = None) -> jax.Array:
-    """As `largest`, by a pass for each place, for any n from `count` on. NaN counts as lowest."""
-    names = _places(len(scores)) if places is None else places
-
-    def take_best(left: jax.Array, _: None) -> tuple[jax.Array, jax.Array]:
-        place = jnp.where(left == left.max(axis=0), names, jnp.iinfo(jnp.int32).max).min(axis=0)
-        return jnp.where(names == place, -jnp.inf, left), place
-
-    lowest = jnp.finfo(scores.dtype).min  # -inf marks what is taken.
-    return jax.lax.scan(take_best, jnp.where(scores > lowest, scores, lowest), length=count)[1]
+def largest_of_all(scores: jax.Array, count: int) -> jax.Array:
+    """As `largest`, for any n from `count` on. It is slower if n is large, but compiles sooner."""
+    return _best(scores, _places(len(scores)), count)
 
 
 def padded_length(length: int, count: int) -> int:
     """The least length from `length` on that divides into groups as often as that pays."""
     if _is_short(length, count):
         return max(length, count)
-    group = _group_size(count)
-    return group * padded_length(-(-length // group), count)
-
-
-def _group_size(count: int) -> int:
-    """The passes within the best groups cost count squared times this."""
-    return 16 if count <= 16 else 4
+    return _GROUP * padded_length(-(-length // _GROUP), count)
 
 
 def _is_short(length: int, count: int) -> bool:
-    return length <= 2 * count * _group_size(count)
+    return length <= 2 * count * _GROUP
 
 
 def _places(length: int) -> jax.Array:
     return jnp.arange(length, dtype=jnp.int32)[:, None]
+
+
+def _best(scores: jax.Array, places: jax.Array, count: int) -> jax.Array:
+    """The `places` of the largest scores. A NaN counts as the lowest."""
+    lowest = jnp.finfo(scores.dtype).min  # -inf marks what is taken.
+    scores = jnp.where(scores > lowest, scores, lowest)
+    if count > _MOST_PASSES:
+        # Without the barrier XLA may merge top_k with its consumers into a full sort.
+        _, best = jax.lax.optimization_barrier(jax.lax.top_k(scores.T, count))
+        return jnp.take_along_axis(places, best.T, axis=0)
+
+    def take_best(left: jax.Array, _: None) -> tuple[jax.Array, jax.Array]:
+        place = jnp.where(left == left.max(axis=0), places, jnp.iinfo(jnp.int32).max).min(axis=0)
+        return jnp.where(places == place, -jnp.inf, left), place
+
+    return jax.lax.scan(take_best, scores, length=count)[1]
