@@ -10,16 +10,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pll_jax.data.dataset import TrainingSet
-from pll_jax.data.scalers import Scaler, fit_scaler
+from pll_jax.data.scalers import Scaler
 from pll_jax.study import metrics, programs
-from pll_jax.study.fitted import Member, bare, pad_rows
+from pll_jax.study.fitted import Member, bare
 from pll_jax.study.hardware import Hardware
+from pll_jax.study.inputs import Prepared
 from pll_jax.study.planning import Batch
-from pll_jax.study.programs import LaneInputs, Shape
+from pll_jax.study.programs import Shape
 from pll_jax.study.runs import Outcome, Run, Wanted
-
-_PREPARE, _INIT, _STEP = range(3)
 
 
 class Checkpoint(NamedTuple):
@@ -51,7 +49,13 @@ class BatchTrainer:
     """Holds one batch's arrays on the device, and trains it block by block."""
 
     def __init__(
-        self, batch: Batch, runs: Sequence[Run], wanted: Wanted, hardware: Hardware, code: str
+        self,
+        batch: Batch,
+        runs: Sequence[Run],
+        prepared: Prepared,
+        wanted: Wanted,
+        hardware: Hardware,
+        code: str,
     ) -> None:
         self._lanes = [[runs[position] for position in lane] for lane in batch.lanes]
         self._wanted = wanted
@@ -67,7 +71,7 @@ class BatchTrainer:
         if mesh is not None:
             self._placement = jax.NamedSharding(mesh, jax.sharding.PartitionSpec("lanes"))
 
-        self._scalers, inputs = zip(*(_inputs(lane[0], batch) for lane in self._lanes), strict=True)
+        self._scalers, inputs = zip(*prepared, strict=True)
         methods, varying = _stacked_settings(self._lanes, batch.width)
         self._shape = Shape(
             count,
@@ -114,30 +118,6 @@ class BatchTrainer:
         sizes = (self._shape.lanes, self._shape.settings)
         present = sum(size > 1 for size in sizes)
         return jax.tree.map(lambda x: x.reshape(*sizes, *x.shape[present:]), jax.device_get(tree))
-
-
-def _key(run: Run, purpose: int) -> np.ndarray:
-    """Random bits that depend on the seed, the split and the purpose, and on nothing else."""
-    entropy = [run.seed, purpose, len(run.split.path), *run.split.path]
-    return np.random.SeedSequence(entropy).generate_state(2)
-
-
-def _inputs(run: Run, batch: Batch) -> tuple[Scaler, LaneInputs]:
-    """Scale and pad a lane's rows, and prepare what its settings share."""
-    data, split = run.data, run.split
-    features = data.features[split.train]
-    scaler = fit_scaler(run.method.scaling, features, fill_missing=data.allow_missing)
-    features = pad_rows(scaler(features), batch.train_rows)
-    candidates = pad_rows(data.candidates[split.train], batch.train_rows)
-    training = jax.device_put(TrainingSet(features, candidates))  # type: ignore[arg-type]
-    held_out = None
-    if batch.test_rows and not run.leaves_one_out:
-        # Padded with copies of a real row, since a user's network may give NaN for zeros.
-        rows = pad_rows(split.test, batch.test_rows, split.test[0])
-        held_out = TrainingSet(scaler(data.features[rows]), data.candidates[rows])  # type: ignore[arg-type]
-    key = jax.random.wrap_key_data(_key(run, _PREPARE), impl="threefry2x32")  # type: ignore[arg-type]
-    shared = run.method.prepare(key, training)
-    return scaler, LaneInputs(_key(run, _INIT), _key(run, _STEP), training, shared, held_out)  # type: ignore[arg-type]
 
 
 def _stacked_settings(lanes: list[list[Run]], width: int) -> tuple[list[Any], tuple[bool, ...]]:

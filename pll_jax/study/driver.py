@@ -16,6 +16,7 @@ from pll_jax.errors import UnsuitableDataError
 from pll_jax.study import hardware, identity
 from pll_jax.study.batch import BatchTrainer, Checkpoint
 from pll_jax.study.fitted import precision_of
+from pll_jax.study.inputs import Preparer
 from pll_jax.study.planning import Batch, lanes_of, plan
 from pll_jax.study.progress import Progress
 from pll_jax.study.runs import Outcome, Run, Wanted
@@ -146,6 +147,10 @@ class _Job:
     codes: list[str]
     stop: threading.Event = dataclasses.field(default_factory=threading.Event)
     bar: Progress = dataclasses.field(init=False)
+    prepare: Preparer = dataclasses.field(init=False)
+
+    def __post_init__(self) -> None:
+        self.prepare = Preparer(self.runs)
 
     def run(
         self, batches: list[Batch], skipped: Collection[int], title: str, progress: bool | None
@@ -190,8 +195,9 @@ class _Job:
     def _train(self, batch: Batch, name: str) -> list[Outcome]:
         if batch.refusal:
             raise UnsuitableDataError(batch.refusal)
+        code = self.codes[batch.positions[0]]
         trainer = BatchTrainer(
-            batch, self.runs, self.wanted, self.hardware, self.codes[batch.positions[0]]
+            batch, self.runs, self.prepare(batch), self.wanted, self.hardware, code
         )
         point = trainer.start()
         if self.store and (saved := self.store.restore(name)):

@@ -30,6 +30,7 @@ _NUMERICAL_SOURCES = (
     "methods/*.py",
     "study/batch.py",
     "study/fitted.py",
+    "study/inputs.py",
     "study/metrics.py",
     "study/portfolio.py",
     "study/programs.py",

@@ -6,7 +6,7 @@ import collections
 import dataclasses
 import itertools
 import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import jax
@@ -48,12 +48,17 @@ class Batch:
         return dataclasses.replace(self, lanes=left, width=max(map(len, left))) if left else None
 
 
+def lane_key(run: Run) -> Hashable:
+    """Equal for runs that share their scaled rows, their `prepare` and their batch order."""
+    method, data, split, seed = run
+    rows = (id(data), id(split.train), id(split.test), split.path)
+    return _statics(method), rows, seed, method.scaling
+
+
 def lanes_of(runs: Sequence[Run], positions: Iterable[int]) -> list[Lane]:
-    lanes: dict[Any, list[int]] = collections.defaultdict(list)
+    lanes: dict[Hashable, list[int]] = collections.defaultdict(list)
     for position in positions:
-        method, data, split, seed = runs[position]
-        rows = (id(data), id(split.train), id(split.test), split.path)
-        lanes[_statics(method), rows, seed, method.scaling].append(position)
+        lanes[lane_key(runs[position])].append(position)
     return [tuple(lane) for lane in lanes.values()]
 
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import pll_jax
 from pll_jax import Dataset, InputError, LossMethod, PLLWarning, losses
 from pll_jax.data import splits
-from pll_jax.study import hardware, planning
+from pll_jax.study import hardware, inputs, planning
 from pll_jax.study.driver import Driver
 from pll_jax.study.runs import Run, Wanted
 from tests.problems import blobs
@@ -112,6 +112,20 @@ def test_a_study_over_budget_splits_itself_and_gives_the_same_results():
     assert sorted(p for batch in batches for p in batch.positions) == list(range(40))
     whole_and_split = (pll_jax.train(BC, DATA, seeds=3, grid=GRID, memory=m) for m in (None, 4e4))
     assert_same(*(runs.params for runs in whole_and_split), atol=1e-5)
+
+
+def test_the_batches_of_a_lane_scale_its_rows_once(monkeypatch):
+    scalings, fit_scaler = [], inputs.fit_scaler
+
+    def observed(kind, *args, **options):
+        scalings.append(kind)
+        return fit_scaler(kind, *args, **options)
+
+    monkeypatch.setattr(inputs, "fit_scaler", observed)
+    monkeypatch.setattr(hardware.Hardware, "threads", 1)
+    grid = {"scaling": ["standard", "minmax"], "learning_rate": np.arange(1, 21) / 100}
+    pll_jax.train(BC, DATA, grid=grid, memory="40KB")
+    assert scalings == ["standard", "minmax"]
 
 
 def test_a_run_that_cannot_fit_is_refused_in_words():

@@ -1,0 +1,64 @@
+"""What the settings of a lane share: scaled and padded rows, random keys and `prepare`."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Hashable, Sequence
+
+import jax
+import numpy as np
+
+from pll_jax.data.dataset import TrainingSet
+from pll_jax.data.scalers import Scaler, fit_scaler
+from pll_jax.study.fitted import pad_rows
+from pll_jax.study.planning import Batch, lane_key
+from pll_jax.study.programs import LaneInputs
+from pll_jax.study.runs import Run
+
+Prepared = list[tuple[Scaler, LaneInputs]]
+
+_PREPARE, _INIT, _STEP = range(3)
+
+
+class Preparer(threading.local):
+    """Each thread keeps its latest lane, since a wide one is trained as several batches."""
+
+    def __init__(self, runs: Sequence[Run]) -> None:
+        self._runs = runs
+        self._latest: dict[Hashable, Prepared] = {}
+
+    def __call__(self, batch: Batch) -> Prepared:
+        """The scaler and the inputs of each lane."""
+        firsts = [self._runs[lane[0]] for lane in batch.lanes]
+        key = (*map(lane_key, firsts), batch.train_rows, batch.test_rows)
+        if key in self._latest:
+            return self._latest[key]
+        self._latest.clear()  # The budget has no room for both.
+        prepared = [_inputs(run, batch) for run in firsts]
+        if len(prepared) == 1:  # Several are stacked into a copy.
+            self._latest[key] = prepared
+        return prepared
+
+
+def _key(run: Run, purpose: int) -> np.ndarray:
+    """Random bits that depend on the seed, the split and the purpose, and on nothing else."""
+    entropy = [run.seed, purpose, len(run.split.path), *run.split.path]
+    return np.random.SeedSequence(entropy).generate_state(2)
+
+
+def _inputs(run: Run, batch: Batch) -> tuple[Scaler, LaneInputs]:
+    """Scale and pad a lane's rows, and prepare what its settings share."""
+    data, split = run.data, run.split
+    features = data.features[split.train]
+    scaler = fit_scaler(run.method.scaling, features, fill_missing=data.allow_missing)
+    features = pad_rows(scaler(features), batch.train_rows)
+    candidates = pad_rows(data.candidates[split.train], batch.train_rows)
+    training = jax.device_put(TrainingSet(features, candidates))  # type: ignore[arg-type]
+    held_out = None
+    if batch.test_rows and not run.leaves_one_out:
+        # Padded with copies of a real row, since a user's network may give NaN for zeros.
+        rows = pad_rows(split.test, batch.test_rows, split.test[0])
+        held_out = TrainingSet(scaler(data.features[rows]), data.candidates[rows])  # type: ignore[arg-type]
+    key = jax.random.wrap_key_data(_key(run, _PREPARE), impl="threefry2x32")  # type: ignore[arg-type]
+    shared = run.method.prepare(key, training)
+    return scaler, LaneInputs(_key(run, _INIT), _key(run, _STEP), training, shared, held_out)  # type: ignore[arg-type]
