@@ -43,10 +43,10 @@ def test_neighbours_are_exact_and_never_the_row_itself(kind):
 
 
 def test_many_rows_are_exact_in_blocks_and_need_no_square_array():
-    features = np.random.default_rng(0).normal(size=(6001, 4)).astype(np.float32)
+    features = np.random.default_rng(0).normal(size=(12_001, 4)).astype(np.float32)
     valid = np.ones(len(features), bool)
     search = nearest_neighbours.lower(features, valid, K).compile()
-    assert_exact(search(features, valid), features, np.arange(0, len(features), 20))
+    assert_exact(search(features, valid), features, np.arange(0, len(features), 40))
     assert search.memory_analysis().temp_size_in_bytes < len(features) ** 2
 
 
