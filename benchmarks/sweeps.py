@@ -98,13 +98,18 @@ def measure(name: str, case: Case) -> bool:
 
     jax.clear_caches()  # An earlier case may have compiled the same programs.
     cold, runs = timed(sweep)
-    warm = min(timed(sweep)[0] for _ in range(3))
+    shows_rate = method.settings["model"] == "mlp" and not case.on_gpu
+    # A machine's speed drifts, and a peak taken in one slow moment would flatter us.
+    repeats = [(timed(sweep)[0], matmul_peak() if shows_rate else 0) for _ in range(3)]
+    warm, peak = min(seconds for seconds, _ in repeats), max(peak for _, peak in repeats)
     count = runs.finite.size
-    print(f"{name}: {count} runs, cold {cold:.2f} s, warm {warm:.3f} s, {warm / count:.4f} s a run")
-    if method.settings["model"] == "mlp" and not case.on_gpu:
+    print(f"{name}: {count} runs, cold {cold:.2f} s, warm {warm:.3f} s, {warm / count:.3g} s each")
+    if shows_rate:
         widths = [data.num_features, *method.settings["hidden"], data.num_classes]
         rate = matmul_work(widths, cut * method.settings["epochs"] * count) / warm
-        print(f"  {rate / 1e9:.0f} GFLOP/s, {rate / matmul_peak():.0%} of the matmul peak")
+        print(
+            f"  {rate / 1e9:.0f} GFLOP/s, {rate / peak:.0%} of the matmul peak of {peak / 1e9:.0f}"
+        )
 
     picked = np.linspace(0, len(runs.settings) - 1, BASELINE_RUNS + 2).round().astype(int)[1:-1]
     predictions = runs.predict_proba(test.features)[picked]
