@@ -26,6 +26,7 @@ class Whitened(NamedTuple):
 
     features: jax.Array  # (d, n)
     basis: jax.Array  # (d, d): theta = basis @ point
+    stiffness: jax.Array  # (d, d): the penalty's gradient is stiffness @ point
 
     def logits(self, point: jax.Array) -> jax.Array:
         # The barrier keeps the transpose out of the product, which a CPU would do more slowly.
@@ -49,7 +50,7 @@ def fit_softmax(
     """
     whitened = whiten(features, ridge)
     start = start_descent(jnp.zeros((features.shape[1], targets.shape[1]), whitened.basis.dtype))
-    return whitened.theta(improve(start, whitened, targets.T, ridge, steps).point)
+    return whitened.theta(improve(start, whitened, targets.T, steps).point)
 
 
 def whiten(features: jax.Array, ridge: ArrayLike) -> Whitened:
@@ -59,18 +60,17 @@ def whiten(features: jax.Array, ridge: ArrayLike) -> Whitened:
     hessian = _CURVATURE * _matmul(scaled.T, scaled) + jnp.diag(ridge / scales**2)
     values, vectors = jnp.linalg.eigh(hessian)
     rotation = vectors / jnp.sqrt(jnp.maximum(values, _LEAST_EIGENVALUE))
-    return Whitened(_matmul(rotation.T, scaled.T), rotation / scales[:, None])
+    basis = rotation / scales[:, None]
+    return Whitened(_matmul(rotation.T, scaled.T), basis, _matmul(basis.T, basis) * ridge)
 
 
-def improve(
-    descent: Descent, whitened: Whitened, targets: jax.Array, ridge: ArrayLike, steps: int
-) -> Descent:
+def improve(descent: Descent, whitened: Whitened, targets: jax.Array, steps: int) -> Descent:
     """At most `steps` further steps towards the best fit of (q, n) `targets`."""
-    mass, stiffness = targets.sum(axis=0), ridge * _matmul(whitened.basis.T, whitened.basis)
+    mass = targets.sum(axis=0)
     filling = jnp.zeros((-len(targets) % _TILE, len(mass)), targets.dtype)
 
     def objective(point: jax.Array) -> tuple[jax.Array, jax.Array]:
-        logits, shrinkage = whitened.logits(point), _matmul(stiffness, point)
+        logits, shrinkage = whitened.logits(point), _matmul(whitened.stiffness, point)
         # Neither `where` changes a result. Each stops XLA from merging a product with the
         # reduction after it, which makes both several times slower on a CPU.
         shifted = logits - jnp.where(mass > 0, logits.max(axis=0), 0)

@@ -78,7 +78,7 @@ class PPPLL(Method):
     ) -> tuple[State, Metrics]:
         spread = propagate(shared, state.beliefs, mu=self.mu, start=state.spread)
         labels = normalise_on(spread, data.candidates)
-        descent = improve(state.descent, state.whitened, labels.T, self.ridge, _LBFGS_STEPS)
+        descent = improve(state.descent, state.whitened, labels.T, _LBFGS_STEPS)
         logits = state.whitened.logits(descent.point)
         beliefs = jax.nn.softmax(logits, axis=0, where=data.candidates.T).T
         change = ((beliefs - state.beliefs) ** 2).sum()
