@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from pll_jax._blocks import LANES, map_blocks
 from pll_jax.graph.ranking import largest, largest_of_all, padded_length
 
-_BLOCK_CELLS = 2**23  # Distances held at once.
+_BLOCK_CELLS = 2**21  # Distances held at once.
 _LEAST_BLOCK = 64  # Fewer queries would starve the matmul.
 _CPU_BLOCK = 128  # More would leave the cache.
 _SPARE = 3  # Shortlisted beyond k: the row itself, and two that rounding may have misplaced.

@@ -43,10 +43,10 @@ def test_neighbours_are_exact_and_never_the_row_itself(kind):
 
 
 def test_many_rows_are_exact_in_blocks_and_need_no_square_array():
-    features = np.random.default_rng(0).normal(size=(12_001, 4)).astype(np.float32)
+    features = np.random.default_rng(0).normal(size=(6001, 4)).astype(np.float32)
     valid = np.ones(len(features), bool)
     search = nearest_neighbours.lower(features, valid, K).compile()
-    assert_exact(search(features, valid), features, np.arange(0, len(features), 40))
+    assert_exact(search(features, valid), features, np.arange(0, len(features), 20))
     assert search.memory_analysis().temp_size_in_bytes < len(features) ** 2
 
 
@@ -75,7 +75,7 @@ def test_a_query_finds_an_equal_row_and_a_far_one_finds_k():
 
 def test_the_matmul_is_never_left_to_tf32():
     program = str(jax.make_jaxpr(lambda x: nearest_neighbours(x, EVERY_ROW, K))(NOISE))
-    assert program.count("dot_general") == program.count("precision=(Precision.HIGHEST") > 0
+    assert program.count("dot_general") == program.count("precision=(Precision.HIGHEST") == 2
 
 
 @pytest.fixture

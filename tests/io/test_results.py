@@ -40,10 +40,10 @@ def test_a_rerun_trains_only_what_is_new(tmp_path):
     assert compare(tmp_path, rates=(0.01, 0.1), seeds=2).reused_runs == 55
 
 
-def test_a_record_says_what_was_run_and_where(tmp_path):
+def test_a_record_says_what_was_run_and_where(tmp_path, a_file_for_each_fold):
     compare(tmp_path)
     content = json.loads(next(tmp_path.glob("runs/*.json")).read_text())
-    record = content["runs"][0]
+    (record,) = content["runs"]
     assert (record["setting"]["learning_rate"], record["seed"]) == (0.1, 0)
     assert (record["split"]["train_rows"], len(record["history"]["loss"])) == (72, 30)
     assert 0.5 < record["metrics"]["accuracy"] <= 1
@@ -77,7 +77,9 @@ def test_a_users_loss_is_known_by_what_it_computes(tmp_path):
     assert [reused(np.array([1, 1, 1, last])) for last in (1.0, 2.0, 1.0)] == [0, 0, 5]
 
 
-def test_an_interrupted_run_carries_on_from_its_checkpoint(tmp_path, monkeypatch):
+def test_an_interrupted_run_carries_on_from_its_checkpoint(
+    tmp_path, monkeypatch, a_file_for_each_fold
+):
     unbroken, advance, first_steps = compare(None), programs.advance, []
 
     def interrupted_in_the_last_block(shape, method, lane, state, first, curves):
@@ -95,7 +97,7 @@ def test_an_interrupted_run_carries_on_from_its_checkpoint(tmp_path, monkeypatch
         compare(tmp_path)
     monkeypatch.setattr(programs, "advance", observed)
     assert without_timing(compare(tmp_path).rows) == without_timing(unbroken.rows)
-    assert first_steps.count(0) < first_steps.count(20)
+    assert first_steps.count(0) < first_steps.count(20) == 5
     assert not list(tmp_path.glob("checkpoints/*"))
 
 
