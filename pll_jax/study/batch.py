@@ -76,6 +76,7 @@ class BatchTrainer:
         self._shape = Shape(
             count,
             batch.width,
+            batch.block,
             varying,
             hardware.on_cpu,
             mesh,
@@ -99,7 +100,7 @@ class BatchTrainer:
                 *self._arguments, point.state, np.int32(point.steps), self._curves
             )
             history, settled = self._to_host(block)
-            steps = point.steps + programs.block_length(self.steps)
+            steps = point.steps + self._shape.block
             point = Checkpoint(steps, state, [*point.history, history])
             if settled.all() or steps == self.steps:
                 break

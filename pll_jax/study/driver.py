@@ -164,15 +164,21 @@ class _Job:
     def _in_threads(self, batches: list[Batch]) -> dict[int, Outcome]:
         fit_in_memory = self.hardware.memory // max(1, *(batch.memory for batch in batches))
         threads = max(1, min(self.hardware.threads, len(batches), fit_in_memory))
+        # Batches that would be left for a last round, with cores idle, join the first instead.
+        spare = len(batches) % threads
+        crowd = threads + spare if threads + spare <= fit_in_memory else threads
+        pool, extra = futures.ThreadPoolExecutor(threads), futures.ThreadPoolExecutor(threads)
         outcomes: dict[int, Outcome] = {}
-        with futures.ThreadPoolExecutor(threads) as pool:
-            tasks = [pool.submit(self._complete, batch, threads) for batch in batches]
-            try:
-                for task in futures.as_completed(tasks):
-                    outcomes |= task.result()
-            finally:
-                self.stop.set()
-                pool.shutdown(cancel_futures=True)
+        try:
+            tasks = [pool.submit(self._complete, batch, crowd) for batch in batches[:threads]]
+            tasks += [extra.submit(self._complete, each, crowd) for each in batches[threads:crowd]]
+            tasks += [pool.submit(self._complete, batch, threads) for batch in batches[crowd:]]
+            for task in futures.as_completed(tasks):
+                outcomes |= task.result()
+        finally:
+            self.stop.set()
+            pool.shutdown(cancel_futures=True)
+            extra.shutdown()
         return outcomes
 
     def _complete(self, batch: Batch, threads: int) -> dict[int, Outcome]:

@@ -21,6 +21,9 @@ Lane = tuple[int, ...]  # Positions of runs that share data, split, seed, scalin
 
 # Past this many bytes of settings, a CPU core gains nothing more from merging them.
 _CPU_LANE_BYTES = 32 * 2**20
+_MOST_STEPS_PER_BLOCK = 10
+# Rows times bytes of settings that take a core about half a second to train for one epoch.
+_CPU_BLOCK_WORK = 5e11
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Batch:
     train_rows: int
     test_rows: int
     memory: int  # Bytes needed on each device.
+    block: int = 1  # Steps between returns to the host.
     brief: bool = False  # So little work that the user would mostly be waiting for the compiler.
     refusal: str | None = None
 
@@ -103,10 +107,10 @@ def _batches(
     train_rows = _rounded_up(rows)
     test_rows = _rounded_up(max(len(runs[lane[0]].split.test) for lane in lanes))
     features, classes = data.num_features, data.num_classes
-    shared, per_run = method.footprint(train_rows, features, classes)
+    shared, step_bytes = method.footprint(train_rows, features, classes)
     shared += 2 * (train_rows + test_rows) * (4 * features + classes)  # Host and device copies.
     outputs = 8 * classes * (test_rows + wanted.disambiguation * train_rows)
-    per_run += outputs
+    per_run = step_bytes + outputs
 
     if shared + per_run > hardware.memory:
         refusal = (
@@ -128,10 +132,23 @@ def _batches(
     # On a CPU, lanes gain nothing from vmap: they run in threads, or one per device.
     most = 1 if hardware.on_cpu else hardware.memory // lane_bytes
     per_device = _even_size(math.ceil(len(lanes) / devices), most)
+    # Between blocks a study can stop, and threads take turns on the cores.
+    work = train_rows * width * step_bytes if hardware.on_cpu else 0
+    block = _block_length(method.steps, work)
     return [
-        Batch(chunk, width, train_rows, test_rows, per_device * lane_bytes, brief)
+        Batch(chunk, width, train_rows, test_rows, per_device * lane_bytes, block, brief)
         for chunk in _chunks(lanes, per_device * devices)
     ]
+
+
+def _block_length(steps: int, work_per_step: int) -> int:
+    """A divisor of `steps`, so that one length compiles.
+
+    It also divides the longest block, at a multiple of which an earlier checkpoint may stand.
+    """
+    longest = max(n for n in range(1, _MOST_STEPS_PER_BLOCK + 1) if steps % n == 0)
+    divisors = (n for n in range(1, longest + 1) if longest % n == 0)
+    return max((n for n in divisors if n * work_per_step <= _CPU_BLOCK_WORK), default=1)
 
 
 def _rounded_up(rows: int) -> int:

@@ -22,8 +22,6 @@ from pll_jax.methods.base import Method
 from pll_jax.study.fitted import PREDICTION_ROWS, UNOPTIMISED
 from pll_jax.study.runs import Wanted
 
-_MOST_STEPS_PER_BLOCK = 10
-
 
 class LaneInputs(NamedTuple):
     """What the settings of one lane share."""
@@ -40,17 +38,13 @@ class Shape(NamedTuple):
 
     lanes: int
     settings: int
+    block: int  # Steps in one call of `advance`.
     varying: tuple[bool, ...]  # Which leaves of the method have a settings axis.
     on_cpu: bool
     mesh: jax.sharding.Mesh | None
     leaves_one_out: bool
     brief: bool  # Whether compiling `start` and `finish` takes longer than running them.
     code: str  # A hash of the user's code, so that editing a helper or a global compiles anew.
-
-
-def block_length(steps: int) -> int:
-    """Steps per call of `advance`. It divides `steps`, so that one length compiles."""
-    return max(n for n in range(1, _MOST_STEPS_PER_BLOCK + 1) if steps % n == 0)
 
 
 def _program(*, repeats: bool = False, **jit_options: Any) -> Callable[..., Callable[..., Any]]:
@@ -116,7 +110,7 @@ def advance(
             blank = jax.tree.map(jnp.zeros_like, traced_once.eval_shape(state, index)[1])
             return jax.lax.cond(settled, lambda state, _: (state, blank), traced_once, state, index)
 
-        indices = first + jnp.arange(block_length(method.steps))
+        indices = first + jnp.arange(shape.block)
         state, history = jax.lax.scan(step_unless_settled, state, indices)
         return state, history, jnp.asarray(method.settled(state))
 

@@ -1,3 +1,5 @@
+import threading
+
 import jax
 import numpy as np
 import pytest
@@ -6,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import pll_jax
 from pll_jax import Dataset, InputError, LossMethod, PLLWarning, losses
 from pll_jax.data import splits
-from pll_jax.study import hardware, inputs, planning
+from pll_jax.study import hardware, inputs, planning, programs
 from pll_jax.study.driver import Driver
 from pll_jax.study.runs import Run, Wanted
 from tests.problems import blobs
@@ -126,6 +128,51 @@ def test_the_batches_of_a_lane_scale_its_rows_once(monkeypatch):
     grid = {"scaling": ["standard", "minmax"], "learning_rate": np.arange(1, 21) / 100}
     pll_jax.train(BC, DATA, grid=grid, memory="40KB")
     assert scalings == ["standard", "minmax"]
+
+
+@pytest.mark.parametrize(("room_for", "at_once"), [(9, 3), (2, 2)])
+def test_a_batch_left_over_joins_the_first_round_if_memory_allows(room_for, at_once, monkeypatch):
+    monkeypatch.setattr(hardware.Hardware, "on_cpu", True)
+    monkeypatch.setattr(hardware.Hardware, "threads", 2)
+    one_device = jax.local_devices()[:1]
+    monkeypatch.setattr(jax, "local_devices", lambda: one_device)
+    runs = [Run(BC, DATA, splits.whole(90), seed) for seed in range(5)]
+    (batch,) = planning.plan(runs, Wanted(), hardware.detect(), [0])
+    first_round, workers, start = threading.Barrier(at_once, timeout=60), set(), programs.start
+
+    def observed(*args):
+        if threading.current_thread() not in workers:
+            workers.add(threading.current_thread())
+            first_round.wait()
+        return start(*args)
+
+    monkeypatch.setattr(programs, "start", observed)
+    outcomes = Driver(memory=room_for * batch.memory).execute(runs, Wanted())
+    assert [outcome.finite for outcome in outcomes] == [True] * 5
+    assert len(workers) == at_once
+
+
+@pytest.mark.parametrize(
+    ("rows", "epochs", "on_cpu", "block"),
+    [(90, 30, True, 10), (90, 14, True, 7), (4000, 30, True, 2), (20_000, 30, True, 1),
+     (20_000, 30, False, 10)],
+)  # fmt: skip
+def test_a_cpu_returns_to_the_host_sooner_from_heavy_epochs(
+    rows, epochs, on_cpu, block, monkeypatch
+):
+    monkeypatch.setattr(hardware.Hardware, "on_cpu", on_cpu)
+    mlp = pll_jax.method("pll-bc", model="mlp", hidden="400x400x400x400", epochs=epochs)
+    runs = [Run(mlp, blobs(rows), splits.whole(rows), 0)]
+    (batch,) = planning.plan(runs, Wanted(), hardware.detect("1GB"), [0])
+    assert batch.block == block
+
+
+def test_the_length_of_a_block_changes_no_result(monkeypatch):
+    expected = pll_jax.train(BC, DATA, seeds=3, grid=GRID)
+    monkeypatch.setattr(planning, "_CPU_BLOCK_WORK", -1)
+    stepwise = pll_jax.train(BC, DATA, seeds=3, grid=GRID)
+    assert_same(expected.params, stepwise.params, atol=1e-6)
+    assert_same(expected.history, stepwise.history, atol=1e-6)
 
 
 def test_a_run_that_cannot_fit_is_refused_in_words():
