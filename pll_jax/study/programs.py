@@ -22,6 +22,12 @@ from pll_jax.methods.base import Method
 from pll_jax.study.fitted import PREDICTION_ROWS, UNOPTIMISED
 from pll_jax.study.runs import Wanted
 
+# XLA fills only half of an AVX-512 register unless asked; other CPUs ignore the request.
+# A later JAX is not asked, since an option that XLA has dropped would be an error.
+_WIDE: dict[str, Any] = {}
+if jax.__version_info__ < (0, 13):
+    _WIDE["xla_cpu_prefer_vector_width"] = 512
+
 
 class LaneInputs(NamedTuple):
     """What the settings of one lane share."""
@@ -54,13 +60,15 @@ def _program(*, repeats: bool = False, **jit_options: Any) -> Callable[..., Call
     """
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        fast = jax.jit(function, **jit_options)
+        plain = jax.jit(function, **jit_options)
+        wide = jax.jit(function, compiler_options=_WIDE, **jit_options)
         soon = jax.jit(function, compiler_options=UNOPTIMISED, **jit_options)
         locks: dict[int, threading.Lock] = collections.defaultdict(threading.Lock)
         compiled: set[int] = set()
 
         @functools.wraps(function)
         def call(shape: Shape, method: Method, lane: LaneInputs, *args: Any) -> Any:
+            fast = wide if shape.on_cpu else plain
             jitted = soon if shape.brief and not repeats else fast
             sizes = [jnp.shape(leaf) for leaf in jax.tree.leaves(lane)]
             signature = hash((shape, jax.tree.structure(method), *sizes))
