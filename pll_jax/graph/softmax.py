@@ -1,6 +1,6 @@
 """Softmax regression on label distributions: the theta step of PP-PLL."""
 
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import jax
@@ -13,6 +13,7 @@ _CURVATURE = 0.1  # A typical p (1 - p).
 _LEAST_EIGENVALUE = 1e-6  # Anything smaller is rounding, in a matrix with a unit diagonal.
 _TOLERANCE = 1e-6
 _TILE = 4  # A CPU's thin matmul takes so many classes at a time, and is slow on a remainder.
+_FEW_CLASSES = 32
 
 _matmul = partial(jnp.matmul, precision="highest")
 
@@ -75,11 +76,16 @@ def improve(descent: Descent, whitened: Whitened, targets: jax.Array, steps: int
         # reduction after it, which makes both several times slower on a CPU.
         shifted = logits - jnp.where(mass > 0, logits.max(axis=0), 0)
         odds = jnp.exp(shifted)
-        total = odds.sum(axis=0)
-        agreement = jnp.where(targets != 0, targets * shifted, 0).sum(axis=0)
+        total = _sum_classes(odds)
+        agreement = _sum_classes(jnp.where(targets != 0, targets * shifted, 0))
         loss = (mass * jnp.log(total) - agreement).sum()
         misfit = jnp.vstack([odds * (mass / total) - targets, filling])
         slope = _matmul(whitened.features, misfit.T)[:, : len(targets)]
         return loss + (point * shrinkage).sum() / 2, slope + shrinkage
 
     return descend(objective, descent, _TOLERANCE, steps)
+
+
+def _sum_classes(terms: jax.Array) -> jax.Array:
+    """The sums of (q, n) `terms`. Written out, they join the pass that computes the terms."""
+    return reduce(jnp.add, terms) if len(terms) <= _FEW_CLASSES else terms.sum(axis=0)

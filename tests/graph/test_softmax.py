@@ -22,13 +22,22 @@ def loss(features, targets, theta, ridge):
     ids=["plain", "one wide column", "far from zero", "repeated, zero and constant columns"],
 )
 def test_theta_reaches_scipys_optimum_despite_padding(distort, ridge):
+    assert_reaches_scipys_optimum(distort, ridge, classes=4)
+
+
+def test_theta_reaches_scipys_optimum_with_too_many_classes_to_write_out():
+    assert_reaches_scipys_optimum(lambda x: x, 0.005, classes=35)
+
+
+def assert_reaches_scipys_optimum(distort, ridge, classes):
     rng = np.random.default_rng(0)
     noise = rng.normal(size=(200, 8))
-    targets = softmax(noise @ rng.normal(size=(8, 4)) + rng.normal(size=(200, 4)), axis=1)
+    logits = noise @ rng.normal(size=(8, classes)) + rng.normal(size=(200, classes))
+    targets = softmax(logits, axis=1)
     features = distort(noise).astype(np.float32).astype(np.float64)
 
     basis = scipy_pp_pll.whitening(features, ridge)
-    start = np.zeros((8, 4))
+    start = np.zeros((8, classes))
     best = basis @ scipy_pp_pll.theta_step(features @ basis, basis, targets, ridge, start, 999, 0)
     padded = (np.pad(array, ((0, 8), (0, 0))) for array in (features, targets))
     theta = np.asarray(fit_softmax(*padded, ridge=ridge), np.float64)
