@@ -7,16 +7,16 @@ import threading
 import time
 from collections.abc import Callable, Collection, Sequence
 from concurrent import futures
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import jax
-import numpy as np
 
 from pll_jax.errors import UnsuitableDataError
 from pll_jax.study import hardware, identity
 from pll_jax.study.batch import BatchTrainer, Checkpoint
 from pll_jax.study.fitted import precision_of
 from pll_jax.study.inputs import Preparer
+from pll_jax.study.ledger import Ledger, Store
 from pll_jax.study.planning import Batch, lanes_of, plan
 from pll_jax.study.progress import Progress
 from pll_jax.study.runs import Outcome, Run, Wanted
@@ -24,23 +24,6 @@ from pll_jax.study.runs import Outcome, Run, Wanted
 T = TypeVar("T")
 
 CHECKPOINT_SECONDS = 15.0
-_POLL_SECONDS = 0.2
-
-
-class Store(Protocol):
-    """Where finished runs and checkpoints are kept, by `identity.run_keys`."""
-
-    def find(self, keys: Sequence[str]) -> dict[str, Outcome]: ...
-
-    def save(
-        self, keys: Sequence[str], runs: Sequence[Run], outcomes: Sequence[Outcome]
-    ) -> None: ...
-
-    def restore(self, name: str) -> dict[str, np.ndarray] | None: ...
-
-    def checkpoint(self, name: str, arrays: dict[str, np.ndarray]) -> None: ...
-
-    def discard(self, name: str) -> None: ...
 
 
 class Driver:
@@ -61,6 +44,7 @@ class Driver:
         progress: bool | None = None,
     ) -> None:
         self.hardware = hardware.detect(memory)
+        self._asked_budget = hardware.asked_budget(memory)
         self.store = store
         self.progress = progress
         self.reused_runs = 0
@@ -68,18 +52,21 @@ class Driver:
     def execute(self, runs: Sequence[Run], wanted: Wanted, title: str = "") -> list[Outcome]:
         """The outcome of each run, in order. A run that fails affects no other."""
         # A store holds scores, not models or predictions.
-        store = None if wanted.model or wanted.predictions else self.store
-        codes = identity.code_digests(runs) if store else [""] * len(runs)
-        keys = identity.run_keys(runs, codes, tuple(wanted)) if store else []
-        outcomes = self._finished(keys)
+        if not self.store or wanted.model or wanted.predictions:
+            return _in_order(self.execute_part(runs, range(len(runs)), wanted, title))
+        codes = identity.code_digests(runs)
+        keys = identity.run_keys(runs, codes, tuple(wanted))
+        ledger = Ledger(self.store, runs, keys, self._asked_budget)
+        outcomes = self._reused(ledger)
         positions: Sequence[int] = range(len(runs))
-        if store and jax.process_count() > 1:
+        if jax.process_count() > 1:
             # Shared out before planning, since hosts that differ in size would plan differently.
             positions = _share([each for lane in lanes_of(runs, positions) for each in lane])
         # Planned before finished runs are taken out, so a resumed study gets the same batches.
         batches = plan(runs, wanted, self.hardware, positions)
-        job = _Job(runs, wanted, self.hardware, store, keys, codes)
-        return self._gathered(keys, outcomes | job.run(batches, outcomes, title, self.progress))
+        job = _Job(runs, wanted, self.hardware, ledger, codes)
+        outcomes |= job.run(batches, outcomes, title, self.progress)
+        return _in_order(ledger.completed(outcomes))
 
     def execute_part(
         self, runs: Sequence[Run], part: Collection[int], wanted: Wanted, title: str
@@ -90,7 +77,7 @@ class Driver:
         """
         positions = range(len(runs))
         batches = plan(runs, wanted, self.hardware, positions)
-        job = _Job(runs, wanted, self.hardware, None, [], [""] * len(runs))
+        job = _Job(runs, wanted, self.hardware, None, [""] * len(runs))
         return job.run(batches, set(positions) - set(part), title, self.progress)
 
     def delegate(
@@ -100,29 +87,22 @@ class Driver:
         if not self.store:
             return [work(run) for run in runs]
         keys = identity.run_keys(runs, identity.code_digests(runs), options)
-        outcomes = self._finished(keys)
+        ledger = Ledger(self.store, runs, keys, self._asked_budget)
+        outcomes = self._reused(ledger)
         for position in _share(range(len(runs))):
             if position not in outcomes:
                 outcomes[position] = work(runs[position])
-                self.store.save([keys[position]], [runs[position]], [outcomes[position]])
-        return self._gathered(keys, outcomes)
+                ledger.record({position: outcomes[position]})
+        return _in_order(ledger.completed(outcomes))
 
-    def _finished(self, keys: list[str]) -> dict[int, Outcome]:
-        # A refusal is not final: the memory budget may have grown since.
-        finished = {i: outcome for i, outcome in self._stored(keys).items() if not outcome.refusal}
+    def _reused(self, ledger: Ledger) -> dict[int, Outcome]:
+        finished = ledger.finished()
         self.reused_runs += len(finished)
         return finished
 
-    def _gathered(self, keys: list[str], outcomes: dict[int, Outcome]) -> list[Outcome]:
-        # The other hosts' share arrives through the store. JAX ends the wait if one of them dies.
-        while len(outcomes) < len(keys):
-            time.sleep(_POLL_SECONDS)
-            outcomes = self._stored(keys) | outcomes
-        return [outcomes[position] for position in range(len(outcomes))]
 
-    def _stored(self, keys: list[str]) -> dict[int, Outcome]:
-        found = self.store.find(keys) if self.store and keys else {}
-        return {position: found[key] for position, key in enumerate(keys) if key in found}
+def _in_order(outcomes: dict[int, Outcome]) -> list[Outcome]:
+    return [outcomes[position] for position in range(len(outcomes))]
 
 
 def _share(work: Sequence[T]) -> Sequence[T]:
@@ -142,8 +122,7 @@ class _Job:
     runs: Sequence[Run]
     wanted: Wanted
     hardware: hardware.Hardware
-    store: Store | None
-    keys: list[str]
+    ledger: Ledger | None
     codes: list[str]
     stop: threading.Event = dataclasses.field(default_factory=threading.Event)
     bar: Progress = dataclasses.field(init=False)
@@ -183,7 +162,7 @@ class _Job:
 
     def _complete(self, batch: Batch, threads: int) -> dict[int, Outcome]:
         positions, began = batch.positions, time.perf_counter()
-        keys = [self.keys[position] for position in positions] if self.store else []
+        keys = [self.ledger.keys[position] for position in positions] if self.ledger else []
         name = identity.digest(keys, batch.width, batch.train_rows, len(self.hardware.devices))
         try:
             with precision_of(self.runs[positions[0]].method):
@@ -192,11 +171,12 @@ class _Job:
             self.bar.advance(len(positions))
             outcomes = [Outcome(finite=False, refusal=str(error))] * len(positions)
         share = (time.perf_counter() - began) / threads / len(positions)
-        outcomes = [dataclasses.replace(outcome, seconds=share) for outcome in outcomes]
-        if self.store:
-            self.store.save(keys, [self.runs[position] for position in positions], outcomes)
-            self.store.discard(name)
-        return dict(zip(positions, outcomes, strict=True))
+        timed = (dataclasses.replace(outcome, seconds=share) for outcome in outcomes)
+        by_position = dict(zip(positions, timed, strict=True))
+        if self.ledger:
+            self.ledger.record(by_position)
+            self.ledger.store.discard(name)
+        return by_position
 
     def _train(self, batch: Batch, name: str) -> list[Outcome]:
         if batch.refusal:
@@ -205,8 +185,8 @@ class _Job:
         trainer = BatchTrainer(
             batch, self.runs, self.prepare(batch), self.wanted, self.hardware, code
         )
-        point = trainer.start()
-        if self.store and (saved := self.store.restore(name)):
+        point, store = trainer.start(), self.ledger.store if self.ledger else None
+        if store and (saved := store.restore(name)):
             point = point.restored(saved)
         shown, saved_at = 0.0, time.monotonic()
 
@@ -215,8 +195,8 @@ class _Job:
             done = len(batch.positions) * point.steps / trainer.steps
             self.bar.advance(done - shown)
             shown, stopping = done, self.stop.is_set()
-            if self.store and (stopping or time.monotonic() - saved_at > CHECKPOINT_SECONDS):
-                self.store.checkpoint(name, point.arrays())
+            if store and (stopping or time.monotonic() - saved_at > CHECKPOINT_SECONDS):
+                store.checkpoint(name, point.arrays())
                 saved_at = time.monotonic()
             if stopping:
                 raise _StoppedError

@@ -41,15 +41,20 @@ def detect(memory: int | str | None = None) -> Hardware:
     """
     devices = tuple(jax.local_devices())
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    if memory is None:
-        memory = os.environ.get("PLL_JAX_MEMORY") or None
-    if memory is not None:
-        budget = parse_bytes(memory)
+    if (asked := asked_budget(memory)) is not None:
+        budget = asked
     elif limit := (devices[0].memory_stats() or {}).get("bytes_limit"):
         budget = int(_DEFAULT_SHARE * limit)
     else:
         budget = int(_DEFAULT_SHARE * _host_memory() / len(devices))
     return Hardware(devices, cores or 1, budget)
+
+
+def asked_budget(memory: int | str | None) -> int | None:
+    """The bytes of `memory`, else of PLL_JAX_MEMORY. Unlike the default, all hosts agree on it."""
+    if memory is None:
+        memory = os.environ.get("PLL_JAX_MEMORY") or None
+    return None if memory is None else parse_bytes(memory)
 
 
 def parse_bytes(size: int | str) -> int:

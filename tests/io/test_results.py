@@ -4,15 +4,19 @@ import errno
 import functools
 import json
 import os
+import types
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 
 import pll_jax
 from pll_jax import Dataset, InputError, LossMethod, PLLWarning, losses
+from pll_jax.data import splits
 from pll_jax.io.results import ResultFolder
-from pll_jax.study import driver, hardware, programs
+from pll_jax.study import driver, hardware, ledger, programs
+from pll_jax.study.runs import Run, Wanted
 from tests.problems import blobs, without_timing
 
 DATA = blobs(spread=2.0)
@@ -162,6 +166,30 @@ def test_a_refusal_is_retried_and_never_hides_a_finished_run(tmp_path):
     with pytest.raises(InputError, match="budget"):
         compare(tmp_path, memory="1KB")
     assert [compare(tmp_path).reused_runs for _ in range(2)] == [0, 5]
+
+
+@pytest.mark.parametrize(("memory", "finite"), [("1GB", True), ("2KB", False)])
+def test_a_host_waits_for_another_that_retries_a_refused_run(memory, finite, tmp_path, monkeypatch):
+    runs = [Run(pll_jax.method("cc", epochs=1), DATA, splits.whole(len(DATA)), s) for s in (0, 1)]
+
+    def as_host(host, memory):
+        monkeypatch.setattr(jax, "process_index", lambda: host)
+        return driver.Driver(memory=memory, store=ResultFolder.create(tmp_path)).execute(
+            runs, Wanted()
+        )
+
+    assert all("budget is 1KB" in outcome.refusal for outcome in as_host(0, "1KB"))
+    monkeypatch.setattr(jax, "process_count", lambda: 2)
+    waits = []
+
+    def second_host_finishes_late(_):
+        waits.append(None)
+        if len(waits) == 2:
+            as_host(1, memory)
+
+    monkeypatch.setattr(ledger, "time", types.SimpleNamespace(sleep=second_host_finishes_late))
+    for outcome in as_host(0, memory):
+        assert outcome.finite if finite else "budget is 2KB" in outcome.refusal
 
 
 def test_a_folder_whose_files_a_report_would_overwrite_is_refused(tmp_path):
