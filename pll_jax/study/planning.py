@@ -142,12 +142,8 @@ def _batches(
 
 
 def _block_length(steps: int, work_per_step: int) -> int:
-    """A divisor of `steps`, so that one length compiles.
-
-    It also divides the longest block, at a multiple of which an earlier checkpoint may stand.
-    """
-    longest = max(n for n in range(1, _MOST_STEPS_PER_BLOCK + 1) if steps % n == 0)
-    divisors = (n for n in range(1, longest + 1) if longest % n == 0)
+    """Steps per call of `advance`. It divides `steps`, so that one length compiles."""
+    divisors = (n for n in range(1, _MOST_STEPS_PER_BLOCK + 1) if steps % n == 0)
     return max((n for n in divisors if n * work_per_step <= _CPU_BLOCK_WORK), default=1)
 
 
