@@ -8,10 +8,10 @@ demo: $(VENV)/.installed
 	$(BIN)/pll-jax compare digits --flip binomial:0.5 --methods auto,pll-bc,proden,naive,pl-knn \
 		--protocol cv5 --validation 0.2 --set epochs=50 --set scaling=global --set budget=2
 
-test: $(VENV)/.installed-test
+test: $(VENV)/.installed-dev
 	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
 
-lint: $(VENV)/.installed-lint
+lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -19,11 +19,13 @@ lint: $(VENV)/.installed-lint
 clean:
 	rm -rf $(VENV) build dist
 
-$(VENV)/.installed: pyproject.toml
+$(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.installed-%: $(VENV)/.installed
-	$(BIN)/pip install --quiet --editable '.[$*]'
-	touch $@
+$(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[test,lint]'
+	touch $@ $(VENV)/.installed
