@@ -73,11 +73,12 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - began, result
 
 
-def matmul_peak() -> float:
-    """The best floating-point operations per second that JAX or PyTorch reach on big matrices."""
+def matmul_peaks() -> np.ndarray:
+    """The best floating-point operations per second of JAX and of PyTorch on big matrices."""
     ours, theirs = jax.numpy.ones((2048, 2048)), torch.ones(2048, 2048)
     products = [lambda: (ours @ ours).block_until_ready(), lambda: theirs @ theirs]
-    return 2 * 2048**3 / min(timed(product)[0] for product in products * 4)
+    seconds = [min(timed(product)[0] for _ in range(4)) for product in products]
+    return 2 * 2048**3 / np.array(seconds)
 
 
 def matmul_work(widths: list[int], rows: int) -> float:
@@ -100,15 +101,17 @@ def measure(name: str, case: Case) -> bool:
     cold, runs = timed(sweep)
     shows_rate = method.settings["model"] == "mlp" and not case.on_gpu
     # A machine's speed drifts, and a peak taken in one slow moment would flatter us.
-    repeats = [(timed(sweep)[0], matmul_peak() if shows_rate else 0) for _ in range(3)]
-    warm, peak = min(seconds for seconds, _ in repeats), max(peak for _, peak in repeats)
+    repeats = [(timed(sweep)[0], matmul_peaks() if shows_rate else 0) for _ in range(3)]
+    warm = min(seconds for seconds, _ in repeats)
     count = runs.finite.size
     print(f"{name}: {count} runs, cold {cold:.2f} s, warm {warm:.3f} s, {warm / count:.3g} s each")
     if shows_rate:
         widths = [data.num_features, *method.settings["hidden"], data.num_classes]
         rate = matmul_work(widths, cut * method.settings["epochs"] * count) / warm
+        peaks = np.max([peaks for _, peaks in repeats], axis=0)
         print(
-            f"  {rate / 1e9:.0f} GFLOP/s, {rate / peak:.0%} of the matmul peak of {peak / 1e9:.0f}"
+            f"  {rate / 1e9:.0f} GFLOP/s, {rate / peaks.max():.0%} of the matmul peak; big "
+            f"matrices reach {peaks[0] / 1e9:.0f} in JAX and {peaks[1] / 1e9:.0f} in PyTorch"
         )
 
     picked = np.linspace(0, len(runs.settings) - 1, BASELINE_RUNS + 2).round().astype(int)[1:-1]
