@@ -95,9 +95,7 @@ class ResultFolder:
             self._files_read.add(file)
             content = _read_json(file, "runs")
             for record in content["runs"] if content else ():
-                # In an older folder, a refusal shares its key with the run that was done later.
-                if not record["refusal"] or record["key"] not in self._records:
-                    self._records[record["key"]] = record
+                self._records[record["key"]] = record
         return {
             key: Outcome(
                 finite=record["finite"],

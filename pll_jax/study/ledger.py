@@ -43,7 +43,7 @@ class Ledger(NamedTuple):
     asked_budget: int | None
 
     def finished(self) -> dict[int, Outcome]:
-        return {i: outcome for i, outcome in self._found(self.keys).items() if not outcome.refusal}
+        return self._found(self.keys)
 
     def record(self, outcomes: dict[int, Outcome]) -> None:
         keys = [self._refusal_key(i) if outcomes[i].refusal else self.keys[i] for i in outcomes]
@@ -51,10 +51,10 @@ class Ledger(NamedTuple):
 
     def completed(self, outcomes: dict[int, Outcome]) -> dict[int, Outcome]:
         """`outcomes` and the other hosts' share. JAX ends the wait if one of them dies."""
+        refusal_keys = [self._refusal_key(i) for i in range(len(self.keys))]
         while len(outcomes) < len(self.keys):
             time.sleep(_POLL_SECONDS)
-            refused = self._found([self._refusal_key(i) for i in range(len(self.keys))])
-            outcomes = refused | self.finished() | outcomes
+            outcomes = self._found(refusal_keys) | self.finished() | outcomes
         return outcomes
 
     def _refusal_key(self, position: int) -> str:
