@@ -15,6 +15,7 @@ import math
 import os
 import platform
 import sys
+import threading
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -34,6 +35,8 @@ REPORT_FILES = ("results.csv", "tables.tex", "report.tex", "report.md", "report.
 _MANIFEST = "pll-jax.json"
 # A row replaces an earlier one that agrees in these.
 _ROW_IDENTITY = ("dataset", "flip", "label", "protocol", "select", "seed")
+# NumPy parses an array's header with `ast`, which on Python 3.11 can fail if two threads do so.
+_LOAD_LOCK = threading.Lock()
 
 
 class ResultFolder:
@@ -123,7 +126,7 @@ class ResultFolder:
     def restore(self, name: str) -> dict[str, np.ndarray] | None:
         """A checkpoint's arrays. One that is absent or damaged only costs time."""
         try:
-            with np.load(self._checkpoint_path(name), allow_pickle=False) as file:
+            with _LOAD_LOCK, np.load(self._checkpoint_path(name), allow_pickle=False) as file:
                 return dict(file)
         except (OSError, ValueError, EOFError, zipfile.BadZipFile):
             return None

@@ -4,7 +4,9 @@ import errno
 import functools
 import json
 import os
+import time
 import types
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import jax
@@ -103,6 +105,22 @@ def test_an_interrupted_run_carries_on_from_its_checkpoint(
     assert without_timing(compare(tmp_path).rows) == without_timing(unbroken.rows)
     assert first_steps.count(0) < first_steps.count(20) == 5
     assert not list(tmp_path.glob("checkpoints/*"))
+
+
+def test_threads_take_turns_to_read_checkpoints(tmp_path, monkeypatch):
+    folder, read, events = ResultFolder.create(tmp_path), np.lib.format.read_array, []
+    folder.checkpoint("a", {"steps": np.array(7)})
+
+    def slow(*args, **options):
+        events.append("begin")
+        time.sleep(0.05)
+        events.append("end")
+        return read(*args, **options)
+
+    monkeypatch.setattr(np.lib.format, "read_array", slow)
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(folder.restore, "aaa")) == [{"steps": 7}] * 3
+    assert events == ["begin", "end"] * 3
 
 
 def test_a_full_disk_loses_nothing_that_was_written(tmp_path, monkeypatch, a_file_for_each_fold):
