@@ -73,12 +73,18 @@ class Driver:
     ) -> dict[int, Outcome]:
         """The outcomes at the positions in `part`, which are not stored.
 
-        They are padded as if all `runs` were trained, so that another part compiles nothing new.
+        They are padded as if all `runs` were trained, so that parts share their programs. An
+        accelerator also trains and returns the rest of their batches, since each part of a batch
+        would have a shape of its own to compile.
         """
         positions = range(len(runs))
         batches = plan(runs, wanted, self.hardware, positions)
+        skipped = set(positions) - set(part)
+        if not self.hardware.on_cpu:
+            batches = [batch for batch in batches if not skipped.issuperset(batch.positions)]
+            skipped = set()
         job = _Job(runs, wanted, self.hardware, None, [""] * len(runs))
-        return job.run(batches, set(positions) - set(part), title, self.progress)
+        return job.run(batches, skipped, title, self.progress)
 
     def delegate(
         self, runs: Sequence[Run], options: Any, work: Callable[[Run], Outcome]

@@ -34,6 +34,8 @@ class Race:
         self._runs = [run for entrant in entrants for run in entrant.runs]
         self._positions = {id(run): position for position, run in enumerate(self._runs)}
         self._outcomes: dict[int, Outcome] = {}
+        # A driver may train ahead. That has no say until asked for, so all devices choose alike.
+        self._available: dict[int, Outcome] = {}
 
     def __getitem__(self, run: Run) -> Outcome:
         return self._outcomes[self._positions[id(run)]]
@@ -45,8 +47,9 @@ class Race:
     def train(self, runs: Iterable[Run]) -> bool:
         """Train those of `runs` that are new, and return whether all of them succeeded."""
         part = {self._positions[id(run)] for run in runs}
-        new = part - self._outcomes.keys()
-        self._outcomes |= self._driver.execute_part(self._runs, new, _WANTED, "auto")
+        new = part - self._available.keys()
+        self._available |= self._driver.execute_part(self._runs, new, _WANTED, "auto")
+        self._outcomes |= {position: self._available[position] for position in part}
         return all(self._outcomes[position].finite for position in part)
 
     def usable(self) -> list[Entrant]:

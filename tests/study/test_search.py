@@ -4,8 +4,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import pll_jax
 from pll_jax import Dataset
+from pll_jax.data import splits
 from pll_jax.data.splits import Split
-from pll_jax.study import fitting, portfolio, search
+from pll_jax.study import fitting, hardware, portfolio, programs, search
 from pll_jax.study.driver import Driver
 from pll_jax.study.race import Entrant, Race
 from pll_jax.study.runs import Outcome, Run
@@ -85,6 +86,25 @@ def test_auto_in_a_study_is_counted_and_resumed(tmp_path):
     assert (again.reused_runs, without_timing(again.rows)) == (5, without_timing(first.rows))
 
 
+def test_on_an_accelerator_later_stages_of_a_race_compile_and_train_nothing(monkeypatch):
+    monkeypatch.setattr(hardware.Hardware, "on_cpu", False)
+    started, start = [], programs.start
+    monkeypatch.setattr(programs, "start", lambda *args: started.append(args[1]) or start(*args))
+    data = blobs(90)
+    folds = splits.folds(splits.whole(90), 5, seed=0)
+    short, long = (
+        Entrant(
+            [Run(setting, data, fold, 0) for fold in folds[1:]], Run(setting, data, folds[0], 0)
+        )
+        for setting in (pll_jax.method("pll-bc", epochs=epochs) for epochs in (2, 4))
+    )
+    race = Race([short, long], Driver())
+    for stage, count in ((short.folds[:1], 1), (short.folds, 4), ([short.full], 5)):
+        assert race.train(stage)
+        assert len(race.outcomes) == count
+    assert [method.epochs for method in started] == [2]
+
+
 class ScriptedDriver:
     """Gives each setting's held-out rows a set hit rate, and fails the runs that it is told to."""
 
@@ -103,7 +123,12 @@ class ScriptedDriver:
         return Outcome(finite=True, held_out=np.eye(2)[misses.astype(int)])
 
 
-def race_of(hit_rates, failing=()):
+class EagerDriver(ScriptedDriver):
+    def execute_part(self, runs, part, wanted, title):
+        return super().execute_part(runs, range(len(runs)) if part else (), wanted, title)
+
+
+def race_of(hit_rates, failing=(), kind=ScriptedDriver):
     """The winners' hit rates, and each run that was trained as (hit rate, rows held out)."""
     data = Dataset(np.zeros((300, 1)), np.tile([True, False], (300, 1)))
     rows = np.arange(300)
@@ -112,7 +137,7 @@ def race_of(hit_rates, failing=()):
         Entrant([Run(rate, data, f, 0) for f in folds], Run(rate, data, Split(rows, rows[:1]), 0))
         for rate in hit_rates
     ]
-    driver = ScriptedDriver(failing)
+    driver = kind(failing)
     found = search.winners(Race(entrants, driver))
     return [entrant.full.method for _, entrant in found], sorted(driver.trained)
 
@@ -129,6 +154,14 @@ def test_if_the_best_fails_at_any_stage_a_setting_that_it_beat_takes_over(rows):
     assert members == [0.5]
     assert len(trained) == len(set(trained))
     assert race_of([0.9], failing=[(0.9, rows)])[0] == []
+
+
+@pytest.mark.parametrize("failing", [[], [(0.9, 200)], [(0.9, 1)], [(0.5, 1), (0.9, 100)]])
+def test_runs_that_were_trained_ahead_change_no_choice(failing):
+    rates = [0.5, 0.9, 0.89, 0.86]
+    members, trained = race_of(rates, failing, EagerDriver)
+    assert members == race_of(rates, failing)[0]
+    assert len(trained) == 12
 
 
 def test_a_label_that_is_in_every_set_does_not_swallow_the_other_classes():
