@@ -15,7 +15,7 @@ from pll_jax.errors import UnsuitableDataError
 from pll_jax.study import hardware, identity
 from pll_jax.study.batch import BatchTrainer, Checkpoint
 from pll_jax.study.fitted import precision_of
-from pll_jax.study.inputs import Preparer
+from pll_jax.study.inputs import Preparer, RefusedLanesError
 from pll_jax.study.ledger import Ledger, Store
 from pll_jax.study.planning import Batch, lanes_of, plan
 from pll_jax.study.progress import Progress
@@ -170,19 +170,27 @@ class _Job:
         positions, began = batch.positions, time.perf_counter()
         keys = [self.ledger.keys[position] for position in positions] if self.ledger else []
         name = identity.digest(keys, batch.width, batch.train_rows, len(self.hardware.devices))
-        try:
-            with precision_of(self.runs[positions[0]].method):
-                outcomes = self._train(batch, name)
-        except UnsuitableDataError as error:
-            self.bar.advance(len(positions))
-            outcomes = [Outcome(finite=False, refusal=str(error))] * len(positions)
+        with precision_of(self.runs[positions[0]].method):
+            outcomes = self._train_or_refuse(batch, name)
         share = (time.perf_counter() - began) / threads / len(positions)
-        timed = (dataclasses.replace(outcome, seconds=share) for outcome in outcomes)
-        by_position = dict(zip(positions, timed, strict=True))
+        timed = {i: dataclasses.replace(outcomes[i], seconds=share) for i in positions}
         if self.ledger:
-            self.ledger.record(by_position)
+            self.ledger.record(timed)
             self.ledger.store.discard(name)
-        return by_position
+        return timed
+
+    def _train_or_refuse(self, batch: Batch, name: str) -> dict[int, Outcome]:
+        """Lanes whose rows the method refuses leave the batch, and the others train."""
+        try:
+            return dict(zip(batch.positions, self._train(batch, name), strict=True))
+        except RefusedLanesError as error:
+            reasons = error.reasons
+        except UnsuitableDataError as error:
+            reasons = dict.fromkeys(batch.positions, str(error))
+        self.bar.advance(len(reasons))
+        refused = {i: Outcome(finite=False, refusal=reason) for i, reason in reasons.items()}
+        rest = batch.without(refused)
+        return refused | (self._train_or_refuse(rest, name) if rest else {})
 
     def _train(self, batch: Batch, name: str) -> list[Outcome]:
         if batch.refusal:

@@ -10,6 +10,7 @@ import numpy as np
 
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.scalers import Scaler, fit_scaler
+from pll_jax.errors import UnsuitableDataError
 from pll_jax.study.fitted import pad_rows
 from pll_jax.study.planning import Batch, lane_key
 from pll_jax.study.programs import LaneInputs
@@ -18,6 +19,13 @@ from pll_jax.study.runs import Run
 Prepared = list[tuple[Scaler, LaneInputs]]
 
 _PREPARE, _INIT, _STEP = range(3)
+
+
+class RefusedLanesError(Exception):
+    """The method cannot use the rows of some lanes. It holds the reason for each of their runs."""
+
+    def __init__(self, reasons: dict[int, str]) -> None:
+        self.reasons = reasons
 
 
 class Preparer(threading.local):
@@ -34,7 +42,15 @@ class Preparer(threading.local):
         if key in self._latest:
             return self._latest[key]
         self._latest.clear()  # The budget has no room for both.
-        prepared = [_inputs(run, batch) for run in firsts]
+        prepared: Prepared = []
+        reasons: dict[int, str] = {}
+        for lane, run in zip(batch.lanes, firsts, strict=True):
+            try:
+                prepared.append(_inputs(run, batch))
+            except UnsuitableDataError as error:
+                reasons |= dict.fromkeys(lane, str(error))
+        if reasons:
+            raise RefusedLanesError(reasons)
         if len(prepared) == 1:  # Several are stacked into a copy.
             self._latest[key] = prepared
         return prepared

@@ -58,6 +58,20 @@ def test_lanes_vmapped_as_on_an_accelerator_give_the_same_results(name, monkeypa
         assert_allclose(a.held_out, b.held_out, atol=5e-3 if name == "pp-pll" else 1e-5)
 
 
+def test_a_refused_lane_leaves_the_others_of_its_batch_to_train(monkeypatch):
+    full_sets = Dataset(DATA.features, np.ones_like(DATA.candidates))
+    fold = splits.folds(splits.whole(90), 4, seed=0)[0]
+    sets = (full_sets, DATA, full_sets, DATA)
+    runs = [Run(pll_jax.method("pl-ecoc"), data, fold, seed) for seed, data in enumerate(sets)]
+    monkeypatch.setattr(hardware.Hardware, "on_cpu", False)
+    assert len(planning.plan(runs, Wanted(), hardware.detect(), range(4))) == 1
+    outcomes = Driver().execute(runs, Wanted(predictions=True))
+    assert [outcome.finite for outcome in outcomes] == [False, True, False, True]
+    assert all("the sets overlap too much" in outcome.refusal for outcome in outcomes[::2])
+    alone = Driver().execute(runs[1::2], Wanted(predictions=True))
+    assert_same(*([each.held_out for each in found] for found in (outcomes[1::2], alone)), 1e-6)
+
+
 def test_true_labels_change_no_model():
     relabelled = Dataset(DATA.features, DATA.candidates, DATA.labels[::-1])
     unlabelled = Dataset(DATA.features, DATA.candidates)
