@@ -22,6 +22,12 @@ def assert_same(a, b, atol=0.0):
     jax.tree.map(lambda x, y: assert_allclose(x, y, rtol=0, atol=atol), a, b)
 
 
+@pytest.fixture
+def one_device(monkeypatch):
+    first = jax.local_devices()[:1]
+    monkeypatch.setattr(jax, "local_devices", lambda: first)
+
+
 def test_a_sweep_has_the_axes_settings_and_seeds():
     runs = pll_jax.train(BC, DATA, seeds=3, grid=GRID)
     assert runs.settings[1] == {"learning_rate": 0.01, "temperature": 1.0}
@@ -130,6 +136,7 @@ def test_a_study_over_budget_splits_itself_and_gives_the_same_results():
     assert_same(*(runs.params for runs in whole_and_split), atol=1e-5)
 
 
+@pytest.mark.usefixtures("one_device")
 def test_the_batches_of_a_lane_scale_its_rows_once(monkeypatch):
     scalings, fit_scaler = [], inputs.fit_scaler
 
@@ -144,12 +151,11 @@ def test_the_batches_of_a_lane_scale_its_rows_once(monkeypatch):
     assert scalings == ["standard", "minmax"]
 
 
+@pytest.mark.usefixtures("one_device")
 @pytest.mark.parametrize(("room_for", "at_once"), [(9, 3), (2, 2)])
 def test_a_batch_left_over_joins_the_first_round_if_memory_allows(room_for, at_once, monkeypatch):
     monkeypatch.setattr(hardware.Hardware, "on_cpu", True)
     monkeypatch.setattr(hardware.Hardware, "threads", 2)
-    one_device = jax.local_devices()[:1]
-    monkeypatch.setattr(jax, "local_devices", lambda: one_device)
     runs = [Run(BC, DATA, splits.whole(90), seed) for seed in range(5)]
     (batch,) = planning.plan(runs, Wanted(), hardware.detect(), [0])
     first_round, workers, start = threading.Barrier(at_once, timeout=60), set(), programs.start
