@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from pll_jax._blocks import LANES, map_blocks
+from pll_jax._branches import only_if
 from pll_jax.graph.ranking import largest, largest_of_all, padded_length
 
 _BLOCK_CELLS = 2**21  # Distances held at once.
@@ -100,10 +101,10 @@ def _search(
         rounding = _ROUNDING * (centred**2).sum(axis=-1)
         doubtful = (kth > 0) & (rounding > squares.max(axis=0) - kth + _TIE * kth)
         every_row = jnp.arange(len(features), dtype=jnp.int32)[:, None]
-        return jax.lax.cond(
+        return only_if(
             doubtful.any(),
             lambda: nearest(_all_squares(features, queries), every_row, excluded),
-            lambda: neighbours,
+            neighbours,
         )
 
     return map_blocks(block, queries, excluded, size=_block_size(len(features)))

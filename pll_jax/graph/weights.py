@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 
 from pll_jax._blocks import LANES, map_blocks, to_whole_vectors
+from pll_jax._branches import only_if
 from pll_jax.graph.neighbours import Neighbours
 
 _BLOCK_CELLS = 2**15  # A block stays in cache through all its pivots.
@@ -100,7 +101,7 @@ def _solve(targets: jax.Array, bases: jax.Array) -> jax.Array:
     weights = (end.weights.T * lengths[:, k:] / lengths)[:, :k]
     # Only neighbours of the same length can be identical, and few blocks have any.
     alike = jnp.triu(lengths[:, :k, None] == lengths[:, None, :k], 1).any()
-    return jax.lax.cond(alike, _shared_by_twins, lambda weights, _: weights, weights, bases)
+    return only_if(alike, lambda: _shared_by_twins(weights, bases), weights)
 
 
 def _shared_by_twins(weights: jax.Array, bases: jax.Array) -> jax.Array:

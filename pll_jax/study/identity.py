@@ -23,6 +23,7 @@ from pll_jax.study.runs import Run
 # The parts of this package that numbers depend on.
 _NUMERICAL_SOURCES = (
     "_blocks.py",
+    "_branches.py",
     "data/*.py",
     "losses/*.py",
     "models.py",

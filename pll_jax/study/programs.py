@@ -17,6 +17,7 @@ import jax
 import jax.numpy as jnp
 
 from pll_jax._blocks import map_blocks
+from pll_jax._branches import only_if
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.methods.base import Method
 from pll_jax.study.fitted import PREDICTION_ROWS, UNOPTIMISED
@@ -116,7 +117,9 @@ def advance(
                 return step(state, index)
             traced_once = jax.jit(step)
             blank = jax.tree.map(jnp.zeros_like, traced_once.eval_shape(state, index)[1])
-            return jax.lax.cond(settled, lambda state, _: (state, blank), traced_once, state, index)
+            return only_if(
+                jnp.logical_not(settled), lambda: traced_once(state, index), (state, blank)
+            )
 
         indices = first + jnp.arange(shape.block)
         state, history = jax.lax.scan(step_unless_settled, state, indices)
