@@ -14,7 +14,7 @@ from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.masks import normalise_on, uniform_on
 from pll_jax.graph.weights import unit_rows
 from pll_jax.methods.base import Footprint, Grid, Method, Metrics, Params, static, traced
-from pll_jax.methods.ipal import labelled_rows, predict_by_rebuilding
+from pll_jax.methods.ipal import labelled_rows, predict_by_rebuilding, rebuilding_bytes
 
 _SETTLED = 1e-4  # The norm of a round's change.
 _BLOCK_CELLS = 2**19
@@ -48,9 +48,10 @@ class GMPLL(Method):
 
     def footprint(self, rows: int, features: int, classes: int) -> Footprint:
         block = min(rows**2, max(rows, _BLOCK_CELLS))
+        predicting = rebuilding_bytes(rows, classes, self.k)
         return Footprint(
             shared=4 * rows * (2 * rows + features),
-            per_run=8 * block + 4 * rows * (features + 6 * classes),
+            per_run=8 * block + 4 * rows * (features + 6 * classes) + predicting,
         )
 
     def prepare(self, key: jax.Array, data: TrainingSet) -> jax.Array:

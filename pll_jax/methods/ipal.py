@@ -9,7 +9,6 @@ from pll_jax._checks import count, fraction
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.masks import normalise_on, uniform_on
 from pll_jax.graph.approximate import training_bytes, training_neighbours
-from pll_jax.graph.neighbours import query_neighbours
 from pll_jax.graph.propagation import Graph, neighbour_sum
 from pll_jax.graph.weights import reconstruction_weights, unit_rows
 from pll_jax.methods.base import (
@@ -22,8 +21,10 @@ from pll_jax.methods.base import (
     static,
     traced,
 )
+from pll_jax.methods.stored_rows import nearest_stored, stored_rows
 
 _SETTLED = 1e-4  # The norm of a round's change.
+_QUERY_ROWS = 1024  # The most that a study predicts at once.
 
 
 class State(NamedTuple):
@@ -52,7 +53,8 @@ class IPAL(Method):
 
     def footprint(self, rows: int, features: int, classes: int) -> Footprint:
         shared = training_bytes(rows, features, self.k) + 4 * rows * features
-        return Footprint(shared, per_run=4 * rows * (features + 5 * classes))
+        per_run = 4 * rows * (features + 5 * classes) + rebuilding_bytes(rows, classes, self.k)
+        return Footprint(shared, per_run)
 
     def prepare(self, key: jax.Array, data: TrainingSet) -> Graph:
         rows = unit_rows(data.features)
@@ -90,7 +92,12 @@ class IPAL(Method):
 def labelled_rows(data: TrainingSet, labels: jax.Array) -> Params:
     """The training rows at length 1, each with a mask of its likeliest class; none for padding."""
     likeliest = jnp.arange(labels.shape[1]) == labels.argmax(axis=-1, keepdims=True)
-    return {"features": unit_rows(data.features), "labels": likeliest & data.candidates}
+    return stored_rows(unit_rows(data.features), likeliest & data.candidates, data.valid)
+
+
+def rebuilding_bytes(rows: int, classes: int, k: int) -> int:
+    """What each setting holds in `predict_by_rebuilding`, for a block of queries."""
+    return 4 * min(rows, _QUERY_ROWS) * k * (k + classes)
 
 
 def predict_by_rebuilding(params: Params, queries: jax.Array, k: int, *, convex: bool) -> jax.Array:
@@ -100,7 +107,7 @@ def predict_by_rebuilding(params: Params, queries: jax.Array, k: int, *, convex:
     the one with the least residual. With `convex` the k weights are first scaled to sum to 1.
     """
     rows, labels, queries = params["features"], params["labels"], unit_rows(queries)
-    neighbours = query_neighbours(queries, rows, labels.any(axis=-1), k)
+    neighbours = nearest_stored(params, queries, k)
     weights = reconstruction_weights(queries, rows, neighbours)
     parts = (_shares(weights) if convex else weights)[..., None] * rows[neighbours.indices]
     classes = labels[neighbours.indices].astype(parts.dtype)

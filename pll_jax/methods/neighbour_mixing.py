@@ -9,10 +9,10 @@ from pll_jax import _checks, losses
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.masks import uniform_on
 from pll_jax.graph.approximate import training_bytes
-from pll_jax.graph.neighbours import query_neighbours
 from pll_jax.graph.propagation import Graph, neighbour_sum
 from pll_jax.methods.base import Footprint, Params, static, traced
 from pll_jax.methods.gradient import GradientMethod
+from pll_jax.methods.stored_rows import nearest_stored, stored_rows
 
 
 class NeighbourMixing(GradientMethod):
@@ -43,11 +43,10 @@ class NeighbourMixing(GradientMethod):
     def export(self, state: Any, data: TrainingSet, shared: None) -> Params:
         network = super().export(state, data, shared)
         labels = self.beliefs(network, data)
-        return {"network": network, "features": data.features, "labels": labels}
+        return {"network": network, **stored_rows(data.features, labels, data.valid)}
 
     def predict(self, params: Params, features: jax.Array) -> jax.Array:
-        labels = params["labels"]
-        nearest = query_neighbours(features, params["features"], labels.any(axis=-1), self.k)
+        labels, nearest = params["labels"], nearest_stored(params, features, self.k)
         votes = neighbour_sum(Graph(nearest.indices, uniform_on(nearest.found)), labels)
         own = jnp.exp(self.network_log_p(params["network"], features))
         return jnp.log((1 - self.mix) * own + self.mix * votes)

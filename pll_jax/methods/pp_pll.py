@@ -9,7 +9,6 @@ from pll_jax._checks import count, non_negative, positive
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.masks import normalise_on, uniform_on
 from pll_jax.graph.approximate import training_bytes, training_neighbours
-from pll_jax.graph.neighbours import query_neighbours
 from pll_jax.graph.propagation import Graph, neighbour_sum, propagate, reconstruction_graph
 from pll_jax.graph.softmax import Whitened, improve, whiten
 from pll_jax.graph.solvers import Descent, start_descent
@@ -23,6 +22,7 @@ from pll_jax.methods.base import (
     static,
     traced,
 )
+from pll_jax.methods.stored_rows import nearest_stored, stored_rows
 
 _LBFGS_STEPS = 20  # In each round.
 # Bounds on the mean over rows of |C(t) - C(t-1)|^2. Accuracy still creeps up between the two, so
@@ -93,11 +93,8 @@ class PPPLL(Method):
         return normalise_on(state.spread, data.candidates)
 
     def export(self, state: State, data: TrainingSet, shared: Graph) -> Params:
-        return {
-            "theta": state.whitened.theta(state.descent.point),
-            "features": data.features,
-            "labels": self.disambiguate(state, data, shared),
-        }
+        rows = stored_rows(data.features, self.disambiguate(state, data, shared), data.valid)
+        return {"theta": state.whitened.theta(state.descent.point), **rows}
 
     def predict(self, params: Params, features: jax.Array) -> jax.Array:
         return _mix(*self._evidence(params, features))
@@ -111,7 +108,7 @@ class PPPLL(Method):
     def _evidence(self, params: Params, queries: jax.Array) -> tuple[jax.Array, jax.Array]:
         """The linear model's logits, and mu times the training neighbours' mean labels."""
         rows, labels = params["features"], params["labels"]
-        neighbours = query_neighbours(queries, rows, labels.any(axis=-1), self.k)
+        neighbours = nearest_stored(params, queries, self.k)
         votes = neighbour_sum(reconstruction_graph(queries, rows, neighbours), labels)
         return jnp.matmul(queries, params["theta"], precision="highest"), self.mu * votes
 
