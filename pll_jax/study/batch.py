@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from pll_jax.data.scalers import Scaler
@@ -15,6 +13,7 @@ from pll_jax.study import metrics, programs
 from pll_jax.study.fitted import Member, bare
 from pll_jax.study.hardware import Hardware
 from pll_jax.study.inputs import Prepared
+from pll_jax.study.placement import Placement
 from pll_jax.study.planning import Batch
 from pll_jax.study.programs import Shape
 from pll_jax.study.runs import Outcome, Run, Wanted
@@ -63,37 +62,29 @@ class BatchTrainer:
         self.steps = first.method.steps
         self._curves = wanted.curves and batch.test_rows > 0
 
-        # A lone lane stays on one device. Otherwise every device gets as many, repeats included.
-        devices = hardware.devices if len(batch.lanes) > 1 else hardware.devices[:1]
-        mesh = jax.sharding.Mesh(np.array(devices), ("lanes",)) if len(devices) > 1 else None
-        count = math.ceil(len(batch.lanes) / len(devices)) * len(devices)
-        self._placement = devices[0]
-        if mesh is not None:
-            self._placement = jax.NamedSharding(mesh, jax.sharding.PartitionSpec("lanes"))
-
+        self._placement = placement = Placement(len(batch.lanes), hardware.devices)
         self._scalers, inputs = zip(*prepared, strict=True)
         methods, varying = _stacked_settings(self._lanes, batch.width)
         self._shape = Shape(
-            count,
+            placement.lanes,
             batch.width,
             batch.block,
             varying,
             hardware.on_cpu,
-            mesh,
+            placement.mesh,
             first.leaves_one_out,
             batch.brief,
             code,
         )
-        lanes = _repeat_last(list(zip(methods, inputs, strict=True)), count)
-        stacked = lanes[0] if count == 1 else jax.tree.map(_stack, *lanes)
-        self._arguments = (self._shape, *jax.device_put(stacked, self._placement))
+        lanes = list(zip(methods, inputs, strict=True))
+        self._arguments = (self._shape, *placement.stacked(lanes))
 
     def start(self) -> Checkpoint:
         return Checkpoint(0, programs.start(*self._arguments), [])
 
     def train(self, point: Checkpoint, after_block: Callable[[Checkpoint], None]) -> list[Outcome]:
         """Carry on from `point` to the last step, or until every run has settled."""
-        point = point._replace(state=jax.device_put(point.state, self._placement))
+        point = point._replace(state=jax.device_put(point.state, self._placement.sharding))
         settled = np.ones((self._shape.lanes, self._shape.settings), bool)
         while point.steps < self.steps:
             state, *block = programs.advance(
@@ -178,10 +169,6 @@ def _history(
 
 def _at(tree: Any, lane: int, setting: int) -> Any:
     return jax.tree.map(lambda x: x[lane, setting], tree)
-
-
-def _stack(*arrays: Any) -> Any:
-    return (jnp if isinstance(arrays[0], jax.Array) else np).stack(arrays)
 
 
 def _repeat_last(items: list[Any], length: int) -> list[Any]:

@@ -135,7 +135,7 @@ class _Job:
     prepare: Preparer = dataclasses.field(init=False)
 
     def __post_init__(self) -> None:
-        self.prepare = Preparer(self.runs)
+        self.prepare = Preparer(self.runs, self.hardware.devices)
 
     def run(
         self, batches: list[Batch], skipped: Collection[int], title: str, progress: bool | None
@@ -169,7 +169,8 @@ class _Job:
     def _complete(self, batch: Batch, threads: int) -> dict[int, Outcome]:
         positions, began = batch.positions, time.perf_counter()
         keys = [self.ledger.keys[position] for position in positions] if self.ledger else []
-        name = identity.digest(keys, batch.width, batch.train_rows, len(self.hardware.devices))
+        layout = (batch.width, batch.train_rows, batch.block, len(self.hardware.devices))
+        name = identity.digest(keys, *layout)  # A checkpoint suits no other layout.
         with precision_of(self.runs[positions[0]].method):
             outcomes = self._train_or_refuse(batch, name)
         share = (time.perf_counter() - began) / threads / len(positions)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 import jax
 import numpy as np
@@ -12,6 +13,7 @@ from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.scalers import Scaler, fit_scaler
 from pll_jax.errors import UnsuitableDataError
 from pll_jax.study.fitted import pad_rows
+from pll_jax.study.placement import Placement
 from pll_jax.study.planning import Batch, lane_key
 from pll_jax.study.programs import LaneInputs
 from pll_jax.study.runs import Run
@@ -31,8 +33,8 @@ class RefusedLanesError(Exception):
 class Preparer(threading.local):
     """Each thread keeps its latest lane, since a wide one is trained as several batches."""
 
-    def __init__(self, runs: Sequence[Run]) -> None:
-        self._runs = runs
+    def __init__(self, runs: Sequence[Run], devices: Sequence[Any]) -> None:
+        self._runs, self._devices = runs, devices
         self._latest: dict[Hashable, Prepared] = {}
 
     def __call__(self, batch: Batch) -> Prepared:
@@ -44,11 +46,15 @@ class Preparer(threading.local):
         self._latest.clear()  # The budget has no room for both.
         prepared: Prepared = []
         reasons: dict[int, str] = {}
-        for lane, run in zip(batch.lanes, firsts, strict=True):
+        placement = Placement(len(firsts), self._devices)
+        for lane, run in enumerate(firsts):
             try:
-                prepared.append(_inputs(run, batch))
+                scaler, inputs = _inputs(run, batch)
             except UnsuitableDataError as error:
-                reasons |= dict.fromkeys(lane, str(error))
+                reasons |= dict.fromkeys(batch.lanes[lane], str(error))
+            else:
+                inputs = placement.moved(lane, inputs)  # The first device has no room for all.
+                prepared.append((scaler, inputs))
         if reasons:
             raise RefusedLanesError(reasons)
         if len(prepared) == 1:  # Several are stacked into a copy.

@@ -1,0 +1,51 @@
+"""Which device holds each lane of a batch."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+
+class Placement:
+    """A lone lane stays on one device. Otherwise every device gets as many, repeats included."""
+
+    def __init__(self, lanes: int, devices: Sequence[Any]) -> None:
+        self._devices = devices if lanes > 1 else devices[:1]
+        self._per_device = math.ceil(lanes / len(self._devices))
+        self.lanes = self._per_device * len(self._devices)
+        self.mesh, self.sharding = None, devices[0]
+        if len(self._devices) > 1:
+            self.mesh = jax.sharding.Mesh(np.array(devices), ("lanes",))
+            self.sharding = jax.NamedSharding(self.mesh, jax.sharding.PartitionSpec("lanes"))
+
+    def moved(self, lane: int, tree: Any) -> Any:
+        """`tree` with its device arrays on that lane's device."""
+        if self.mesh is None:
+            return tree
+        device = self._devices[lane // self._per_device]
+        return jax.tree.map(
+            lambda x: jax.device_put(x, device) if isinstance(x, jax.Array) else x, tree
+        )
+
+    def stacked(self, trees: list[Any]) -> Any:
+        """The lanes' trees as one, placed. No device holds another's share on the way."""
+        trees = trees + trees[-1:] * (self.lanes - len(trees))
+        joined = trees[0] if self.lanes == 1 else jax.tree.map(self._stack, *trees)
+        return jax.device_put(joined, self.sharding)
+
+    def _stack(self, *arrays: Any) -> Any:
+        if not isinstance(arrays[0], jax.Array):
+            return np.stack(arrays)
+        shares = [
+            jnp.stack(self.moved(first, arrays[first : first + self._per_device]))
+            for first in range(0, self.lanes, self._per_device)
+        ]
+        if self.mesh is None:
+            return shares[0]
+        shape = (self.lanes, *arrays[0].shape)
+        return jax.make_array_from_single_device_arrays(shape, self.sharding, shares)
