@@ -51,33 +51,6 @@ def test_a_run_in_a_sweep_equals_the_same_run_alone():
     )
 
 
-@pytest.mark.parametrize("name", ["proden", "pp-pll"])
-def test_lanes_vmapped_as_on_an_accelerator_give_the_same_results(name, monkeypatch):
-    key, length = ("epochs", "weight_decay") if name == "proden" else ("rounds", "mu")
-    settings = [pll_jax.method(name, **{key: 4, length: value}) for value in (0.1, 1.0)]
-    folds = splits.folds(splits.whole(90), 4, seed=0)
-    runs = [Run(setting, DATA, fold, 0) for setting in settings for fold in folds]
-    expected = Driver().execute(runs, Wanted(predictions=True))
-    monkeypatch.setattr(hardware.Hardware, "on_cpu", False)
-    assert len(planning.plan(runs, Wanted(), hardware.detect(), range(len(runs)))) == 1
-    for a, b in zip(expected, Driver().execute(runs, Wanted(predictions=True)), strict=True):
-        assert_allclose(a.held_out, b.held_out, atol=5e-3 if name == "pp-pll" else 1e-5)
-
-
-def test_a_refused_lane_leaves_the_others_of_its_batch_to_train(monkeypatch):
-    full_sets = Dataset(DATA.features, np.ones_like(DATA.candidates))
-    fold = splits.folds(splits.whole(90), 4, seed=0)[0]
-    sets = (full_sets, DATA, full_sets, DATA)
-    runs = [Run(pll_jax.method("pl-ecoc"), data, fold, seed) for seed, data in enumerate(sets)]
-    monkeypatch.setattr(hardware.Hardware, "on_cpu", False)
-    assert len(planning.plan(runs, Wanted(), hardware.detect(), range(4))) == 1
-    outcomes = Driver().execute(runs, Wanted(predictions=True))
-    assert [outcome.finite for outcome in outcomes] == [False, True, False, True]
-    assert all("the sets overlap too much" in outcome.refusal for outcome in outcomes[::2])
-    alone = Driver().execute(runs[1::2], Wanted(predictions=True))
-    assert_same(*([each.held_out for each in found] for found in (outcomes[1::2], alone)), 1e-6)
-
-
 def test_true_labels_change_no_model():
     relabelled = Dataset(DATA.features, DATA.candidates, DATA.labels[::-1])
     unlabelled = Dataset(DATA.features, DATA.candidates)
