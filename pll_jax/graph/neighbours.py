@@ -56,7 +56,7 @@ def query_neighbours(
 def search_bytes(rows: int, features: int, k: int) -> int:
     """The working memory of a search among `rows` rows, its result included."""
     block = min(rows, _block_size(rows))
-    return 12 * block * (rows + (k + _SPARE) * features) + 8 * rows * (features + 2 * k)
+    return block * (16 * rows + 12 * (k + _SPARE) * features) + 8 * rows * (features + 2 * k)
 
 
 def _block_size(rows: int) -> int:

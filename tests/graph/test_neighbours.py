@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 
 from pll_jax.errors import PLLWarning
 from pll_jax.graph import approximate, nearest_neighbours, query_neighbours
+from pll_jax.graph.neighbours import search_bytes
 from tests.methods.by_hand import FEATURES, ROWS, K
 
 NOISE = np.random.default_rng(0).normal(size=(ROWS, FEATURES))
@@ -48,6 +49,14 @@ def test_many_rows_are_exact_in_blocks_and_need_no_square_array():
     search = nearest_neighbours.lower(features, valid, K).compile()
     assert_exact(search(features, valid), features, np.arange(0, len(features), 20))
     assert search.memory_analysis().temp_size_in_bytes < len(features) ** 2
+
+
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="a GPU adds its libraries' workspace")
+@pytest.mark.parametrize(("rows", "width"), [(2048, 5), (20_000, 30)])
+def test_the_estimate_of_a_searchs_memory_is_close_and_on_the_safe_side(rows, width):
+    features, valid = np.zeros((rows, width), np.float32), np.ones(rows, bool)
+    search = query_neighbours.lower(features[:1000], features, valid, K).compile()
+    assert 1 <= search_bytes(rows, width, K) / search.memory_analysis().temp_size_in_bytes < 1.5
 
 
 def test_padding_is_never_a_neighbour_and_has_none():
