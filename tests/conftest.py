@@ -20,6 +20,14 @@ if version("jaxlib").startswith("0.10."):
 os.environ.setdefault("XLA_FLAGS", _QUICK_FLAGS)
 
 
+@pytest.fixture
+def one_device(monkeypatch):
+    import jax  # Only once the variables above are set.
+
+    first = jax.local_devices()[:1]
+    monkeypatch.setattr(jax, "local_devices", lambda: first)
+
+
 @pytest.fixture(scope="session")
 def data_folder():
     """The folder of real data sets; a test that asks for it is skipped without one."""

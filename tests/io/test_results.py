@@ -32,8 +32,8 @@ def compare(out, data=DATA, method="proden", rates=(0.1,), **options):
 
 
 @pytest.fixture
-def a_file_for_each_fold(monkeypatch):
-    """An accelerator would train all folds as one batch."""
+def a_file_for_each_fold(monkeypatch, one_device):
+    """An accelerator would train all folds as one batch, and several devices some of them."""
     monkeypatch.setattr(hardware.Hardware, "on_cpu", True)
 
 

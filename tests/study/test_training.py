@@ -22,12 +22,6 @@ def assert_same(a, b, atol=0.0):
     jax.tree.map(lambda x, y: assert_allclose(x, y, rtol=0, atol=atol), a, b)
 
 
-@pytest.fixture
-def one_device(monkeypatch):
-    first = jax.local_devices()[:1]
-    monkeypatch.setattr(jax, "local_devices", lambda: first)
-
-
 def test_a_sweep_has_the_axes_settings_and_seeds():
     runs = pll_jax.train(BC, DATA, seeds=3, grid=GRID)
     assert runs.settings[1] == {"learning_rate": 0.01, "temperature": 1.0}
