@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 
 LANES = 16  # Lengths that are multiples of this fill whole vector registers.
+PREDICTION_ROWS = 1024  # The most that are predicted at once.
 
 
 def map_blocks(function: Callable[..., Any], *arrays: jax.Array, size: int) -> Any:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
+from pll_jax._blocks import PREDICTION_ROWS
 from pll_jax._checks import count, fraction
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.masks import normalise_on, uniform_on
@@ -24,7 +25,6 @@ from pll_jax.methods.base import (
 from pll_jax.methods.stored_rows import nearest_stored, stored_rows
 
 _SETTLED = 1e-4  # The norm of a round's change.
-_QUERY_ROWS = 1024  # The most that a study predicts at once.
 
 
 class State(NamedTuple):
@@ -97,7 +97,7 @@ def labelled_rows(data: TrainingSet, labels: jax.Array) -> Params:
 
 def rebuilding_bytes(rows: int, classes: int, k: int) -> int:
     """What each setting holds in `predict_by_rebuilding`, for a block of queries."""
-    return 4 * min(rows, _QUERY_ROWS) * k * (k + classes)
+    return 4 * min(rows, PREDICTION_ROWS) * k * (k + classes)
 
 
 def predict_by_rebuilding(params: Params, queries: jax.Array, k: int, *, convex: bool) -> jax.Array:

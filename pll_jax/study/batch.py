@@ -13,7 +13,7 @@ from pll_jax.study import metrics, programs
 from pll_jax.study.fitted import Member, bare
 from pll_jax.study.hardware import Hardware
 from pll_jax.study.inputs import Prepared
-from pll_jax.study.placement import Placement
+from pll_jax.study.placement import Placement, repeat_last
 from pll_jax.study.planning import Batch
 from pll_jax.study.programs import Shape
 from pll_jax.study.runs import Outcome, Run, Wanted
@@ -118,7 +118,7 @@ def _stacked_settings(lanes: list[list[Run]], width: int) -> tuple[list[Any], tu
     dtype = np.float64 if method.float64 else np.float32
     columns = []
     for lane in lanes:
-        settings = [jax.tree.leaves(run.method) for run in _repeat_last(lane, width)]
+        settings = [jax.tree.leaves(run.method) for run in repeat_last(lane, width)]
         arrays = (np.array(values) for values in zip(*settings, strict=True))
         columns.append([x.astype(dtype) if x.dtype.kind == "f" else x for x in arrays])
     varying = tuple(any((x != x[0]).any() for x in leaf) for leaf in zip(*columns, strict=True))
@@ -169,7 +169,3 @@ def _history(
 
 def _at(tree: Any, lane: int, setting: int) -> Any:
     return jax.tree.map(lambda x: x[lane, setting], tree)
-
-
-def _repeat_last(items: list[Any], length: int) -> list[Any]:
-    return items + items[-1:] * (length - len(items))

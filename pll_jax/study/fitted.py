@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from pll_jax._blocks import PREDICTION_ROWS
 from pll_jax.data.dataset import checked_features
 from pll_jax.data.scalers import Scaler
 from pll_jax.errors import InputError
 from pll_jax.methods.base import Method, Params
 
-PREDICTION_ROWS = 1024
 # On a CPU this halves the time to compile, and the code then runs up to three times slower. That
 # pays for a program that runs once, on up to about so many rows.
 UNOPTIMISED: dict[str, Any] = {"xla_backend_optimization_level": 0}

@@ -34,7 +34,7 @@ class Placement:
 
     def stacked(self, trees: list[Any]) -> Any:
         """The lanes' trees as one, placed. No device holds another's share on the way."""
-        trees = trees + trees[-1:] * (self.lanes - len(trees))
+        trees = repeat_last(trees, self.lanes)
         joined = trees[0] if self.lanes == 1 else jax.tree.map(self._stack, *trees)
         return jax.device_put(joined, self.sharding)
 
@@ -49,3 +49,7 @@ class Placement:
             return shares[0]
         shape = (self.lanes, *arrays[0].shape)
         return jax.make_array_from_single_device_arrays(shape, self.sharding, shares)
+
+
+def repeat_last(items: list[Any], length: int) -> list[Any]:
+    return items + items[-1:] * (length - len(items))

@@ -16,11 +16,11 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from pll_jax._blocks import map_blocks
+from pll_jax._blocks import PREDICTION_ROWS, map_blocks
 from pll_jax._branches import only_if
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.methods.base import Method
-from pll_jax.study.fitted import PREDICTION_ROWS, UNOPTIMISED
+from pll_jax.study.fitted import UNOPTIMISED
 from pll_jax.study.runs import Wanted
 
 # XLA fills only half of an AVX-512 register unless asked; other CPUs ignore the request.
