@@ -17,6 +17,8 @@ from pll_jax.errors import InputError
 
 UNKNOWN = -1
 
+_STATIC = ("classes", "name", "allow_missing", "image_shape", "taxonomy", "word_spans")
+
 
 class TrainingSet(NamedTuple):
     """All that a method sees: the scaled training rows of one split, then padding.
@@ -27,6 +29,7 @@ class TrainingSet(NamedTuple):
     features: Any  # (n, d) float32, unless the method asks for `SparseRows` or `Images`.
     candidates: Any  # (n, q) bool
     weights: Any = None  # (n,) with a mean of 1 over the real rows.
+    evidence: Any = None  # (n, q) float32, where it says more than the mask; see `methods.beliefs`.
 
     @property
     def valid(self) -> jax.Array:
@@ -82,6 +85,8 @@ class Dataset:
             self.candidates, self.classes = checked_candidates(candidates, classes)
         self.image_shape = (*shape, 1)[:3] if len(shape) > 1 else ()
         self.weights: Any = None  # Of the rows, all above 0. Only the estimators set them.
+        self.taxonomy: tuple[tuple[str, ...], ...] = ()  # Each class's ancestors, coarsest first.
+        self.word_spans: tuple[tuple[int, int], ...] = ()  # The features that count a text's words.
         if rows == 0:
             raise InputError("There are no rows. Give at least one example.")
         _check_length("candidates", len(self.candidates), rows)
@@ -160,13 +165,13 @@ class Dataset:
 
     def tree_flatten(self) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
         leaves = (self.features, self.candidates, self.labels, self.groups, self.weights, self.test)
-        return leaves, (self.classes, self.name, self.allow_missing, self.image_shape)
+        return leaves, tuple(getattr(self, name) for name in _STATIC)
 
     @classmethod
     def tree_unflatten(cls, static: tuple[Any, ...], leaves: tuple[Any, ...]) -> Dataset:
         data = object.__new__(cls)
         data.features, data.candidates, data.labels, data.groups, data.weights, data.test = leaves
-        data.classes, data.name, data.allow_missing, data.image_shape = static
+        vars(data).update(zip(_STATIC, static, strict=True))
         return data
 
 

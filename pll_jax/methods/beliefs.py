@@ -1,7 +1,8 @@
-"""Balancing beliefs: each row's distribution over its candidates, with zeros in a padded row.
+"""Beliefs: each row's distribution over the classes, in proportion to model x evidence.
 
-Unchecked, a large class swallows the small ones that it often shares a set with. These functions
-take NumPy arrays, for which nothing is compiled, or JAX arrays.
+A row's evidence is the likelihood of what was said about it under each class, with 1 for the
+likeliest. A candidate mask is its 0/1 case. Both are zeros in a padded row. These functions take
+NumPy arrays, for which nothing is compiled, or JAX arrays.
 """
 
 from typing import Any, TypeVar
@@ -9,13 +10,38 @@ from typing import Any, TypeVar
 import jax
 import numpy as np
 
+from pll_jax._numerics.arrays import namespace
+from pll_jax.data.masks import normalise_on
+
 Array = TypeVar("Array", np.ndarray, jax.Array)
+
+
+def outside_evidence(candidates: Any, noise: Any) -> Any:
+    """(..., 1) the evidence for a class outside its row's set, if a share `noise` lacks the truth.
+
+    It is what leaves that share of the belief outside, where the model favours no class.
+    """
+    inside = candidates.sum(axis=-1, keepdims=True).astype(np.float32)
+    outside = (candidates.shape[-1] - inside).clip(min=1)
+    return (noise * inside / ((1 - noise) * outside)).clip(max=1)
+
+
+def evidence_of(candidates: Any, noise: Any, given: Any = None) -> Any:
+    """(..., q) the evidence that is `given`, or else the mask, but nowhere less than for noise."""
+    trusted = candidates.astype(np.float32) if given is None else given
+    return namespace(trusted, noise).maximum(trusted, outside_evidence(candidates, noise))
+
+
+def relabelled(support: Any, evidence: Any) -> Any:
+    """The beliefs, given a model's non-negative `support` for each class."""
+    return normalise_on(support * evidence, evidence > 0)
 
 
 def class_factors(beliefs: Array, balance: Any, weights: Array | None = None) -> Array:
     """(q,) one over each class's size under (n, q) `beliefs`, to the power `balance`.
 
-    A class of the mean size gets 1. `weights` are the rows', with a mean of 1.
+    Unchecked, a large class swallows the small ones that it often shares a set with. A class of
+    the mean size gets 1. `weights` are the rows', with a mean of 1.
     """
     sizes = 1 + (beliefs if weights is None else weights[:, None] * beliefs).sum(axis=0)
     return (sizes.mean() / sizes) ** balance

@@ -11,7 +11,7 @@ from typing import Any, dataclass_transform
 import jax
 import numpy as np
 
-from pll_jax._checks import boolean, convert, fraction, number, one_of
+from pll_jax._checks import below_one, boolean, convert, fraction, number, one_of
 from pll_jax.data.scalers import SCALINGS
 
 
@@ -33,6 +33,11 @@ def scaling_setting(*, default: str) -> Any:
 def balance_setting() -> Any:
     """The `balance` of a method that keeps beliefs; `methods.beliefs` applies it."""
     return traced(default=0.0, check=fraction)
+
+
+def noise_setting() -> Any:
+    """The `noise` of a method that keeps beliefs: the share of sets that lack the truth."""
+    return traced(default=0.0, check=below_one)
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
