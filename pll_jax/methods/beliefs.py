@@ -29,7 +29,7 @@ def outside_evidence(candidates: Any, noise: Any) -> Any:
 def evidence_of(candidates: Any, noise: Any, given: Any = None) -> Any:
     """(..., q) the evidence that is `given`, or else the mask, but nowhere less than for noise."""
     trusted = candidates.astype(np.float32) if given is None else given
-    return namespace(trusted, noise).maximum(trusted, outside_evidence(candidates, noise))
+    return namespace(trusted).maximum(trusted, outside_evidence(candidates, noise))
 
 
 def relabelled(support: Any, evidence: Any) -> Any:
