@@ -13,11 +13,13 @@ import numpy as np
 from pll_jax.data.candidates import checked_candidates
 from pll_jax.data.features import check_images, checked_features, pixel_range
 from pll_jax.data.masks import plain
+from pll_jax.data.votes import Votes
 from pll_jax.errors import InputError
 
 UNKNOWN = -1
 
-_STATIC = ("classes", "name", "allow_missing", "image_shape", "taxonomy", "word_spans")
+_LEAVES = ("features", "candidates", "labels", "groups", "weights", "evidence", "test")
+_STATIC = ("classes", "name", "allow_missing", "image_shape", "votes", "taxonomy", "word_spans")
 
 
 class TrainingSet(NamedTuple):
@@ -85,6 +87,8 @@ class Dataset:
             self.candidates, self.classes = checked_candidates(candidates, classes)
         self.image_shape = (*shape, 1)[:3] if len(shape) > 1 else ()
         self.weights: Any = None  # Of the rows, all above 0. Only the estimators set them.
+        self.votes: Votes | None = None  # If there are any, `candidates` is their union.
+        self.evidence: Any = None  # As in `TrainingSet`. The driver sets it, from the votes.
         self.taxonomy: tuple[tuple[str, ...], ...] = ()  # Each class's ancestors, coarsest first.
         self.word_spans: tuple[tuple[int, int], ...] = ()  # The features that count a text's words.
         if rows == 0:
@@ -131,6 +135,8 @@ class Dataset:
             labels=self.labels[rows],
             groups=None if self.groups is None else self.groups[rows],
             weights=None if self.weights is None else self.weights[rows],
+            evidence=None if self.evidence is None else self.evidence[rows],
+            votes=self.votes and self.votes.subset(rows),
             test=None,
         )
 
@@ -164,14 +170,13 @@ class Dataset:
         return other
 
     def tree_flatten(self) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
-        leaves = (self.features, self.candidates, self.labels, self.groups, self.weights, self.test)
-        return leaves, tuple(getattr(self, name) for name in _STATIC)
+        leaves, static = (tuple(getattr(self, name) for name in n) for n in (_LEAVES, _STATIC))
+        return leaves, static
 
     @classmethod
     def tree_unflatten(cls, static: tuple[Any, ...], leaves: tuple[Any, ...]) -> Dataset:
         data = object.__new__(cls)
-        data.features, data.candidates, data.labels, data.groups, data.weights, data.test = leaves
-        vars(data).update(zip(_STATIC, static, strict=True))
+        vars(data).update(zip(_LEAVES + _STATIC, (*leaves, *static), strict=True))
         return data
 
 

@@ -13,6 +13,7 @@ from pll_jax._numerics.blocks import pad_rows
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.device_rows import padded
 from pll_jax.data.scalers import Scaler
+from pll_jax.engine.evidence import training_evidence
 from pll_jax.engine.placement import Placement
 from pll_jax.engine.planning import Pack, lane_key
 from pll_jax.engine.programs import LaneInputs
@@ -74,11 +75,14 @@ def lane_inputs(run: Run, train_rows: int, test_rows: int) -> tuple[Scaler, Lane
     data, split = run.data, run.split
     features = _rows_of(data.features, split.train)
     scaler = run.method.scaler_for(data, features)
-    candidates, weights = pad_rows(data.candidates[split.train], train_rows), None
+    evidence, candidates = jax.tree.map(
+        lambda each: pad_rows(each, train_rows), tuple(training_evidence(data, split.train))
+    )
+    weights = None
     if data.weights is not None:
         weights = pad_rows(data.weights[split.train] / data.weights[split.train].mean(), train_rows)
     training = jax.device_put(
-        TrainingSet(padded(scaler(features), train_rows), candidates, weights)
+        TrainingSet(padded(scaler(features), train_rows), candidates, weights, evidence)
     )
     held_out = None
     if test_rows:

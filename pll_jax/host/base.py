@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from pll_jax.data.dataset import Dataset
+from pll_jax.data.dataset import Dataset, TrainingSet
 from pll_jax.data.features import is_sparse
 from pll_jax.data.scalers import Intake, Scaler
 from pll_jax.fitted.model import Fit, Member, Model
 from pll_jax.methods.base import Learner, Params
+from pll_jax.methods.beliefs import evidence_of, relabelled
 
 if TYPE_CHECKING:
     from pll_jax.engine.driver import Driver
@@ -46,13 +47,24 @@ class Rows(NamedTuple):
     candidates: np.ndarray  # (n, q) bool.
     weights: np.ndarray  # (n,) with a mean of 1.
     groups: np.ndarray | None
+    evidence: np.ndarray | None = None  # As in `TrainingSet`.
 
     @classmethod
     def of(cls, data: Dataset, scaler: Scaler) -> Rows:
         weights = np.ones(len(data), np.float32) if data.weights is None else data.weights
-        return cls(
-            scaler.for_host(data.features), data.candidates, weights / weights.mean(), data.groups
-        )
+        features = scaler.for_host(data.features)
+        return cls(features, data.candidates, weights / weights.mean(), data.groups, data.evidence)
+
+    @property
+    def training_set(self) -> TrainingSet:
+        return TrainingSet(self.features, self.candidates, self.weights, self.evidence)
+
+    def evidence_with(self, noise: float) -> np.ndarray:
+        return evidence_of(self.candidates, noise, self.evidence)
+
+    @property
+    def first_beliefs(self) -> np.ndarray:
+        return relabelled(1, self.evidence_with(0.0))
 
     def subset(self, rows: np.ndarray) -> Rows:
         return Rows(*(None if array is None else array[rows] for array in self))  # type: ignore[arg-type]

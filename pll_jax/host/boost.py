@@ -12,13 +12,12 @@ import numpy as np
 
 from pll_jax import _checks, metrics
 from pll_jax.data import splits
-from pll_jax.data.masks import normalise_on
 from pll_jax.errors import UnsuitableDataError
 from pll_jax.host.base import HostMethod, Rows
 from pll_jax.host.tree_inputs import input_blocks, tree_inputs
 from pll_jax.methods.base import Params
-from pll_jax.methods.beliefs import balanced
-from pll_jax.methods.settings import balance_setting, static
+from pll_jax.methods.beliefs import balanced, relabelled
+from pll_jax.methods.settings import balance_setting, noise_setting, static
 
 if TYPE_CHECKING:
     from pll_jax.engine.driver import Driver
@@ -39,6 +38,7 @@ class PLBoost(HostMethod):
     rounds: int = static(default=300, check=_checks.count)
     projections: int = static(default=4, check=_checks.whole(0))
     balance: float = balance_setting()
+    noise: float = noise_setting()
 
     takes_gaps = True
 
@@ -100,8 +100,8 @@ class _Booster:
                 "Homebrew on macOS, libgomp1 on Debian."
             ) from None
         self._method, self._rows, self._driver = method, rows, driver
-        self._prior = _log_prior(rows)
-        self.beliefs = normalise_on(np.exp(self._prior), rows.candidates)
+        self._prior, self._evidence = _log_prior(rows), rows.evidence_with(method.noise)
+        self.beliefs = relabelled(np.exp(self._prior), self._evidence)
         options = {
             "objective": "none",
             "num_class": rows.candidates.shape[1],
@@ -130,16 +130,16 @@ class _Booster:
 
     def _derivatives(self, outputs: np.ndarray, _: Any) -> tuple[np.ndarray, np.ndarray]:
         """The gradient of -log p(set), and a bound on its curvature."""
-        _, candidates, weights, _ = self._rows
-        p = _softmax(outputs + self._prior)
-        self.beliefs = balanced(normalise_on(p, candidates), self._method.balance, weights)
+        p, weights = _softmax(outputs + self._prior), self._rows.weights
+        self.beliefs = balanced(relabelled(p, self._evidence), self._method.balance, weights)
         return weights[:, None] * (p - self.beliefs), weights[:, None] * 2 * p * (1 - p)
 
     def likelihoods(self, unseen: Rows) -> Iterator[float]:
         """Grow round after round, and give the likelihood of the sets of `unseen` after each."""
+        evidence = unseen.evidence_with(self._method.noise)
 
         def likelihood(outputs: np.ndarray, _: Any) -> tuple[str, float, bool]:
-            by_row = metrics.set_likelihoods(_softmax(outputs + self._prior), unseen.candidates)
+            by_row = metrics.set_likelihoods(_softmax(outputs + self._prior), evidence)
             return "likelihood", np.average(by_row, weights=unseen.weights), True
 
         rows = self._data.create_valid(_for_lightgbm(unseen.features), params=self._data.params)
@@ -188,9 +188,9 @@ def _row_count(node: dict[str, Any]) -> int:
 
 def _log_prior(rows: Rows) -> np.ndarray:
     """The classes' log-shares that explain the sets best without any feature, by EM."""
-    shares = np.ones(rows.candidates.shape[1])
+    shares, evidence = np.ones(rows.candidates.shape[1]), rows.evidence_with(0.0)
     for _ in range(10):
-        shares = rows.weights @ normalise_on(shares, rows.candidates) + 0.5
+        shares = rows.weights @ relabelled(shares, evidence) + 0.5
     return np.log(shares / shares.sum())
 
 

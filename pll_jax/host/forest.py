@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pll_jax import _checks
-from pll_jax.data.masks import normalise_on, uniform_on
 from pll_jax.host.base import HostMethod, Rows
 from pll_jax.host.tree_inputs import input_blocks, tree_inputs
 from pll_jax.methods.base import Params
-from pll_jax.methods.beliefs import balanced
-from pll_jax.methods.settings import balance_setting, static
+from pll_jax.methods.beliefs import balanced, relabelled
+from pll_jax.methods.settings import balance_setting, noise_setting, static
 
 if TYPE_CHECKING:
     from pll_jax.engine.driver import Driver
@@ -38,6 +37,7 @@ class PLForest(HostMethod):
     rounds: int = static(default=2, check=_checks.whole(0))
     projections: int = static(default=0, check=_checks.whole(0))
     balance: float = balance_setting()
+    noise: float = noise_setting()
 
     takes_gaps = True
 
@@ -48,12 +48,12 @@ class PLForest(HostMethod):
     def train(self, rows: Rows, seed: int, driver: Driver) -> tuple[Params, np.ndarray]:
         params, inputs = tree_inputs(rows, self.leaf_rows, self.projections)
         rows, random = rows._replace(features=inputs), np.random.default_rng(seed)
-        beliefs = uniform_on(rows.candidates)
+        beliefs, evidence = rows.first_beliefs, rows.evidence_with(self.noise)
         for size in [_TRIAL_TREES] * self.rounds + [self.trees]:
             forest = _Forest(size, self.leaf_rows, rows, beliefs, random, driver)
             for _ in range(_RELABELLINGS):
                 support = forest.out_of_bag(beliefs) + _SECOND_CHANCE
-                beliefs = normalise_on(support, rows.candidates)
+                beliefs = relabelled(support, evidence)
                 beliefs = balanced(beliefs, self.balance, rows.weights).astype(np.float32)
         return {"inputs": params, **forest.arrays(beliefs)}, beliefs
 

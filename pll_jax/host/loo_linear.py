@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pll_jax import _checks
-from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.features import dense, row_blocks
 from pll_jax.errors import UnsuitableDataError
 from pll_jax.host.base import HostMethod, Rows
 from pll_jax.methods.base import Params, log_probabilities
 from pll_jax.methods.kernel.kernels import kernel_bytes
 from pll_jax.methods.kernel.loo_kernel import leave_one_out, row_ridges, self_trained
-from pll_jax.methods.settings import balance_setting, scaling_setting, static
+from pll_jax.methods.settings import balance_setting, noise_setting, scaling_setting, static
 
 if TYPE_CHECKING:
     from pll_jax.engine.driver import Driver
@@ -31,6 +30,7 @@ class LooLinear(HostMethod):
     ridge: float = static(default=0.2, check=_checks.positive)
     rounds: int = static(default=15, check=_checks.count)
     balance: float = balance_setting()
+    noise: float = noise_setting()
 
     def train(self, rows: Rows, seed: int, driver: Driver) -> tuple[Params, np.ndarray]:
         features, count = rows.features, len(rows.weights)
@@ -45,8 +45,7 @@ class LooLinear(HostMethod):
         kernel[np.diag_indices(count)] += row_ridges(self.ridge, rows.weights)  # type: ignore[arg-type]
 
         held_out, solve = leave_one_out(kernel)  # type: ignore[arg-type]
-        sets = TrainingSet(features, rows.candidates, rows.weights)  # type: ignore[arg-type]
-        beliefs = self_trained(held_out, sets, self.rounds, self.balance)
+        beliefs = self_trained(held_out, rows.training_set, self.rounds, self.balance, self.noise)
         coefficients = np.asarray(solve(beliefs))
         if not np.isfinite(coefficients).all():
             raise UnsuitableDataError(

@@ -17,13 +17,12 @@ from sklearn.utils.validation import has_fit_parameter
 from pll_jax import _checks
 from pll_jax.data import splits
 from pll_jax.data.dataset import Dataset
-from pll_jax.data.masks import normalise_on, uniform_on
 from pll_jax.data.scalers import Intake
 from pll_jax.errors import InputError
 from pll_jax.host.base import HostMethod, Rows
 from pll_jax.methods.base import Learner, Params
-from pll_jax.methods.beliefs import balanced
-from pll_jax.methods.settings import balance_setting, static
+from pll_jax.methods.beliefs import balanced, relabelled
+from pll_jax.methods.settings import balance_setting, noise_setting, static
 
 if TYPE_CHECKING:
     from pll_jax.engine.driver import Driver
@@ -31,6 +30,7 @@ if TYPE_CHECKING:
 _FOLDS = 3
 _SECOND_CHANCE = 0.01  # Added to every candidate's probability, so that none is ruled out for good.
 _FLOOR = 1e-6
+_LEAST_BELIEF = 0.05  # Outside its set, for which a row is repeated.
 
 
 class SelfTraining(HostMethod):
@@ -40,6 +40,7 @@ class SelfTraining(HostMethod):
     fingerprint: str = static(default="")  # Of its parameters, for the keys of runs.
     rounds: int = static(default=2, check=_checks.whole(0))
     balance: float = balance_setting()
+    noise: float = noise_setting()
 
     @classmethod
     def of(cls, classifier: Any) -> SelfTraining:
@@ -93,21 +94,22 @@ class SelfTraining(HostMethod):
         )
 
     def train(self, rows: Rows, seed: int, driver: Driver) -> tuple[Params, np.ndarray]:
-        everything, beliefs = splits.whole(len(rows.weights)), uniform_on(rows.candidates)
+        everything, beliefs = splits.whole(len(rows.weights)), rows.first_beliefs
         folds = splits.at_most_folds(everything, _FOLDS, seed, rows.groups)
-        is_ambiguous = rows.candidates.sum() > len(beliefs)
+        evidence = rows.evidence_with(self.noise)
+        is_ambiguous = np.count_nonzero(evidence) > len(beliefs)
         for _ in range(self.rounds if folds and is_ambiguous else 0):
             support = np.zeros(beliefs.shape)
             for train, test, _ in folds:
                 driver.raise_if_stopped()
                 params = self._fitted(rows.subset(train), beliefs[train], seed)
                 support[test] = np.exp(self.predict(params, rows.features[test]))
-            beliefs = normalise_on(support + _SECOND_CHANCE, rows.candidates)
+            beliefs = relabelled(support + _SECOND_CHANCE, evidence)
             beliefs = balanced(beliefs, self.balance, rows.weights)
         return self._fitted(rows, beliefs, seed), beliefs
 
     def _fitted(self, rows: Rows, beliefs: np.ndarray, seed: int) -> Params:
-        row, label = np.nonzero(rows.candidates)
+        row, label = np.nonzero(rows.candidates | (beliefs > _LEAST_BELIEF))
         seen, targets = np.unique(label, return_inverse=True)
         params = {"seen": np.isin(np.arange(beliefs.shape[1]), seen), "classifier": None}
         if len(seen) == 1:  # Many classifiers refuse that.

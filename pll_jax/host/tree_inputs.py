@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from pll_jax.data.features import dense, is_sparse
-from pll_jax.data.masks import normalise_on, uniform_on
 from pll_jax.host.base import Rows
 from pll_jax.methods.base import Params
+from pll_jax.methods.beliefs import relabelled
 
 _RIDGES = (1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0)  # For each row, on standardised features.
 _RELABELLINGS, _FOLDS = 4, 5
@@ -74,13 +74,13 @@ def _discriminants(inputs: np.ndarray, rows: Rows, count: int) -> tuple[np.ndarr
         leverage = (rotated**2 @ shrinkage + weights)[:, None]  # The mean, too, has seen the row.
         return (fitted - leverage * targets) / np.maximum(1 - leverage, 1e-9) / root_weights
 
-    beliefs = uniform_on(rows.candidates)
+    beliefs, evidence = rows.first_beliefs, rows.evidence_with(0.0)
     deviations = beliefs - beliefs.mean(axis=0)
     ridge = min(_RIDGES, key=lambda r: ((left_out(beliefs, r) - deviations) ** 2).sum())
     for _ in range(_RELABELLINGS):
         outputs = left_out(beliefs, ridge)
         support = (np.maximum(outputs + beliefs.mean(axis=0), 0) + 0.01) ** 2
-        beliefs = normalise_on(support, rows.candidates)
+        beliefs = relabelled(support, evidence)
 
     evenly = 1 / np.sqrt(beliefs.mean(axis=0) + 1e-3)  # So that a rare class gets a direction too.
     _, _, principal = np.linalg.svd(outputs * evenly, full_matrices=False)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pll_jax.data.dataset import Dataset, TrainingSet
+from pll_jax.data.dataset import Dataset
 from pll_jax.errors import UnsuitableDataError
 from pll_jax.fitted.model import Fit, Member, Model
 from pll_jax.host.base import HostLearner, Rows
@@ -36,8 +36,7 @@ class UncompiledKernel(HostLearner):
         if refusal := driver.hardware.refusal(sum(kernel.footprint(*shape)), self.name, len(data)):
             raise UnsuitableDataError(refusal)
         scaler = kernel.scaler_for(data, data.features)
-        features, candidates, weights, _ = Rows.of(data, scaler)
-        rows = TrainingSet(features, candidates, weights)
+        rows = Rows.of(data, scaler).training_set
         state = kernel.init(None, rows, kernel.prepare(None, rows))
         if not np.isfinite(state.confidences).all():
             raise UnsuitableDataError(

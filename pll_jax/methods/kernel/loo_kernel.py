@@ -12,9 +12,8 @@ from pll_jax._checks import count, one_of, positive
 from pll_jax._numerics.arrays import namespace, repeat
 from pll_jax._numerics.linalg import Inverse, dot, inverse_factor
 from pll_jax.data.dataset import TrainingSet
-from pll_jax.data.masks import normalise_on, uniform_on
 from pll_jax.methods.base import Footprint, Grid, Method, Params, log_probabilities
-from pll_jax.methods.beliefs import balanced
+from pll_jax.methods.beliefs import balanced, evidence_of, relabelled
 from pll_jax.methods.kernel.kernels import (
     Basis,
     kernel_bytes,
@@ -24,7 +23,7 @@ from pll_jax.methods.kernel.kernels import (
     pairwise_distances,
     ridged_kernel,
 )
-from pll_jax.methods.settings import balance_setting, static, traced
+from pll_jax.methods.settings import balance_setting, noise_setting, static, traced
 
 _SECOND_CHANCE = 0.01  # Added to every candidate's output, so that none is ruled out for good.
 _EXACT_ROWS_PER_LANDMARK = 3  # Up to here the exact form costs little more.
@@ -56,6 +55,7 @@ class LooKernel(Method):
     rounds: int = static(default=15, check=count)
     landmarks: int = static(default=2000, check=count)
     balance: float = balance_setting()
+    noise: float = noise_setting()
 
     numpy_rows = 2048
     takes_weights = True
@@ -98,7 +98,7 @@ class LooKernel(Method):
         # All rounds run here, so that the factorisation of each setting is not kept in a state.
         regression, xp = _exact if shared.landmarks is None else _low_rank, namespace(data.features)
         rate, held_out, coefficients = regression(shared, data, self.gamma, self.ridge)
-        confidences = self_trained(held_out, data, self.rounds, self.balance)
+        confidences = self_trained(held_out, data, self.rounds, self.balance, self.noise)
         bias = xp.zeros((), xp.float32)
         return _State(
             confidences, kernel_model(shared.basis, rate, coefficients(confidences), bias)
@@ -116,15 +116,17 @@ class LooKernel(Method):
         return log_probabilities(kernel_outputs(params, features, self.kernel))
 
 
-def self_trained(held_out: _Linear, data: TrainingSet, rounds: int, balance: float) -> jax.Array:
+def self_trained(
+    held_out: _Linear, data: TrainingSet, rounds: int, balance: float, noise: float
+) -> jax.Array:
     """The beliefs after so many rounds, each of which relabels the rows by `held_out`."""
-    xp = namespace(data.candidates)
+    xp, evidence = namespace(data.candidates), evidence_of(data.candidates, noise, data.evidence)
 
     def relabel(beliefs: jax.Array) -> jax.Array:
         support = (xp.maximum(held_out(beliefs), 0) + _SECOND_CHANCE) ** 2
-        return balanced(normalise_on(support, data.candidates), balance, data.weights)
+        return balanced(relabelled(support, evidence), balance, data.weights)
 
-    return repeat(rounds, relabel, uniform_on(data.candidates))
+    return repeat(rounds, relabel, relabelled(1, evidence_of(data.candidates, 0.0, data.evidence)))
 
 
 def row_ridges(ridge: float, weights: jax.Array | None) -> jax.Array | float:

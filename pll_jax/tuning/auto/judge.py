@@ -17,7 +17,7 @@ _HOPELESS = 2.5  # An entrant this far behind leaves the race.
 
 
 class Judge:
-    """A prediction earns 1 if it is a candidate, less a little for a label that is in many sets.
+    """A prediction earns its evidence, 1 for a candidate, less a little if it is in many sets.
 
     The likelihood would not do: across families it rewards learning which labels occur together.
     Each method takes (settings, m, q) probabilities, and the m rows' numbers.
@@ -25,7 +25,8 @@ class Judge:
 
     def __init__(self, data: Dataset, units: np.ndarray | None) -> None:
         self._data, self._units = data, units
-        self._discounts = _CHANCE_DISCOUNT * data.candidates.mean(axis=0)
+        self._evidence = data.candidates if data.evidence is None else data.evidence
+        self._discounts = _CHANCE_DISCOUNT * self._evidence.mean(axis=0)
 
     def weights(self, probabilities: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Weights that sum to 1. A clear winner stands alone, and a tie is averaged."""
@@ -58,7 +59,7 @@ class Judge:
         return self._credits(labels, rows).mean(axis=0) + _AGREEMENT * agreement
 
     def _credits(self, labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        return self._by_unit(self._data.candidates[rows, labels] - self._discounts[labels], rows)
+        return self._by_unit(self._evidence[rows, labels] - self._discounts[labels], rows)
 
     def _by_unit(self, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """(settings, m) values, weighted, as one mean for each unit: its rows are one witness."""

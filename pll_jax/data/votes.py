@@ -1,0 +1,116 @@
+"""What voters said of each row, and how likely each of them is to say it under each class."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+_PSEUDO_VOTES = 3.0  # Pull a voter's skill to everybody's, and a confusion to that skill.
+_FIRST_SKILL = 0.7
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Votes:
+    """A ballot is one voter's answer: a class, or a set that holds the class they would pick."""
+
+    tally: Any  # (n, b) CSR: how often each ballot was cast for each row.
+    voters: np.ndarray  # (b,) each ballot's, among `names`.
+    answers: np.ndarray  # (b, q) bool.
+    names: tuple[str, ...]  # Votes without a voter count as those of one, named "".
+    certain: np.ndarray  # (n,) the class that a row was checked to have, or -1.
+
+    @classmethod
+    def of(
+        cls,
+        count: int,
+        rows: np.ndarray,
+        voters: np.ndarray,
+        answers: np.ndarray,
+        names: tuple[str, ...],
+        times: Any = 1.0,
+    ) -> Votes:
+        """From the row, the voter and the (q,) answer of each vote on `count` rows."""
+        from scipy import sparse
+
+        times = np.broadcast_to(times, len(rows))
+        told = np.flatnonzero(answers.any(axis=1) & ~answers.all(axis=1) & (times > 0))
+        keys = np.hstack([voters.astype(">u4")[:, None].view(np.uint8), np.packbits(answers, 1)])
+        keys = np.ascontiguousarray(keys[told]).view(f"V{keys.shape[1]}").ravel()
+        _, first, ballots = np.unique(keys, return_index=True, return_inverse=True)
+        tally = sparse.csr_array((times[told], (rows[told], ballots)), (count, len(first)), float)
+        return cls(tally, voters[told[first]], answers[told[first]], names, np.full(count, -1))
+
+    def subset(self, rows: Any) -> Votes:
+        return dataclasses.replace(self, tally=self.tally[rows], certain=self.certain[rows])
+
+    def lengthened(self, count: int) -> Votes:
+        """With rows that have no vote, up to `count` in all."""
+        tally = self.tally.copy()
+        tally.resize(count, tally.shape[1])
+        certain = np.pad(self.certain, (0, count - len(self.certain)), constant_values=-1)
+        return dataclasses.replace(self, tally=tally, certain=certain)
+
+    @property
+    def shares(self) -> np.ndarray:
+        """(n, q) of each row's votes; equal shares where it has none."""
+        votes = self.tally @ (self.answers / self.answers.sum(axis=1, keepdims=True))
+        votes[~votes.any(axis=1)] = 1
+        return votes / votes.sum(axis=1, keepdims=True)
+
+    @property
+    def union(self) -> np.ndarray:
+        """(n, q) the classes that got a vote, or all of them."""
+        return self.shares > 0
+
+    def reliability(self, beliefs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each voter, the number of votes, and the share that these `beliefs` call right."""
+        mass = self.tally.T @ beliefs
+        votes, right = (
+            np.bincount(self.voters, each.sum(axis=1), len(self.names))
+            for each in (mass, mass * self.answers)
+        )
+        return votes, right / np.maximum(votes, 1e-30)
+
+
+class Confusions:
+    """For each voter, the chance of each pick under each class, learnt from beliefs step by step.
+
+    Only the picks that a voter has made are held, so memory does not grow as voters x classes^2.
+    """
+
+    def __init__(self, votes: Votes) -> None:
+        ballots, picks = np.nonzero(votes.answers)
+        classes = votes.answers.shape[1]
+        pairs, places = np.unique(votes.voters[ballots] * classes + picks, return_inverse=True)
+        self._tally, (self._voters, self._picks) = votes.tally, np.divmod(pairs, classes)
+        self._of_ballot = _links(ballots, places, (len(votes.voters), len(pairs)))
+        self._of_voter = _links(self._voters, np.arange(len(pairs)), (len(votes.names), len(pairs)))
+        self._of_pick = _links(self._picks, np.arange(len(pairs)), (classes, len(pairs)))
+        self._is_right = self._picks[:, None] == np.arange(classes)
+        self._chances = np.where(self._is_right, _FIRST_SKILL, (1 - _FIRST_SKILL) / (classes - 1))
+
+    def log_evidence(self) -> np.ndarray:
+        """(n, q) the log-likelihood of each row's votes under each class."""
+        return self._tally @ np.log(self._of_ballot @ self._chances)
+
+    def learn(self, beliefs: np.ndarray) -> None:
+        """One step of EM. A set is shared out among its classes, by how likely each pick is."""
+        mass = self._tally.T @ beliefs
+        counts = self._chances * (self._of_ballot.T @ (mass / (self._of_ballot @ self._chances)))
+        totals, everybody = self._of_voter @ counts, self._of_pick @ counts
+
+        usual = (everybody.trace() + 1) / (everybody.sum() + 2)
+        right = self._of_voter @ counts[self._is_right] + _PSEUDO_VOTES * usual
+        skill = (right / (totals.sum(axis=1) + _PSEUDO_VOTES))[self._voters, None]
+        errors = (everybody + _PSEUDO_VOTES / (len(everybody) - 1)) * (1 - np.eye(len(everybody)))
+        errors /= errors.sum(axis=0)
+        expected = np.where(self._is_right, skill, (1 - skill) * errors[self._picks])
+        self._chances = (counts + _PSEUDO_VOTES * expected) / (totals[self._voters] + _PSEUDO_VOTES)
+
+
+def _links(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> Any:
+    from scipy import sparse
+
+    return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape)
