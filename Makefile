@@ -1,12 +1,18 @@
 PYTHON ?= python3
 VENV ?= .venv
+TORCH ?= torch
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-optimised lint clean
+.PHONY: demo encoders test test-optimised lint clean
 
 demo: $(VENV)/.installed
 	$(BIN)/pll-jax compare digits --flip binomial:0.5 --methods auto,pll-bc,proden,naive,pl-knn \
 		--protocol cv5 --validation 0.2 --set epochs=50 --set scaling=global --set budget=2
+
+# Until this is made, the tests of pretrained encoders are skipped.
+encoders: $(VENV)/.installed-dev
+	$(BIN)/pip install --quiet --no-compile '$(TORCH)'
+	$(BIN)/pip install --quiet --no-compile --editable '.[encoders]'
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)

@@ -7,6 +7,7 @@ import numpy as np
 from pll_jax._numerics.sparse import Entries
 from pll_jax.data.device_rows import Images, SparseRows, row_factors
 from pll_jax.data.features import BLOCK_CELLS, FAR, dense, is_sparse, pixel_range, row_blocks
+from pll_jax.data.tf_idf import Spans, inverse_frequencies, span_numbers, tf_idf
 
 SCALINGS = ("none", "standard", "minmax", "global", "unit", "sphere", "rank", "root")
 FORMS = ("dense", "sparse", "images")
@@ -16,6 +17,8 @@ _CACHED_CELLS = 2**16  # Work is done in float64, on a block of rows that stays 
 _MEDIAN_ROWS = 2048  # Enough for a column without gaps, whose median only new rows may need.
 _LIMIT = 1e15  # Keeps squared distances to a far query inside float32.
 _NONE = np.zeros(0, int)
+# Beside a text, whose words have a length of 1: the variance of another column, and of them all.
+_COLUMN_VARIANCE, _MOST_VARIANCE = 0.05, 0.5
 
 
 class Intake(NamedTuple):
@@ -27,7 +30,7 @@ class Intake(NamedTuple):
 
 
 class Scaler(NamedTuple):
-    """Fill gaps, reshape each feature (`rank`, `root`), shift, divide, then set the row length."""
+    """Weigh words, fill gaps, reshape (`rank`, `root`), shift, divide, then set the row length."""
 
     kind: str
     shift: np.ndarray  # (d,)
@@ -39,9 +42,13 @@ class Scaler(NamedTuple):
     form: str = "dense"
     image_shape: tuple[int, ...] = ()
     brightest: float = 0.0  # Of the training images' values.
+    word_spans: Spans = ()
+    idf: np.ndarray = _NONE  # (d,) if there are words
 
     def __call__(self, features: Any) -> Any:
         """Checked rows of any form, as a float32 array, `SparseRows` or `Images`."""
+        if self.word_spans:
+            features = tf_idf(features, self.idf, self.word_spans)
         if self.form == "sparse":
             return self._sparse(features)
         if self.form == "images":
@@ -108,12 +115,17 @@ def fit_scaler(
     intake: Intake = Intake(),  # noqa: B008 - It is immutable.
     flagged: np.ndarray = _NONE,
     image_shape: tuple[int, ...] = (),
+    word_spans: Spans = (),
 ) -> Scaler:
     """Fit one of `SCALINGS` to training rows; docs/data.md defines each.
 
     Args:
         flagged: The columns that may have gaps.
+        word_spans: The features that count words, which become TF-IDF.
     """
+    idf = inverse_frequencies(features) if word_spans else _NONE
+    if word_spans:
+        features = tf_idf(features, idf, word_spans)
     if kind == "rank" or not is_sparse(features):
         features = dense(features)
     width, knots = features.shape[1], np.zeros((0, features.shape[1]))
@@ -125,6 +137,7 @@ def fit_scaler(
         knots = np.sort(filled, axis=0)[places].astype(np.float64)
     shift, scale = np.zeros(width), np.ones(width)
     scaler = Scaler(kind, shift, scale, knots, fill, flagged, marks, intake.form, image_shape)
+    scaler = scaler._replace(word_spans=word_spans, idf=idf)
     if image_shape:
         scaler = scaler._replace(brightest=pixel_range(features)[1])
     if kind in ("none", "unit") and features.dtype != np.float64:
@@ -132,7 +145,9 @@ def fit_scaler(
 
     moments = (_sparse_moments if is_sparse(features) else _moments)(scaler, features)
     mean, variance, low, high = _pooled(moments, image_shape[-1]) if intake.by_channel else moments
-    if kind in ("none", "unit"):  # Only what float32 could not hold is centred.
+    if word_spans and kind != "none":
+        shift, scale = _beside_words(scaler, mean, variance, low, high)
+    elif kind in ("none", "unit"):  # Only what float32 could not hold is centred.
         shift = np.where((abs(low) > FAR * (high - low)) & (high > low), (low + high) / 2, 0)
     elif kind == "minmax":
         shift, scale = low, high - low
@@ -140,6 +155,19 @@ def fit_scaler(
         shift = mean
         scale = np.sqrt(variance if kind == "standard" else np.full(width, variance.mean()))
     return scaler._replace(shift=shift, scale=np.where(scale > 0, scale, 1.0))
+
+
+def _beside_words(scaler: Scaler, *moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A shift and scale that keep the words' weights, and give each other column a fair share."""
+    mean, variance, low, high = map(np.nan_to_num, moments)
+    is_other = span_numbers(scaler.word_spans, len(mean)) == 0
+    # Standardised, a rare category would outweigh all else in its rows.
+    spread = np.where((low == 0) & (high == 1) | (variance == 0), 1, np.sqrt(variance))
+    total = (variance / spread**2)[is_other].sum()
+    scale = spread * np.sqrt(max(1 / _COLUMN_VARIANCE, total / _MOST_VARIANCE))
+    # What is mostly zero is not centred, and so stays sparse.
+    is_centred = (is_other | (scaler.kind == "rank")) & (mean**2 > variance)
+    return np.where(is_centred, mean, 0), np.where(is_other, scale, 1)
 
 
 def _moments(scaler: Scaler, features: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -16,6 +16,7 @@ from pll_jax import _checks
 from pll_jax.data.candidates import checked_candidates
 from pll_jax.data.dataset import Dataset
 from pll_jax.engine.driver import Driver
+from pll_jax.errors import InputError
 from pll_jax.estimators import _frames
 from pll_jax.estimators._scorers import covering_scorer
 from pll_jax.estimators._targets import class_array, mask_over, training_mask
@@ -23,6 +24,7 @@ from pll_jax.fitted.file import write_model
 from pll_jax.fitted.model import Fit, Model
 from pll_jax.io.layout import Layout
 from pll_jax.io.loading import is_frame
+from pll_jax.io.options import ReadOptions
 from pll_jax.methods.base import Learner
 from pll_jax.tuning import fitting
 from pll_jax.tuning.selection import Selection
@@ -51,24 +53,38 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
     def _learner(self) -> Learner:
         """The method, with this estimator's parameters as its settings."""
 
+    def _reading(self) -> ReadOptions:
+        """Which columns hold texts or images, and their encoders."""
+        return ReadOptions()
+
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Train on (n, d) features.
 
         Args:
             X: An array or a sparse matrix, with NaN for gaps; (n, height, width[, channels])
-                images; or a pandas or polars frame, which may also hold text, categories and dates.
+                images; a pandas or polars frame, which may also hold text, categories and dates; or
+                a list of texts or of image paths.
             y: An (n, q) mask of 0/1 or booleans, dense, sparse or a frame; or one collection of
                 labels per row; or plain labels.
             groups: One value per row. When rows are held out, a group stays together.
             sample_weight: How much each row counts. Only the proportions matter.
         """
         learner, rule = self._learner(), Selection(seed=self._seed())
-        needs_encoding = _frames.needs_encoding(X)
+        options, cells = self._reading(), _frames.cells_of(X)
+        needs_encoding = bool(cells) or _frames.needs_encoding(X) or options != ReadOptions()
+        if needs_encoding and not (cells or is_frame(X)):
+            raise InputError(
+                "With `text`, `images` or `encoder`, X must be a frame, or a list of texts or of "
+                "image paths. Give one of those, or leave these parameters out."
+            )
         features = validate_data(self, X, skip_check_array=needs_encoding, **_ARRAYS)
         (candidates, classes), layout = training_mask(y, self.classes), None
-        if needs_encoding:
-            features, layout = _frames.learn_frame(X, candidates)
+        if cells:
+            features, layout = _frames.learn_cells(cells, getattr(X, "name", None), options)
+        elif needs_encoding:
+            features, layout = _frames.learn_frame(X, candidates, options)
         data = Dataset(features, candidates, classes=classes, groups=groups, allow_missing=True)
+        data.word_spans = layout.word_spans if layout else ()
         if is_frame(X) and isinstance(features, np.ndarray) and not needs_encoding:
             columns = dict(zip(map(str, X.columns), features.T, strict=True))
             _frames.warn_of_giveaways(columns, {}, data.candidates)
@@ -131,6 +147,13 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
 
     def _features(self, X: Any) -> Any:
         """A frame is matched to the layout by name; an array holds the features themselves."""
+        if self._layout and _frames.has_content(self._layout):
+            if cells := _frames.cells_of(X):
+                return _frames.cell_features(cells, self._layout)
+            if is_frame(X):
+                return _frames.frame_features(X, self._layout)
+            if isinstance(X, str | os.PathLike):
+                raise InputError("X is a single text or path. Put it in a list.")
         if self._model.members[0].scaler.image_shape:  # scikit-learn would count their height.
             return check_array(X, **_ARRAYS)
         if self._layout is None:

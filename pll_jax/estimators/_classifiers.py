@@ -10,6 +10,7 @@ from pll_jax._defaults import DEFAULT_METHOD
 from pll_jax.errors import InputError
 from pll_jax.estimators._base import BaseClassifier
 from pll_jax.fitted.file import read_model
+from pll_jax.io.options import ReadOptions
 from pll_jax.methods import registry
 from pll_jax.methods.base import Learner
 from pll_jax.tuning.entries import learner
@@ -22,6 +23,10 @@ class PartialLabelClassifier(BaseClassifier):
         method: One of `pll_jax.method_names()`, a method such as a `LossMethod`, or a
             scikit-learn classifier with `predict_proba` and `sample_weight`.
         params: Settings of the method, in place of its defaults.
+        text: The name of a frame's column of free text, or several.
+        images: The same for columns of image paths, which start from the working directory.
+        encoder: A Hugging Face model's name or folder that embeds them, or one for each kind.
+            Without one, text gets TF-IDF, and images are read as pixels.
         classes: The class names: of a mask's columns, or all that the labels may hold.
         random_state: A seed, a `RandomState`, or None for a new seed at each fit.
     """
@@ -31,11 +36,17 @@ class PartialLabelClassifier(BaseClassifier):
         method: Any = DEFAULT_METHOD,
         params: Mapping[str, Any] | None = None,
         *,
+        text: Any = None,
+        images: Any = None,
+        encoder: Any = None,
         classes: Sequence[Any] | None = None,
         random_state: Any = 0,
     ) -> None:
         self.method = method
         self.params = params
+        self.text = text
+        self.images = images
+        self.encoder = encoder
         self.classes = classes
         self.random_state = random_state
 
@@ -43,6 +54,9 @@ class PartialLabelClassifier(BaseClassifier):
         if not isinstance(self.params, Mapping | None):
             raise InputError(f"params must be a dict of settings, but is {self.params!r}.")
         return learner(self.method).with_settings(**(self.params or {}))
+
+    def _reading(self) -> ReadOptions:
+        return ReadOptions(text=self.text, images=self.images, encoder=self.encoder)
 
 
 class PLLBCClassifier(BaseClassifier):
@@ -141,7 +155,13 @@ def load_model(path: str | os.PathLike[str]) -> PartialLabelClassifier:
         InputError: The file is damaged, is no model file, or has a newer format.
     """
     model, layout = read_model(path)
-    classifier = PartialLabelClassifier("auto")
+    encoders = dict.fromkeys(column.encoder.name for column in layout.columns if column.encoder)
+    classifier = PartialLabelClassifier(
+        "auto",
+        text=layout.names_of("text") or None,
+        images=layout.names_of("image") or None,
+        encoder=[*encoders] or None,
+    )
     if len(model.members) == 1:
         method = model.members[0].method
         classifier.set_params(method=method.name, params=method.settings)

@@ -26,7 +26,7 @@ from pll_jax.methods import registry
 FORMAT = "pll-jax model"
 FORMAT_VERSION = 2
 
-_SCALER_ARRAYS = ("shift", "scale", "knots", "fill", "flagged", "marks")
+_SCALER_ARRAYS = ("shift", "scale", "knots", "fill", "flagged", "marks", "idf")
 _FOREIGN = "It is no pll-jax model file. Give one written by `pll-jax fit` or `save`."
 
 
@@ -51,7 +51,6 @@ def write_model(path: str | os.PathLike[str], model: Model, layout: Layout) -> N
         "written_by": __version__,
         "classes": classes,
         "layout": layout.to_json(),
-        "encoders": [],
         "calibration": None,
         "members": [_described(each, str(i), arrays) for i, each in enumerate(model.members)],
     }
@@ -122,9 +121,8 @@ def _header(archive: zipfile.ZipFile) -> dict[str, Any]:
             f"It has the newer format version {version}, and pll-jax {__version__} reads up to "
             f"{FORMAT_VERSION}. Upgrade pll-jax."
         )
-    for part in ("encoders", "calibration"):
-        if header.get(part):
-            raise InputError(f"It has {part}, which pll-jax {__version__} lacks. Upgrade pll-jax.")
+    if header.get("calibration"):
+        raise InputError(f"It has calibration, which pll-jax {__version__} lacks. Upgrade pll-jax.")
     return header
 
 
@@ -153,6 +151,7 @@ def _member(described: dict[str, Any], archive: zipfile.ZipFile) -> Member:
     # Format 1 has no more than a scaler's first five fields.
     fields = {k: loaded(v) if k in _SCALER_ARRAYS else v for k, v in described["scaler"].items()}
     fields["image_shape"] = tuple(fields.get("image_shape", ()))
+    fields["word_spans"] = tuple(map(tuple, fields.get("word_spans", ())))
     scaler = Scaler(**fields)
     return Member(method, scaler, loaded(described["params"]), float(described["weight"]))
 
@@ -164,10 +163,12 @@ def _check(model: Model, layout: Layout) -> None:
     _require(len(set(classes)) == len(classes), "it names a class twice")
     _require(0 < sum(weights) < math.inf and min(weights) >= 0, "its members have no weight")
     width = model.num_features
-    _require(len(layout.feature_names) in (0, width), "its layout does not fit its features")
+    described = sum(column.width for column in layout.columns)
+    _require(described in (0, width), "its layout does not fit its features")
     row = np.zeros((1, width), np.float32)
     for method, scaler, params, _ in model.members:
         _require(_is_sound(scaler, width), "a scaler does not fit its features")
+        _require(scaler.word_spans == layout.word_spans, "a scaler does not fit its words")
         if method.numpy_rows:
             output = method.predict(params, scaler.for_host(row))
         else:
@@ -182,6 +183,7 @@ def _is_sound(scaler: Scaler, width: int) -> bool:
         and scaler.form in FORMS
         and (not scaler.image_shape or math.prod(scaler.image_shape) == width)
         and scaler.fill.shape in ((0,), (width,))
+        and scaler.idf.shape == (width if scaler.word_spans else 0,)
         and (scaler.kind != "rank" or len(scaler.knots) > 0)
         and bool((scaler.scale > 0).all())
     )

@@ -1,6 +1,8 @@
 """What a model remembers of its table, so that prediction repeats no flag."""
 
 import dataclasses
+import itertools
+import math
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -10,7 +12,18 @@ from pll_jax.io.options import ReadOptions
 DATE_PARTS = ("days", "month", "weekday", "hour")
 DATE_ORDERS = ("ymd", "dmy", "mdy")
 
-_JOINERS = {"number": "", "category": "=", "date": ":"}  # By kind, for the features' names.
+CONTENT_FLAGS = {"text": "--text", "image": "--images"}  # By kind of column.
+
+# By kind, for the features' names.
+_JOINERS = {"number": "", "category": "=", "date": ":", "text": ":", "image": ":"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Encoder:
+    """A pretrained network: its name on the Hub and a commit, or its folder and a hash of that."""
+
+    name: str
+    revision: str
 
 
 @dataclasses.dataclass(frozen=True)
@@ -18,19 +31,33 @@ class Column:
     """A column of a table, and the features that it gives.
 
     Attributes:
-        kind: `number`, `category` or `date`.
-        parts: One per feature: the categories ("" is a missing value), or some of `DATE_PARTS`.
-            A number has none.
+        kind: `number`, `category`, `date`, `text` or `image`.
+        parts: One per feature: the categories ("" is a missing value), some of `DATE_PARTS`, or
+            the words and word pairs that are counted. Other columns have none.
         order: Of `DATE_ORDERS`, the one that dates such as 01/02/2024 were shown to have.
+        shape: Of a cell's embedding, or of its pixels.
+        encoder: What gives that embedding.
     """
 
     name: str
     kind: str = "number"
     parts: tuple[str, ...] = ()
     order: str | None = None
+    shape: tuple[int, ...] = ()
+    encoder: Encoder | None = None
+
+    @property
+    def width(self) -> int:
+        return len(self.parts) or math.prod(self.shape)
+
+    @property
+    def counts_words(self) -> bool:
+        return self.kind == "text" and not self.encoder
 
     @property
     def feature_names(self) -> list[str]:
+        if self.shape:
+            return [f"{self.name}[{position}]" for position in range(self.width)]
         return [f"{self.name}{_JOINERS[self.kind]}{part}" for part in self.parts or [""]]
 
 
@@ -63,6 +90,16 @@ class Layout:
     def feature_names(self) -> list[str]:
         """One name per feature; a category's is `column=value`, a date's `column:month`."""
         return [name for column in self.columns for name in column.feature_names]
+
+    @property
+    def word_spans(self) -> tuple[tuple[int, int], ...]:
+        """As a `Dataset` has them."""
+        stops = itertools.accumulate(column.width for column in self.columns)
+        ends = zip(self.columns, stops, strict=True)
+        return tuple((stop - column.width, stop) for column, stop in ends if column.counts_words)
+
+    def names_of(self, *kinds: str) -> list[str]:
+        return [column.name for column in self.columns if column.kind in kinds]
 
     def to_json(self) -> dict[str, Any]:
         """Plain values that `json.dumps` accepts."""
@@ -97,10 +134,15 @@ def _column(values: Any) -> Column:
         kind = "number" if parts is None else "category"
         values = {"name": values["name"], "kind": kind, "parts": parts or [], "order": None}
     name, kind = _texts([values["name"], values["kind"]])
-    column = Column(name, kind, _texts(values["parts"]), values["order"])
+    shape, encoder = tuple(values.get("shape", ())), values.get("encoder")
+    encoder = None if encoder is None else Encoder(*_texts([encoder["name"], encoder["revision"]]))
+    column = Column(name, kind, _texts(values["parts"]), values["order"], shape, encoder)
+    axes = 1 if encoder else 3 if kind == "image" else 0
     if (
         kind not in _JOINERS
-        or (kind == "number") == bool(column.parts)
+        or (kind == "number" or axes > 0) == bool(column.parts)
+        or (encoder and kind not in CONTENT_FLAGS)
+        or [type(size) is int and size > 0 for size in shape] != [True] * axes
         or (kind == "date" and not {*column.parts} <= {*DATE_PARTS})
         or column.order not in (None, *DATE_ORDERS)
     ):

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from pll_jax._files import is_stream
 from pll_jax.data import Dataset
 from pll_jax.errors import InputError, unknown_name, warn
 from pll_jax.io import formats
@@ -23,6 +24,7 @@ from pll_jax.io.source import NewRows, Source
 
 _FLAGS = tuple(field.name for field in dataclasses.fields(ReadOptions))
 _TABLE_FLAGS = ("id", "ignore", "categorical", "delimiter", "decimal", "encoding", "header_line")
+_CONTENT_FLAGS = ("text", "images", "encoder")
 _ARRAY_FLAGS = ("features", "examples_in")
 
 
@@ -115,9 +117,10 @@ def read_like(source: Any, training: Source, options: ReadOptions | None = None)
     )
     names = np.full(len(own.kept), None, object)
     names[own.kept] = np.array([*own.data.classes, None], object)[own.data.labels]
-    return Dataset(
+    data = Dataset(
         rows.features, rows.candidates, names[rows.kept], classes=classes, allow_missing=True
     )
+    return data._with(word_spans=training.data.word_spans)
 
 
 class _Reporting:
@@ -173,13 +176,14 @@ def _content(
         return idx.read_images(files, name) if path and files else locating.load_digits(), name
     with formats.opened(path) as (file, kind):
         if kind in formats.ARRAY_FORMATS:
-            pass_over("sheet", *_TABLE_FLAGS)
+            pass_over("sheet", *_TABLE_FLAGS, *_CONTENT_FLAGS)
             return array_files.read_variables(file, kind), name
         from pll_jax.io.tables.files import read_table
 
         pass_over(*_ARRAY_FLAGS, *(["delimiter"] if kind != "text" else []))
         pass_over(*(["sheet"] if kind != "xlsx" else []))
-        return read_table(file, kind, options, report, keep_empty_rows=keep_empty_rows), name
+        table = read_table(file, kind, options, report, keep_empty_rows=keep_empty_rows)
+    return dataclasses.replace(table, folder=Path() if is_stream(path) else path.parent), name
 
 
 def _locate(source: str | os.PathLike[str]) -> tuple[Path | None, str]:

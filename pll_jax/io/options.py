@@ -93,6 +93,13 @@ class ReadOptions:
     )
     ignore: tuple[str, ...] = _several(_COLUMNS, "columns to leave out")
     categorical: tuple[str, ...] = _several(_COLUMNS, "columns to read as categories")
+    text: tuple[str, ...] = _several(_COLUMNS, "columns of free text")
+    images: tuple[str, ...] = _several(_COLUMNS, "columns of image paths, relative to the table")
+    encoder: tuple[str, ...] = _several(
+        "NAME",
+        "a Hugging Face model or its folder, to embed --text or --images; repeat it for both",
+        _words,
+    )
     group: str | None = _one("COL", "keep rows that share this column's value in one fold")
     classes: tuple[str, ...] = _several(
         "A,B,...", "the class names, in order; any other is refused"

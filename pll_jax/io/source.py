@@ -1,6 +1,7 @@
 """What reading gives back."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,8 @@ class Source:
         kept: For every input row, False if `--missing drop` dropped it.
         lines: The line of every input row; where a format has no lines, its number from 1.
         notes: What was detected, in sentences.
+        texts: For each column of free text, that of every input row.
+        images: For each column of images, the file of every input row, or None.
     """
 
     data: Dataset
@@ -36,6 +39,8 @@ class Source:
     notes: list[str] = field(default_factory=list)
     dialect: Dialect = Dialect()
     layout: Layout = field(default_factory=Layout)
+    texts: dict[str, list[str]] = field(default_factory=dict)
+    images: dict[str, list[Path | None]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,3 +61,5 @@ class NewRows:
     lines: np.ndarray
     notes: list[str] = field(default_factory=list)
     dialect: Dialect = Dialect()
+    texts: dict[str, list[str]] = field(default_factory=dict)
+    images: dict[str, list[Path | None]] = field(default_factory=dict)

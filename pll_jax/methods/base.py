@@ -128,7 +128,8 @@ class Learner(Pytree):
         # Those of all rows, so that every split has the same width.
         flagged = columns_with_gaps(data.features) if data.allow_missing else np.zeros(0, int)
         kind = getattr(self, "scaling", "none")
-        return fit_scaler(kind, features, self.intake(data), flagged, data.image_shape)
+        intake = self.intake(data)
+        return fit_scaler(kind, features, intake, flagged, data.image_shape, data.word_spans)
 
     def count_runs(self, data: Dataset) -> int:
         """The most models that one fit to `data` trains."""

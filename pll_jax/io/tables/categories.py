@@ -9,6 +9,7 @@ import numpy as np
 
 from pll_jax.errors import InputError
 from pll_jax.io import limits
+from pll_jax.io.content.recognising import are_image_paths, are_prose
 from pll_jax.io.labels.cells import class_name
 from pll_jax.io.labels.class_names import alike_names
 from pll_jax.io.layout import Column
@@ -18,6 +19,7 @@ from pll_jax.io.tables.table import Table
 
 _WITH_UNIT = re.compile(r"([$€£¥]?)\s*[+-]?\d[\d.,]*\s*([^\d\s.,]{0,6})")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,3})?", re.ASCII)
+_MANY_SENTENCES = 30  # More than the answers that a survey offers.
 _BOOLEANS = {"false": Decimal(0), "true": Decimal(1)}
 
 
@@ -65,13 +67,24 @@ def check_categories(
         )
     units = {match and match.groups() for match in map(_WITH_UNIT.fullmatch, values[:1000])}
     has_unit = len(units) == 1 and None not in units
+    are_paths = are_image_paths(values)
+    use = (
+        f"--images {shown} to learn from the images"
+        if are_paths
+        else f"--text {shown} to learn from its words"
+    )
     if len(values) > len(table) / 2:
         cure = "If these are numbers, take the unit out of the cells. " * has_unit
         cure += "If these are lists of numbers, give each a column. " * (values[0][0] == "[")
         raise InputError(
             f"The column {shown} holds {len(values):,} different texts in "
             f"{counted(len(table), 'row')}, such as {quoted(values[0])}: likely notes or names. "
-            f"{cure}Pass --ignore {shown}, --id {shown} or --categorical {shown}."
+            f"{cure}Pass {use}, or else --ignore {shown}, --id {shown} or --categorical {shown}."
+        )
+    if are_paths or (len(values) > _MANY_SENTENCES and are_prose(values)):
+        report.warnings.append(
+            f"The column {shown} is read as {len(values):,} categories, such as "
+            f"{quoted(values[0])}. Pass {use}, or else --categorical {shown}."
         )
     if has_unit and len(values) > 2:
         report.warnings.append(

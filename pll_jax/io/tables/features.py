@@ -1,18 +1,20 @@
 """From a table's columns to a matrix of features."""
 
 import dataclasses
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pll_jax.data.features import is_sparse
 from pll_jax.errors import InputError
 from pll_jax.io import limits
-from pll_jax.io.layout import Column, Layout
+from pll_jax.io.layout import CONTENT_FLAGS, Column, Layout
 from pll_jax.io.messages import Report, counted, listed, quoted
 from pll_jax.io.tables.categories import apply_categories, check_categories, learn_categories
+from pll_jax.io.tables.content import apply_content, learn_content
 from pll_jax.io.tables.dates import apply_dates, learn_dates
 from pll_jax.io.tables.numbers import (
     Notation,
@@ -23,8 +25,9 @@ from pll_jax.io.tables.numbers import (
 )
 from pll_jax.io.tables.table import Table
 
-# For each column, (n,) numbers, (n,) places among its categories or (n, parts) for dates.
-Values = dict[Column, np.ndarray]
+# For each column, (n,) numbers, (n,) places among its categories or (n, parts) for dates; for
+# texts and images, what `apply_content` gives.
+Values = dict[Column, Any]
 
 _MOST_DENSE_CATEGORIES = 100
 _LARGEST = float(np.finfo(np.float32).max)
@@ -38,7 +41,7 @@ def learn_features(
     are_classes: Callable[[list[str]], bool],
     report: Report,
 ) -> tuple[Values, Layout]:
-    """The values of a training table's columns, and the layout that reads new rows alike.
+    """The values of a training table's ordinary columns, and the layout that reads new rows alike.
 
     Args:
         forced: The columns that are categorical whatever they hold.
@@ -64,11 +67,6 @@ def learn_features(
             check_categories(table, name, are_classes, report)
         column = learn_categories(table, name)
         values[column] = apply_categories(table, column, report)
-    if not values:
-        raise InputError(
-            f"No column is left for features among {listed(table.columns)}. Add one, or check "
-            "--delimiter and --ignore."
-        )
     layout = Layout(tuple(values), decimal=notation.mark)
     if any(
         _has(table, c.name, "," if notation.mark == "." else ".")
@@ -79,11 +77,32 @@ def learn_features(
     return values, layout
 
 
+def with_content(
+    table: Table,
+    values: Values,
+    layout: Layout,
+    kinds: Mapping[str, str],
+    encoders: Sequence[str],
+    report: Report,
+) -> tuple[Values, Layout]:
+    """What `learn_features` gave, with the columns of texts and images that `kinds` names."""
+    values |= learn_content(table, kinds, encoders, [column.name for column in values], report)
+    if not values:
+        raise InputError(
+            f"No column is left for features among {listed(table.columns)}. Add one, or check "
+            "--delimiter and --ignore."
+        )
+    places = {name: place for place, name in enumerate(table.columns)}
+    columns = tuple(sorted(values, key=lambda column: places[column.name]))
+    in_order = {column: values.pop(column) for column in columns}
+    return in_order, dataclasses.replace(layout, columns=columns)
+
+
 def apply_features(
     table: Table, layout: Layout, decimal: str | None, report: Report
 ) -> tuple[Values, str]:
     """The values of new rows, and their decimal mark. `layout` has this table's column names."""
-    numeric = [column.name for column in layout.columns if column.kind == "number"]
+    numeric = layout.names_of("number")
     if not decimal and layout.thousands_in == (table.delimiter or ","):
         usual = Notation(layout.decimal or ".", is_given=True)
         if not any(parse_numbers(table.stored(name), usual).is_text.any() for name in numeric):
@@ -95,6 +114,8 @@ def apply_features(
             values[column] = _known_numbers(table, column.name, notation)
         elif column.kind == "date":
             values[column] = apply_dates(table, column)
+        elif column.kind in CONTENT_FLAGS:
+            values[column] = apply_content(table, column, report)
         else:
             values[column] = apply_categories(table, column, report)
     return values, notation.mark
@@ -110,10 +131,15 @@ def of_kind(values: Values, kind: str, but: Collection[str] = ()) -> dict[str, n
 
 
 def feature_matrix(values: Values) -> Any:
-    """(n, d) float64, as a CSR array if a column has many categories. `values` is used up."""
-    rows, width = len(next(iter(values.values()))), len(Layout(tuple(values)).feature_names)
-    if any(len(column.parts) > _MOST_DENSE_CATEGORIES for column in values):
+    """(n, d) float64, as a CSR array with words or many categories. `values` is used up.
+
+    A column of embeddings or of pixels that stands alone stays as it is.
+    """
+    if len(values) == 1 and next(iter(values)).shape:
+        return values.popitem()[1]
+    if any(each.counts_words or len(each.parts) > _MOST_DENSE_CATEGORIES for each in values):
         return _sparse_matrix(values)
+    rows, width = len(next(iter(values.values()))), sum(column.width for column in values)
     limits.check_cells(rows, width)
     # Filled column by column, it takes up memory only as `values` gives it back.
     matrix, start = np.zeros((rows, width), order="F"), 0
@@ -136,7 +162,9 @@ def _sparse_matrix(values: Values) -> Any:
             count = len(column.parts)
             blocks.append(sparse.eye_array(count + 1, count, format="csr")[each])
         else:
-            blocks.append(sparse.csr_array(each.reshape(len(each), -1)))
+            blocks.append(
+                each if is_sparse(each) else sparse.csr_array(each.reshape(len(each), -1))
+            )
     return sparse.hstack(blocks, format="csr")
 
 

@@ -3,28 +3,32 @@
 import dataclasses
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from pll_jax.data import Dataset
 from pll_jax.data.dataset import UNKNOWN
 from pll_jax.errors import InputError
+from pll_jax.io.content.routing import with_moved_encoders
 from pll_jax.io.labels import candidates as labels
 from pll_jax.io.labels.candidates import Candidates
 from pll_jax.io.labels.cells import Grammar, class_name
-from pll_jax.io.layout import Column, Layout
+from pll_jax.io.layout import CONTENT_FLAGS, Column, Layout
 from pll_jax.io.messages import Report, listed, quoted
 from pll_jax.io.missing import kept_rows, rows_with_gaps
 from pll_jax.io.options import ReadOptions
 from pll_jax.io.source import Dialect, NewRows, Source
 from pll_jax.io.tables import leaks, summaries
 from pll_jax.io.tables.candidates import read_candidates
+from pll_jax.io.tables.content import content_cells
 from pll_jax.io.tables.features import (
     Values,
     apply_features,
     feature_matrix,
     learn_features,
     of_kind,
+    with_content,
 )
 from pll_jax.io.tables.header import is_number
 from pll_jax.io.tables.roles import Roles, one_truth
@@ -51,6 +55,7 @@ def read_source(table: Table, name: str, options: ReadOptions, report: Report) -
         report,
     )
     _check_values(values, roles, found, report)
+    values, layout = with_content(table, values, layout, roles.content, options.encoder, report)
     layout = dataclasses.replace(
         layout,
         ids=tuple(roles.id),
@@ -74,8 +79,9 @@ def read_source(table: Table, name: str, options: ReadOptions, report: Report) -
         groups=_groups(table, layout.group)[kept] if layout.group else None,
         allow_missing=options.missing == "median" or bool(rows_with_gaps(features).any()),
     )
-    dialect = _dialect(table, layout.decimal)
-    return Source(data, _ids(roles), kept, table.lines, report.notes, dialect, layout)
+    data.word_spans = layout.word_spans
+    dialect, content = _dialect(table, layout.decimal), _content(table, layout)
+    return Source(data, _ids(roles), kept, table.lines, report.notes, dialect, layout, **content)
 
 
 def read_new_rows(
@@ -88,10 +94,16 @@ def read_new_rows(
     """Rows to predict; with `classes`, also their candidates."""
     roles = Roles.from_options(table, options)
     grammar = Grammar(options.separator, options.unknown, set(classes or ()))
-    columns = _model_columns(table, layout)
+    columns = with_moved_encoders(_model_columns(table, layout), options.encoder)
+    if unused := [name for name in roles.content if name not in {each.name for each in columns}]:
+        raise InputError(
+            f"The model was not trained on the column {quoted(unused[0])}. Give the columns their "
+            "names from training, and leave out --text and --images."
+        )
     # The model's features have no other role, whatever their names suggest.
     roles.categorical = [column.name for column in columns]
-    ids = {*roles.id, *map(table.find, layout.ids)} - {*roles.categorical, *roles.ignore}
+    ordinary = (column.name for column in columns if column.kind not in CONTENT_FLAGS)
+    ids = {*roles.id, *map(table.find, layout.ids)} - {*ordinary, *roles.ignore}
     roles.id = [name for name in table.columns if name in ids]
     remembered = [column for name in layout.candidates if (column := table.find(name))]
     if not roles.candidates and len(remembered) == len(layout.candidates):
@@ -121,8 +133,8 @@ def read_new_rows(
     used = {*roles.id, *(column.name for column in columns), *(roles.candidates if classes else ())}
     roles.truth, roles.ignore = [], [name for name in table.columns if name not in used]
     _describe(roles, columns, report)
-    dialect = _dialect(table, decimal)
-    return NewRows(features[kept], mask, _ids(roles), kept, table.lines, report.notes, dialect)
+    about = (_ids(roles), kept, table.lines, report.notes, _dialect(table, decimal))
+    return NewRows(features[kept], mask, *about, **_content(table, layout))
 
 
 def _read_labels(
@@ -174,7 +186,8 @@ def _check_values(values: Values, roles: Roles, found: Candidates, report: Repor
     summaries.check_computed_rows(table, [*numbers.values()], mask.all(axis=1))
     if not roles.group:
         ids = {name: table.cells(name).codes for name in (*roles.id, *roles.ignore)}
-        leaks.check_repeats(numbers, of_kind(values, "category"), ids, mask)
+        content = {name: table.cells(name).codes for name in roles.content}
+        leaks.check_repeats(numbers, of_kind(values, "category") | content, ids, mask)
     detected = of_kind(values, "category", but=roles.categorical)
     leaks.check_giveaways(numbers, detected, mask, found.classes, report)
     for name, each in numbers.items():
@@ -227,6 +240,14 @@ def _ids(roles: Roles) -> dict[str, list[str]]:
     return {name: roles.table.columns[name].to_pylist() for name in roles.id}
 
 
+def _content(table: Table, layout: Layout) -> dict[str, Any]:
+    """The `texts` and `images` of a `Source`."""
+    return {
+        f"{kind}s": {name: content_cells(table, name, kind) for name in layout.names_of(kind)}
+        for kind in CONTENT_FLAGS
+    }
+
+
 def _describe(roles: Roles, columns: Sequence[Column], report: Report) -> None:
     numeric = [column.name for column in columns if column.kind == "number"]
     for title, names in (
@@ -238,9 +259,21 @@ def _describe(roles: Roles, columns: Sequence[Column], report: Report) -> None:
         if names:
             report.notes.append(f"{title}: {listed(names)}.")
     for column in columns:
-        if column.parts:
+        if column.kind in CONTENT_FLAGS:
+            report.notes.append(
+                f"{quoted(column.name)} holds {column.kind}s, {_treatment(column)}."
+            )
+        elif column.parts:
             kind = "holds dates or times" if column.kind == "date" else "is categorical"
             report.notes.append(
                 f"{quoted(column.name)} {kind}, with one feature for each of "
                 f"{listed(column.parts, 6)}."
             )
+
+
+def _treatment(column: Column) -> str:
+    if encoder := column.encoder:
+        return f"as {column.width:,} features from {encoder.name!r} at {encoder.revision[:8]}"
+    if column.counts_words:
+        return f"as TF-IDF over {column.width:,} words and word pairs"
+    return f"as {column.shape[0]} x {column.shape[1]} pixels; --encoder would learn far more"

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pyarrow.compute as pc
 
 from pll_jax.errors import InputError
+from pll_jax.io.content.recognising import are_image_paths, are_prose
 from pll_jax.io.labels.cells import Grammar
 from pll_jax.io.messages import listed, quoted
 from pll_jax.io.options import ReadOptions, flag
@@ -24,6 +26,8 @@ _CANDIDATES = (
 )
 _LABELS = ("label", "labels", "class", "species", "target", "y")
 _TRUTH = ("truth", "ground_truth", "true_label", "true_class", "verified")
+# A photograph's file often is its id, and an item's votes share their text.
+_COMPATIBLE = {("ignore", "group"), *product(("id", "group"), ("group", "text", "images"))}
 
 
 @dataclass
@@ -37,6 +41,8 @@ class Roles:
     ignore: list[str]
     categorical: list[str]
     group: list[str]
+    text: list[str]
+    images: list[str]
 
     @classmethod
     def from_options(cls, table: Table, options: ReadOptions) -> "Roles":
@@ -49,16 +55,17 @@ class Roles:
             "ignore": options.ignore,
             "categorical": options.categorical,
             "group": [options.group] if options.group else [],
+            "text": options.text,
+            "images": options.images,
         }
         given = {role: _columns(table, names, role) for role, names in wanted.items()}
+        if both := [name for name in given["text"] if name in given["images"]]:
+            raise _two_roles(both[0], "text", "images")
         owner: dict[str, str] = {}
         for role, name in ((role, name) for role, names in given.items() for name in names):
             first = owner.setdefault(name, role)
-            if first != role and not (role == "group" and first in ("id", "ignore")):
-                raise InputError(
-                    f"The column {quoted(name)} is given to both {flag(first)} and {flag(role)}. "
-                    "Choose one."
-                )
+            if first != role and (first, role) not in _COMPATIBLE:
+                raise _two_roles(name, first, role)
         ids = [
             name
             for name in table.columns
@@ -74,13 +81,19 @@ class Roles:
         return [name for name in self.table.columns if name not in taken]
 
     @property
+    def content(self) -> dict[str, str]:
+        """The kind of each column of texts or of images."""
+        return dict.fromkeys(self.text, "text") | dict.fromkeys(self.images, "image")
+
+    @property
     def features(self) -> list[str]:
+        """The columns of numbers, categories and dates."""
         aside = self.features_aside
         return [name for name in self.table.columns if name not in aside]
 
     @property
     def features_aside(self) -> set[str]:
-        return {*self.candidates, *self.truth, *self.id, *self.ignore, *self.group}
+        return {*self.candidates, *self.truth, *self.id, *self.ignore, *self.group, *self.content}
 
     def named_candidates(self) -> list[str]:
         """The columns whose names say that they hold candidate sets."""
@@ -165,7 +178,8 @@ class Roles:
         if not pc.any(pc.match_substring_regex(column, r"[^\d.,eE+-]|,.*,")).as_py():
             return False
         values = pc.unique(column)
-        return any(map(grammar.splits, values.filter(~reads_otherwise(values)).to_pylist()))
+        cells = values.filter(~reads_otherwise(values)).to_pylist()
+        return any(map(grammar.splits, cells)) and not (are_prose(cells) or are_image_paths(cells))
 
 
 def suggests_role(name: str) -> bool:
@@ -180,6 +194,12 @@ def one_truth(names: list[str]) -> list[str]:
 
 def is_id(name: str) -> bool:
     return column_key(name) == "id" or column_key(name).endswith("_id")
+
+
+def _two_roles(name: str, first: str, second: str) -> InputError:
+    return InputError(
+        f"The column {quoted(name)} is given to both {flag(first)} and {flag(second)}. Choose one."
+    )
 
 
 def _at_most_one(names: list[str], role: str) -> list[str]:

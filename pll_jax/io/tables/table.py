@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter, UserDict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,7 @@ class Table:
         delimiter: Of a text file; None for other formats.
         index: Columns that were a frame's index or an unnamed first column.
         other_sheets: Of a workbook.
+        folder: Where the paths in its cells start from.
     """
 
     columns: Columns
@@ -50,6 +52,7 @@ class Table:
     delimiter: str | None = None
     index: tuple[str, ...] = ()
     other_sheets: tuple[str, ...] = ()
+    folder: Path = Path()
 
     def __len__(self) -> int:
         return len(self.lines)

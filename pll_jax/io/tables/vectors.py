@@ -27,6 +27,7 @@ def spread_vectors(
     """
     keys = {*map(column_key, wanted)}
     given = (*options.candidates, *options.id, *options.ignore, *options.categorical)
+    given += (*options.text, *options.images)
     claimed = {table.find(name) for name in (*given, options.truth, options.group) if name}
     columns = Columns()
     for name in table.columns:
@@ -76,7 +77,8 @@ def _are_features(
     sample = np.sort(vectors[~np.isnan(vectors).all(axis=1)][:_SAMPLE_ROWS])
     if options.candidates or (sample > np.floor(sample)).any():
         return True
-    roles = Roles.from_options(table, ReadOptions(ignore=options.ignore, truth=options.truth))
+    aside = (*options.ignore, *options.text, *options.images)
+    roles = Roles.from_options(table, ReadOptions(ignore=aside, truth=options.truth))
     if roles.named_candidates():
         return True
     if not (labels := roles.label_columns()):

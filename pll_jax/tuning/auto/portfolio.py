@@ -22,12 +22,15 @@ LEAST_ROWS = 1500  # No budget cuts a fit to fewer.
 _FITS = 8  # The budget is shared among so many fits of full size.
 _TREE_CELLS_A_SECOND = 1e6  # Filled cells x classes that one core boosts.
 _KERNEL_ROWS_A_SECOND = 1300
+_PIXELS_A_SECOND = 1.5e6  # That one core trains a convnet on.
+_FITS_OF_A_CONVNET, _MOST_EPOCHS, _EPOCHS_FOR_VIEWS = 5, 60, 20
+_LEAST_SIDE = 16  # In smaller images there is little to convolve.
 
 
 def portfolio(data: Dataset, budget: float, balance: float = 0.0) -> list[Any]:
     """One setting for each second of `budget`, unlike ones first."""
     width, is_sparse = data.num_features, not isinstance(data.features, np.ndarray)
-    stays_sparse = is_sparse and width > _WIDE_AND_SPARSE
+    stays_sparse = bool(data.word_spans) or (is_sparse and width > _WIDE_AND_SPARSE)
 
     def kernel(scaling: str, kind: str, gamma: float) -> Any:
         if stays_sparse:
@@ -44,6 +47,9 @@ def portfolio(data: Dataset, budget: float, balance: float = 0.0) -> list[Any]:
         is_worth_compiling = len(data) >= _MANY_ROWS or is_needed
         return _network(len(data), scaling, model) if is_worth_compiling else None
 
+    if data.features.ndim > 2 and min(data.image_shape[:2]) >= _LEAST_SIDE:
+        # On a few hundred images, the kernel may be the better.
+        return [_convnet(data, budget), kernel("root", "rbf", 2.0)]
     by_promise = [
         method("pl-boost", balance=balance),
         linear(0.2),
@@ -57,7 +63,7 @@ def portfolio(data: Dataset, budget: float, balance: float = 0.0) -> list[Any]:
         kernel("root", "rbf", 0.5),
         network("sphere"),
         network("standard", "mlp"),
-        network("global", "mlp"),
+        None if data.word_spans else network("global", "mlp"),  # Words have one scaling.
     ]
     return [each for each in by_promise if each is not None][
         : int(np.clip(budget, _LEAST_SETTINGS, len(by_promise)))
@@ -86,4 +92,19 @@ def _network(rows: int, scaling: str, model: str) -> Any:
     fifth = int(min(50, max(1, _EXAMPLES_SEEN / rows / 5)))
     return method(
         "pll-bc", scaling=scaling, model=model, hidden=(256,), epochs=5 * fifth, halve_every=fifth
+    )
+
+
+def _convnet(data: Dataset, budget: float) -> Any:
+    pixels = len(data) * math.prod(data.image_shape[:2])
+    epochs = int(np.clip(_PIXELS_A_SECOND * budget / _FITS_OF_A_CONVNET / pixels, 2, _MOST_EPOCHS))
+    return method(
+        "pll-bc",
+        model="convnet",
+        epochs=epochs,
+        batch_size=64,
+        learning_rate=0.02,
+        schedule="cosine",
+        # Not `crop`, which mirrors: these may be letters.
+        augment="shift" if epochs >= _EPOCHS_FOR_VIEWS else "none",
     )

@@ -1,0 +1,1 @@
+"""Columns of texts and of image paths; docs/content.md describes them."""

@@ -1,0 +1,139 @@
+"""From a table's columns of texts and of image paths to their features."""
+
+import dataclasses
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pll_jax.errors import InputError
+from pll_jax.io import limits
+from pll_jax.io.content import images, words
+from pll_jax.io.content.embeddings import embeddings, with_progress
+from pll_jax.io.content.recognising import are_image_paths
+from pll_jax.io.content.routing import route_encoders
+from pll_jax.io.layout import Column
+from pll_jax.io.messages import Report, counted, listed, quoted
+from pll_jax.io.options import joined_names
+from pll_jax.io.tables.numbers import MISSING
+from pll_jax.io.tables.table import Table
+
+_GREY = 128
+
+
+def learn_content(
+    table: Table,
+    kinds: Mapping[str, str],
+    encoder_names: Sequence[str],
+    others: Sequence[str],
+    report: Report,
+) -> dict[Column, Any]:
+    """The values of a training table's content columns.
+
+    Args:
+        kinds: By name, `text` or `image`.
+        others: The table's other features.
+    """
+    encoders = route_encoders(encoder_names, {*kinds.values()})
+    for name, kind in kinds.items():
+        if kind == "image" and kind not in encoders and len(kinds) + len(others) > 1:
+            raise _pixels_beside(name, [each for each in (*others, *kinds) if each != name])
+    values = {}
+    for name, kind in kinds.items():
+        cells = content_cells(table, name, kind)
+        if not any(cells):
+            raise InputError(f"The column {quoted(name)} is empty. Fill it in, or name another.")
+        if kind == "text" and are_image_paths(cells):
+            report.warnings.append(
+                f"The column {quoted(name)} is read as text, but seems to name image files. To "
+                f"learn from the images, pass --images {quoted(name)} instead."
+            )
+        column = Column(name, kind, encoder=encoders.get(kind))
+        if kind == "text" and not column.encoder:
+            column = dataclasses.replace(column, parts=_vocabulary(name, cells))
+        block = _block(table, column, cells, report)
+        values[dataclasses.replace(column, shape=() if column.parts else block.shape[1:])] = block
+    return values
+
+
+def apply_content(table: Table, column: Column, report: Report) -> Any:
+    """Word counts as a CSR array, (n, width) embeddings, or (n, height, width, 3) pixels."""
+    return _block(table, column, content_cells(table, column.name, column.kind), report)
+
+
+def content_cells(table: Table, name: str, kind: str) -> list[Any]:
+    """Each row's text, or else its image's path or None."""
+    cells = table.columns[name].to_pylist()
+    if kind == "text":
+        return cells
+    return [None if x.lower() in MISSING else images.find_image(x, table.folder) for x in cells]
+
+
+def _vocabulary(name: str, texts: Sequence[str]) -> tuple[str, ...]:
+    if vocabulary := words.learn_vocabulary(texts):
+        return vocabulary
+    raise InputError(
+        f"No word occurs twice in the column {quoted(name)}, so there is nothing to learn from. "
+        "Name another column with --text, or pass --encoder."
+    )
+
+
+def _block(table: Table, column: Column, cells: list[Any], report: Report) -> Any:
+    filled = np.array([bool(cell) for cell in cells])
+    if not filled.all():
+        (report.warnings if column.kind == "image" else report.notes).append(
+            f"The column {quoted(column.name)} has no {column.kind} in "
+            f"{counted((~filled).sum(), 'row')} (first on {table.place(int(filled.argmin()))}). "
+            "Such a row is kept, with a blank one."
+        )
+    if column.parts:
+        return words.count_terms(cells, column.parts)
+    if column.kind == "image":
+        _check_present(table, column.name, cells)
+    items = [*filter(None, cells)]
+    try:
+        if not column.encoder:
+            return _pixels(cells, column.shape or images.PIXEL_SHAPE)
+        vectors = embeddings(column.encoder, column.kind, items, report) if items else None
+    except images.BrokenImageError as error:
+        path, cause = error.args
+        raise InputError(
+            f"On {table.place(cells.index(path))}, column {quoted(column.name)}, the image "
+            f"{str(path)!r} cannot be read ({cause}). Save it again as JPEG or PNG, or empty the "
+            "cell."
+        ) from None
+    block = np.zeros((len(cells), *(column.shape if vectors is None else vectors.shape[1:])), "f4")
+    block[filled] = vectors
+    return block
+
+
+def _pixels(paths: Sequence[Path | None], shape: tuple[int, ...]) -> np.ndarray:
+    limits.check_cells(len(paths), int(np.prod(shape)))
+    block = np.full((len(paths), *shape), _GREY, np.uint8)
+    for row, path in enumerate(with_progress(paths, f"Reading {len(paths):,} images")):
+        if path:
+            block[row] = images.pixels(path, *shape[:2])
+    return block
+
+
+def _check_present(table: Table, name: str, paths: Sequence[Path | None]) -> None:
+    absent = [row for row, path in enumerate(paths) if path and not os.path.isfile(path)]  # noqa: PTH113 - Path's own fails on a long name.
+    if not absent:
+        return
+    cure = f"Paths start from {str(table.folder.resolve())!r}. Correct the cell, or empty it."
+    if "://" in (cell := table.columns[name][absent[0]].as_py()):
+        cure = "Addresses are not fetched: download the images, and give their paths."
+    raise InputError(
+        f"On {table.place(absent[0])}, column {quoted(name)}, the image {cell[:300]!r} does not "
+        f"exist ({counted(len(absent), 'such row')} in all). {cure}"
+    )
+
+
+def _pixels_beside(name: str, others: Sequence[str]) -> InputError:
+    return InputError(
+        f"Without an image encoder, {quoted(name)} goes to a convolutional network, which cannot "
+        f"also take {listed(others)}. Pass --encoder 'facebook/dinov2-small' to use them all, or "
+        f"leave the others out with --ignore {joined_names(others)!r}."
+    )

@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from PIL import Image
+
+import pll_jax
+from pll_jax.cli import main
+from pll_jax.tuning.auto.portfolio import portfolio
+from tests.io.content.samples import labelled, pictures, table
+from tests.io.helpers import quietly, refused, warned
+
+LABELS, SETS = labelled(24)
+
+
+def test_photographs_look_as_a_viewer_shows_them(tmp_path):
+    upright = np.zeros((400, 240), np.uint8)
+    upright[:200], upright[200:, :120] = 255, 100
+    grey, exif = Image.fromarray(upright), Image.Exif()
+    exif[0x0112] = 6  # To be turned clockwise.
+    clear = np.dstack([upright * (upright < 255), 255 * (upright < 255)]).astype(np.uint8)
+    folder = tmp_path / "my photos"
+    folder.mkdir()
+    grey.convert("RGB").rotate(90, expand=True).save(folder / "phone.JPG", exif=exif)
+    grey.convert("CMYK").save(folder / "print.jpg")
+    grey.convert("P").save(folder / "palette.gif")
+    grey.resize((1500, 90)).save(folder / "e\u0301.webp")
+    Image.fromarray(upright.astype(np.uint16) * 257).save(folder / "deep.png")
+    Image.fromarray(upright / np.float32(255)).save(folder / "float.tif")
+    Image.fromarray(clear).save(folder / "alpha.png")
+    grey.save(folder / "two.jpg", "MPO", save_all=True, append_images=[grey.rotate(180)])
+    names = [file.name.replace("e\u0301", "é") for file in folder.iterdir()]
+    path = table(tmp_path / "t.csv", SETS[:8], photo=[f"my photos\\{name}" for name in names])
+    source = quietly(path, images="photo")
+    corners = source.data.features[:, [4, 4, -4, -4], [4, -4, 4, -4]].astype(int)
+    assert_allclose(corners, np.broadcast_to([[255], [255], [100], [0]], (8, 4, 3)), atol=4)
+    assert {*source.images["photo"]} == {*folder.iterdir()}
+
+
+def test_a_missing_broken_or_empty_image_is_named(tmp_path):
+    names = pictures(tmp_path, LABELS)
+    whole = (tmp_path / names[0]).read_bytes()
+    (tmp_path / "cut.png").write_bytes(whole[: len(whole) // 2])
+    (tmp_path / "page.jpg").write_text("<html>")
+
+    def with_third(cell):
+        return table(tmp_path / "t.csv", SETS, photo=[*names[:2], cell, *names[3:]])
+
+    for cell in ("gone.jpg", "pics", "cut.png", "page.jpg", "x" * 280):
+        refused(with_third(cell), "line 4", cell, images="photo")
+    refused(with_third("https://example.invalid/a.jpg"), "not fetched", images="photo")
+    source = warned(with_third(""), "no image in 1 row", "line 4", images="photo")
+    assert source.images["photo"][2] is None
+    assert np.ptp(source.data.features[2]) == 0
+
+
+def test_each_refusal_names_its_cure(tmp_path):
+    path = table(tmp_path / "t.csv", SETS, photo=pictures(tmp_path, LABELS), age=[3, 5] * 12)
+    refused(path, "--images 'photo'")
+    warned(path, "--images 'photo'", text="photo")
+    refused(path, "--encoder", "--ignore 'age'", images="photo")
+    source = quietly(path, images="photo", id="photo", ignore="age")
+    assert [*source.ids] == ["photo"]
+    assert portfolio(source.data, 120)[0].model == "convnet"
+
+
+def test_a_convnet_learns_from_paths_and_predicts_from_another_folder(tmp_path, capsys):
+    paths = [tmp_path / name for name in pictures(tmp_path, LABELS)]
+    settings = {"model": "convnet", "epochs": 12, "batch_size": 8, "learning_rate": 0.005}
+    classifier = pll_jax.PartialLabelClassifier("pll-bc", settings).fit(paths, SETS)
+    classifier.save(tmp_path / "m")
+    (other := tmp_path / "other").mkdir()
+    names = pictures(other, LABELS[:6], seed=1)
+    assert classifier.predict([str(other / name) for name in names]).tolist() == LABELS[:6]
+    assert main(["predict", str(tmp_path / "m"), str(table(other / "n.csv", image=names))]) == 0
+    lines = capsys.readouterr().out.splitlines()[1:]
+    assert all(label in line for label, line in zip(LABELS[:6], lines, strict=True))
+    with pytest.raises(pll_jax.InputError, match=r"row 2.*'gone\.png' does not exist"):
+        classifier.predict([paths[0], "gone.png"])
