@@ -19,6 +19,7 @@ from pll_jax.data.masks import normalise_on
 from pll_jax.data.scalers import Scaler
 from pll_jax.errors import InputError
 from pll_jax.methods.base import Method, Params
+from pll_jax.methods.beliefs import evidence_of, relabelled
 
 _HOST_ROWS = 2**14
 _WIDENING_ROWS = 2**16
@@ -74,6 +75,11 @@ class Model:
         """A model of format 1 may hold no medians."""
         return all(each.scaler.fill.size or each.method.takes_gaps for each in self.members)
 
+    @property
+    def noise(self) -> float:
+        """The share of sets that training took to lack the truth."""
+        return max(getattr(member.method, "noise", 0.0) for member in self.members)
+
     def predict_proba(self, features: Any, candidates: np.ndarray | None = None) -> np.ndarray:
         """(m, q) probabilities of unscaled rows; with a boolean mask, within each row's set."""
         features = checked_features(features, allow_missing=self.takes_gaps)
@@ -88,6 +94,13 @@ class Model:
         for member in self.members if len(total) else ():
             total += member.weight * member.probabilities(features, candidates)
         return total / total.sum(axis=1, keepdims=True)
+
+    def resolve(self, data: Dataset) -> np.ndarray:
+        """The beliefs about rows that it was not trained on."""
+        if data.evidence is None and not self.noise:
+            return self.predict_proba(data.features, data.candidates)
+        evidence = evidence_of(data.candidates, self.noise, data.evidence)
+        return relabelled(self.predict_proba(data.features), evidence)
 
     def _check_form(self, features: Any) -> None:
         scaler, shape = self.members[0].scaler, features.shape[1:]
@@ -119,8 +132,7 @@ class Fit(NamedTuple):
         others = np.setdiff1d(np.arange(len(data)), rows)
         distributions[rows] = self.label_distributions
         for block in np.array_split(others, 1 + len(others) // _WIDENING_ROWS):
-            sets = data.candidates[block]
-            distributions[block] = self.model.predict_proba(data.features[block], sets)
+            distributions[block] = self.model.resolve(data.subset(block))
 
         def held_out(least_rows: float = math.inf) -> np.ndarray:
             probabilities = self.model.predict_proba(data.features)

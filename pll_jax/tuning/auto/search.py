@@ -20,6 +20,7 @@ from pll_jax.errors import UnsuitableDataError
 from pll_jax.fitted.model import Fit, Model
 from pll_jax.host.base import HostLearner
 from pll_jax.host.uncompiled import UncompiledKernel
+from pll_jax.host.wrong_sets import wrong_share
 from pll_jax.methods.kernel.loo_kernel import LooKernel
 from pll_jax.methods.settings import static
 from pll_jax.tuning.auto.balance import balance_helps, hides_class_sizes
@@ -36,6 +37,13 @@ _SAMPLES_FOR_A_SECOND_CHANCE = 4  # On so many times the sample's rows, another 
 _SHOWN_SETTINGS = ("model", "scaling", "kernel", "gamma", "balance")
 
 
+def _share_or_auto(value: Any) -> float | str:
+    try:
+        return "auto" if value == "auto" else _checks.below_one(value)
+    except ValueError as error:
+        raise ValueError(f"auto, or {error}") from None
+
+
 class Auto(HostLearner):
     """Race trees, kernels and networks on held-out rows, and average the good ones.
 
@@ -45,6 +53,7 @@ class Auto(HostLearner):
 
     name: str = static(default="auto")
     budget: float = static(default=120.0, check=_checks.positive)
+    noise: Any = static(default=0.0, check=_share_or_auto)
 
     @property
     def model_name(self) -> str:
@@ -57,15 +66,21 @@ class Auto(HostLearner):
         return runs + hides_class_sizes(data.candidates) * 2 * _KERNELS_FOR_BALANCE * INNER_FOLDS
 
     def fit(self, data: Dataset, seed: int, driver: Driver) -> Fit:
-        search = _Search(data, self.budget, seed, driver)
+        # Votes have been weighed, and a share that the user gave stands.
+        is_open = data.votes is None and (self.noise == "auto" or "noise" not in self.pinned)
+        found = wrong_share(data) if is_open else 0.0
+        noise = found if self.noise == "auto" else self.noise
+        search = _Search(data, self.budget, noise, seed, driver)
         settings = portfolio(data, self.budget, search.balance())
         if len(data) > _ROWS_WITHOUT_HEAT:
             settings = search.finalists(settings)
-        return search.ensemble(settings)
+        fit = search.ensemble(settings)
+        return fit._replace(search={**(fit.search or {}), "unheeded_noise": 0 if noise else found})
 
 
 class _Search:
-    def __init__(self, data: Dataset, budget: float, seed: int, driver: Driver) -> None:
+    def __init__(self, data: Dataset, budget: float, noise: float, seed: int, driver: Driver) -> None:
+        self._noise = noise
         self._data, self._budget, self._seed, self._driver = data, budget, seed, driver
         self._units = independent_units(data)
         self._judge = Judge(data, self._units)
@@ -113,7 +128,8 @@ class _Search:
             assert fit is not None
             members.append(fit.model.members[0]._replace(weight=weight))
             distributions += weight * fit.widened(data, full.split.train).label_distributions
-        lines = tuple(f"{m.weight:.2f} x {describe(m.method, _SHOWN_SETTINGS)}" for m in members)
+        shown = (*_SHOWN_SETTINGS, *["noise"] * bool(self._noise))
+        lines = tuple(f"{m.weight:.2f} x {describe(m.method, shown)}" for m in members)
         held_out = functools.partial(
             held_out_probabilities,
             [(weight, entrant.folds) for weight, entrant in winners],
@@ -142,6 +158,7 @@ class _Search:
         full = Split(parent.train, parent.train[:1])
 
         def entrant(setting: Any) -> Entrant:
+            setting = setting.with_settings(noise=self._noise)
             rows = most_rows(setting, self._data, self._budget)
             is_exact = isinstance(setting, LooKernel) and setting.is_exact(
                 min(rows, len(full.train))

@@ -1,0 +1,58 @@
+"""Estimating the share of sets that lack the truth.
+
+A weak model misses a set where it is unsure, and then its runner-up tends to be inside. A wrong set
+is missed however sure the model is. The likelihood of the sets tells the two apart.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pll_jax.data.dataset import Dataset, TrainingSet
+from pll_jax.host.probe import probe
+from pll_jax.methods.kernel.loo_kernel import self_trained
+
+_LEAST_ROWS, _MOST_ROWS = 50, 2000
+_ROUNDS, _PASSES = 8, 3
+_LEAST_SHARE, _MOST_SHARE = 0.04, 0.6
+_CLEAR = 2.0  # In standard errors of the gain in likelihood.
+_LEAST_COVERED = 0.3  # A model that is inside fewer sets cannot vouch for any.
+
+
+def wrong_share(data: Dataset) -> float:
+    """The share to two digits, or 0 unless the sets clearly fit better with it than without."""
+    told = np.flatnonzero(~data.candidates.all(axis=1))
+    if len(told) < _LEAST_ROWS:
+        return 0.0
+    data = data.subset(np.random.default_rng(0).permutation(told)[:_MOST_ROWS])
+    sets, held_out, share = data.candidates, probe(data), 0.0
+    # A model that believed every set has learnt some of the errors, and so hides them at first.
+    for done in range(_PASSES):
+        outputs = held_out(self_trained(held_out, TrainingSet(None, sets), _ROUNDS, 0.0, share))
+        share, with_it = _best_fit(outputs, sets, _MOST_SHARE)
+        if done:
+            continue
+        covered = sets[np.arange(len(sets)), outputs.argmax(axis=1)].mean()
+        if share < _LEAST_SHARE or covered < _LEAST_COVERED:
+            return 0.0
+        gains = with_it - _best_fit(outputs, sets, 0.0)[1]
+        if gains.sum() < _CLEAR * gains.std() * np.sqrt(len(gains)):
+            return 0.0
+    return round(share, 2)
+
+
+def _best_fit(outputs: np.ndarray, sets: np.ndarray, most: float) -> tuple[float, np.ndarray]:
+    """The likeliest share up to `most`, and each set's log-likelihood. The sharpness is free."""
+    from scipy import optimize, special
+
+    sizes, logs = sets.sum(axis=1), np.log(outputs.clip(min=0) + 0.01)
+
+    def likelihoods(values: np.ndarray) -> np.ndarray:
+        slope, power, share = values
+        on_set = (special.softmax(slope * outputs + power * logs, axis=1) * sets).sum(axis=1)
+        right, wrong = on_set / sizes, (1 - on_set).clip(min=0) / (sets.shape[1] - sizes)
+        return np.log((1 - share) * right + share * wrong + 1e-12)
+
+    bounds = [(0, 60), (0, 6), (0, most)]
+    best = optimize.minimize(lambda x: -likelihoods(x).mean(), [4, 0.5, most / 6], bounds=bounds).x
+    return float(best[2]), likelihoods(best)
