@@ -19,6 +19,7 @@ _LIMIT = 1e15  # Keeps squared distances to a far query inside float32.
 _NONE = np.zeros(0, int)
 # Beside a text, whose words have a length of 1: the variance of another column, and of them all.
 _COLUMN_VARIANCE, _MOST_VARIANCE = 0.05, 0.5
+_TEXT_LENGTH = 6  # Where a scaling sets none. At 1, the usual rates and decays learn too little.
 
 
 class Intake(NamedTuple):
@@ -167,7 +168,8 @@ def _beside_words(scaler: Scaler, *moments: np.ndarray) -> tuple[np.ndarray, np.
     scale = spread * np.sqrt(max(1 / _COLUMN_VARIANCE, total / _MOST_VARIANCE))
     # What is mostly zero is not centred, and so stays sparse.
     is_centred = (is_other | (scaler.kind == "rank")) & (mean**2 > variance)
-    return np.where(is_centred, mean, 0), np.where(is_other, scale, 1)
+    length = 1 if scaler.kind in ("unit", "sphere") else _TEXT_LENGTH
+    return np.where(is_centred, mean, 0), np.where(is_other, scale, 1) / length
 
 
 def _moments(scaler: Scaler, features: np.ndarray) -> tuple[np.ndarray, ...]:

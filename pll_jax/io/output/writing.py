@@ -72,21 +72,26 @@ def save_data(path: PathLike, data: Dataset, source: Source | None = None) -> No
     suffix = Path(path).suffix.lower()
     if suffix not in (".csv", ".tsv", ".npz", ".mat"):
         raise InputError(f"Cannot tell a format from {path}. End it in .csv, .tsv, .npz or .mat.")
-    ids = {}
+    ids, content = {}, {}
     if source is not None:
         rows = np.flatnonzero(source.kept)
         ids = {name: [texts[row] for row in rows] for name, texts in source.ids.items()}
+        content = {name: [texts[row] for row in rows] for name, texts in source.texts.items()}
+        for name, files in source.images.items():  # The table may be written to another folder.
+            content[name] = [str(file.absolute()) if (file := files[row]) else "" for row in rows]
     if suffix in (".csv", ".tsv"):
         from pll_jax.io.tables.saving import table_columns
 
         try:
-            columns = table_columns(data, ids, source.layout if source else None)
+            columns = table_columns(data, ids, source.layout if source else None, content)
         except InputError as error:
             raise InputError(f"Cannot write {path}: {error} Use .npz or .mat.") from None
         # Only what the reader detects without a flag is kept of the dialect.
         detectable = source is not None and source.dialect.delimiter in ";\t"
         write_table(path, columns, source.dialect if source and detectable else None)
         return
+    if data.word_spans:
+        raise InputError(f"Cannot write {path}: only a table can hold texts. Use .csv or .tsv.")
     variables = variables_of(data)
     if source is not None and source.layout.columns:
         variables["feature_names"] = np.array(source.layout.feature_names)

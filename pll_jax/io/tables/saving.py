@@ -17,9 +17,13 @@ from pll_jax.io.tables.table import BLANKS, column_key
 
 
 def table_columns(
-    data: Dataset, ids: dict[str, list[str]], layout: Layout | None
+    data: Dataset, ids: dict[str, list[str]], layout: Layout | None, content: dict[str, list[str]]
 ) -> dict[str, Any]:
-    """Ids, features, candidates and true labels, under names that need no flag."""
+    """Ids, features, candidates and true labels, under names that need no flag.
+
+    Args:
+        content: The cells of the columns of texts and images, which are written as they are.
+    """
     if data.test is not None:
         raise InputError("a table cannot hold the data's test split.")
     classes = tuple(map(str, data.classes))
@@ -43,7 +47,7 @@ def table_columns(
     group = layout.group if layout else None
     if data.groups is not None and group not in ids:
         add(group or "group", data.groups, is_feature=False)
-    for name, values in _feature_columns(data, classes, layout):
+    for name, values in _feature_columns(data, classes, layout, content):
         add(name, values, is_feature=True)
     columns |= _candidate_columns(data.candidates, classes)
     if data.has_labels or data.mean_candidates == 1:
@@ -52,13 +56,16 @@ def table_columns(
 
 
 def _feature_columns(
-    data: Dataset, classes: Sequence[str], layout: Layout | None
+    data: Dataset, classes: Sequence[str], layout: Layout | None, content: dict[str, list[str]]
 ) -> list[tuple[str, Any]]:
     unnamed = [Column(f"x{index + 1}") for index in range(data.num_features)]
     columns, start = [], 0
     for column in layout.columns if layout and layout.columns else unnamed:
-        block = data.features[:, start : start + len(column.feature_names)]
-        start += block.shape[1]
+        start += column.width
+        if column.name in content:
+            columns.append((column.name, content[column.name]))
+            continue
+        block = data.features[:, start - column.width : start]
         if _reads_as_categories(column, block, classes):
             columns.append((column.name, np.array(column.parts, object)[block.argmax(axis=1)]))
             continue

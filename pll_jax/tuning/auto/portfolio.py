@@ -42,6 +42,8 @@ def portfolio(data: Dataset, budget: float, balance: float = 0.0) -> list[Any]:
         return method("loo-linear", ridge=ridge, balance=balance) if stays_sparse else None
 
     def network(scaling: str, model: str = "linear") -> Any:
+        if data.word_spans and scaling == "global":  # On words it is the same as `standard`.
+            return None
         is_wide = width >= _FEATURES_FOR_A_LINEAR_MODEL and len(data) * width >= _CELLS_TO_COMPILE
         is_needed = is_wide and model == "linear" and not stays_sparse
         is_worth_compiling = len(data) >= _MANY_ROWS or is_needed
@@ -63,7 +65,7 @@ def portfolio(data: Dataset, budget: float, balance: float = 0.0) -> list[Any]:
         kernel("root", "rbf", 0.5),
         network("sphere"),
         network("standard", "mlp"),
-        None if data.word_spans else network("global", "mlp"),  # Words have one scaling.
+        network("global", "mlp"),
     ]
     return [each for each in by_promise if each is not None][
         : int(np.clip(budget, _LEAST_SETTINGS, len(by_promise)))

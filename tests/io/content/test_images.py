@@ -6,7 +6,7 @@ from PIL import Image
 import pll_jax
 from pll_jax.cli import main
 from pll_jax.tuning.auto.portfolio import portfolio
-from tests.io.content.samples import labelled, pictures, table
+from tests.io.content.samples import labelled, pictures, table, texts
 from tests.io.helpers import quietly, refused, warned
 
 LABELS, SETS = labelled(24)
@@ -76,3 +76,16 @@ def test_a_convnet_learns_from_paths_and_predicts_from_another_folder(tmp_path, 
     assert all(label in line for label, line in zip(LABELS[:6], lines, strict=True))
     with pytest.raises(pll_jax.InputError, match=r"row 2.*'gone\.png' does not exist"):
         classifier.predict([paths[0], "gone.png"])
+
+
+def test_corrupt_writes_the_paths_and_texts_again(tmp_path):
+    path = table(tmp_path / "t.csv", photo=pictures(tmp_path, LABELS), label=LABELS)
+    (output := tmp_path / "other/o.csv").parent.mkdir()
+    flip = ["corrupt", str(path), "--flip", "pair:0.5", "-o", str(output)]
+    assert main([*flip, "--images", "photo"]) == 0
+    assert_allclose(*(quietly(each, images="photo").data.features for each in (path, output)))
+    table(path, note=(notes := texts(LABELS)), age=[3, 5] * 12, label=LABELS)
+    assert main([*flip, "--text", "note"]) == 0
+    again = quietly(output, text="note")
+    assert again.texts == {"note": notes}
+    assert again.data.features[:, [-1]].sum() == 96

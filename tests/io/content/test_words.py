@@ -29,7 +29,7 @@ TEXTS, NEW = texts(LABELS), texts(LABELS[:30], seed=1)
 def test_the_weights_are_scikit_learns_for_the_training_rows_alone(tmp_path, method, rows, min_df):
     source = quietly(table(tmp_path / "t.csv", SETS, note=TEXTS), text="note")
     data, terms = source.data, source.layout.columns[0].parts
-    scaler = pll_jax.method(method).scaler_for(data, data.features[:rows])
+    scaler = pll_jax.method(method, scaling="unit").scaler_for(data, data.features[:rows])
     reference = TfidfVectorizer(ngram_range=(1, 2), min_df=min_df, sublinear_tf=True)
     reference.fit(TEXTS[:rows])
     expected = np.zeros(data.features.shape)
