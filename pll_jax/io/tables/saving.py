@@ -59,7 +59,8 @@ def _feature_columns(
     data: Dataset, classes: Sequence[str], layout: Layout | None, content: dict[str, list[str]]
 ) -> list[tuple[str, Any]]:
     unnamed = [Column(f"x{index + 1}") for index in range(data.num_features)]
-    columns, start = [], 0
+    columns: list[tuple[str, Any]] = []
+    start = 0
     for column in layout.columns if layout and layout.columns else unnamed:
         start += column.width
         if column.name in content:
