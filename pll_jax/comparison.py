@@ -22,6 +22,7 @@ from pll_jax.reporting import terminal
 from pll_jax.reporting.sections import label_of
 from pll_jax.reporting.wording import Row, main_metric
 from pll_jax.study import corruption, evaluation, protocols
+from pll_jax.study.flips import Flip, parse_flip
 from pll_jax.study.results import ResultFolder
 from pll_jax.tuning.entries import Entry, entries
 from pll_jax.tuning.selection import Selection, Task, count_runs
@@ -56,7 +57,7 @@ class _Problem(NamedTuple):
     """A data set under one flip and protocol. Every method gets the same."""
 
     data: Dataset
-    flip: corruption.Flip | None
+    flip: Flip | None
     protocol: str
     splits: list[Split]
     validation: Dataset | None
@@ -67,14 +68,27 @@ class _Problem(NamedTuple):
         tasks = []
         for seed in seeds:
             if self.flip and flipped:
-                drawn = corruption.corrupt(self.data, self.flip, seed=seed)
+                drawn = corruption.with_sets(self.data, self.flip, seed)
                 # The seeds differ in their masks alone, and so share the features.
                 joined = protocols.protocol_rows(drawn, self.protocol, self.validation)
                 rows = joined._with(features=rows.features)
             elif self.flip:  # Flipping would make the single candidates the true labels.
                 rows = rows._with(labels=rows.candidates.argmax(axis=1))
-            tasks += [Task(rows, split, seed) for split in self.splits]
+            tasks += [Task(rows, split, seed) for split in self._thinned_splits(seed)]
         return tasks
+
+    def _thinned_splits(self, seed: int) -> list[Split]:
+        """The splits without the training rows that the flip drops. All test rows stay."""
+        kept = corruption.kept_rows(self.data, self.flip.steps if self.flip else (), seed)
+        if kept.all():
+            return self.splits
+        thinned = [split._replace(train=split.train[kept[split.train]]) for split in self.splits]
+        if not all(len(split.train) for split in thinned):
+            raise InputError(
+                f"The flip {self.flip} leaves a split of {self.data.name} no row to train on. "
+                "Use a smaller ratio, or more data."
+            )
+        return thinned
 
 
 def compare(
@@ -137,9 +151,7 @@ def compare(
     listed = entries(_as_list(methods), grid, vary)
     reference = _reference(against, listed)
     _checks.convert("test", test, _checks.one_of("test", statistics.TESTS))
-    flips = [
-        None if each is None else corruption.parse_flip(each) for each in _as_list(flip or [None])
-    ]
+    flips = [None if each is None else parse_flip(each) for each in _as_list(flip or [None])]
     own_rows = validation if rule.validation_rows else None
     problems = list(_problems(sources, flips, protocol, rule.seed, own_rows))
     if jax.process_count() > 1 and out is None:

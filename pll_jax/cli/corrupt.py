@@ -1,11 +1,15 @@
 """`pll-jax corrupt`."""
 
 import argparse
+import dataclasses
 import sys
 
 from pll_jax.cli import reading, settings
 
-FLIPS = "binomial:0.5, pair:0.2, uniform, controlled:p=0.7,r=2 or instance:0.4"
+FLIPS = (
+    "binomial:0.5, pair:0.2, uniform, controlled:p=0.7,r=2, instance:0.4, hierarchy:0.5, "
+    "noise:0.2 or longtail:100; or several in turn, as in longtail:100+binomial:0.3+noise:0.2"
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,12 +24,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from pll_jax.io.output.writing import refuse_overwrite, save_data
-    from pll_jax.study.corruption import corrupt
+    from pll_jax.study.corruption import corrupted_rows
 
     refuse_overwrite(args.output, args.data)
     source = reading.read_source(args.data, args)
-    data = corrupt(source.data, args.flip, seed=args.seed)
-    save_data(args.output, data, source)
+    data, rows = corrupted_rows(source.data, args.flip, args.seed)
+    kept = source.kept.copy()  # Of the file's rows, which the ids follow.
+    kept[source.kept] = rows
+    save_data(args.output, data, dataclasses.replace(source, data=data, kept=kept))
     print(
         f"Wrote {len(data)} examples with {data.mean_candidates:.2f} candidates each on average "
         f"to {args.output}.",

@@ -1,6 +1,7 @@
 """Candidate generators: pure functions from a key and true labels to an (n, q) mask.
 
-The true label is always a candidate. Options may be traced, except `num_classes` and `p`.
+The true label is always a candidate, until `swap` takes it out. Options may be traced, except
+`num_classes` and `p`.
 """
 
 import math
@@ -70,6 +71,31 @@ def instance(
     mean = wrong.mean(axis=-1, keepdims=True)
     chance = rate * wrong / jnp.where(mean > 0, mean, 1)
     return truth | (jax.random.uniform(key, wrong.shape) < chance)
+
+
+def hierarchy(key: jax.Array, labels: ArrayLike, siblings: ArrayLike, rate: ArrayLike) -> jax.Array:
+    """Each other class of a label's parent joins with probability `rate`.
+
+    Args:
+        siblings: (q, q) bool, whether two classes have the same parent.
+    """
+    labels, siblings = jnp.asarray(labels), jnp.asarray(siblings)
+    joins = jax.random.uniform(key, (*labels.shape, len(siblings))) < rate
+    return _one_hot(labels, len(siblings)) | (joins & siblings[labels])
+
+
+def swap(key: jax.Array, labels: ArrayLike, candidates: ArrayLike, rate: ArrayLike) -> jax.Array:
+    """ALIM's noise: with probability `rate`, a random non-candidate takes the true label's place.
+
+    A set keeps its size. One that is full, or lacks the truth already, is left alone.
+    """
+    candidates, (row_key, label_key) = jnp.asarray(candidates), jax.random.split(key)
+    classes = candidates.shape[-1]
+    truth = _one_hot(jnp.asarray(labels), classes)
+    priority = jnp.where(candidates, -1, jax.random.uniform(label_key, candidates.shape))
+    can_swap = (candidates & truth).any(axis=-1) & ~candidates.all(axis=-1)
+    swaps = can_swap & (jax.random.uniform(row_key, can_swap.shape) < rate)
+    return candidates ^ (swaps[..., None] & (truth | _one_hot(priority.argmax(axis=-1), classes)))
 
 
 def _with_binomial_sizes(

@@ -1,10 +1,9 @@
-"""`corrupt`: giving fully labelled data candidate sets, from a spec such as "binomial:0.5"."""
+"""`corrupt`: giving fully labelled data candidate sets, and a long tail, as a flip says."""
 
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
@@ -13,65 +12,12 @@ from pll_jax import _checks
 from pll_jax.data import generators
 from pll_jax.data.candidates import checked_candidates
 from pll_jax.data.dataset import UNKNOWN, Dataset
-from pll_jax.errors import InputError, unknown_name
-from pll_jax.metrics.registry import name_of
+from pll_jax.errors import InputError
+from pll_jax.study.flips import Flip, Step, parse_flip
 
-_EXAMPLES = {
-    "binomial": "binomial:0.5",
-    "pair": "pair:0.2",
-    "uniform": "uniform",
-    "controlled": "controlled:p=0.7,r=2",
-    "instance": "instance:0.4",
-}
-# Each generator's options, in the order they may be given without names. Only `r` is optional.
-_OPTIONS: dict[str, dict[str, Any]] = {
-    "binomial": {"rate": _checks.fraction},
-    "pair": {"rate": _checks.fraction},
-    "uniform": {},
-    "controlled": {"p": _checks.fraction, "r": _checks.count},
-    "instance": {"rate": _checks.non_negative},
-}
-
-
-class Flip(NamedTuple):
-    """A generator and its options. It prints as a spec."""
-
-    kind: str
-    options: dict[str, Any]
-    function: Callable[..., Any] | None = None  # The user's own.
-
-    def __str__(self) -> str:
-        parts = [f"{v:g}" if k == "rate" else f"{k}={v:g}" for k, v in self.options.items()]
-        return f"{self.kind}:{','.join(parts)}" if parts else self.kind
-
-
-def parse_flip(spec: Any) -> Flip:
-    if isinstance(spec, Flip):
-        return spec
-    if callable(spec):
-        return Flip(name_of(spec), {}, spec)
-    kind, _, text = (part.strip() for part in str(spec).partition(":"))
-    if kind not in _OPTIONS:
-        raise unknown_name("flip", kind, _OPTIONS)
-    converters, given = _OPTIONS[kind], {}
-    malformed = InputError(f"Cannot read the flip {spec!r}. Write it as {_EXAMPLES[kind]}.")
-    parts = text.split(",") if text else []
-    if len(parts) > len(converters):
-        raise malformed
-    for positional, part in zip(converters, parts, strict=False):
-        key, _, value = part.rpartition("=")
-        given[key.strip() or positional] = value
-    if (
-        len(given) < len(parts)
-        or not converters.keys() - {"r"} <= given.keys() <= converters.keys()
-    ):
-        raise malformed
-    options = {
-        key: _checks.convert(f"{key} in the flip {spec!r}", given[key], converter)
-        for key, converter in converters.items()
-        if key in given
-    }
-    return Flip(kind, options)
+# Each part of the rows has random draws of its own. Dropped rows may yet be tested on.
+_KEPT, _TEST, _DROPPED = range(3)
+_LATER_STEPS = 1000  # Folding in a small number would give a key that the first step splits off.
 
 
 def check_flip(data: Dataset, flip: Flip) -> None:
@@ -82,11 +28,16 @@ def check_flip(data: Dataset, flip: Flip) -> None:
             "row). Flips are for fully labelled data: leave the flip out, or give the true labels "
             "as the candidates."
         )
-    needed = 3 if flip.kind == "binomial" and not flip.function else flip.options.get("r", 1) + 1
-    if data.num_classes < needed:
+    sizes = (3 if step.kind == "binomial" else step.options.get("r", 1) + 1 for step in flip.steps)
+    if data.num_classes < (needed := max(sizes, default=2)):
         raise InputError(
             f"The flip {flip} needs {needed} classes, and {data.name} has {data.num_classes}. "
             "Use a flip that adds fewer labels, such as pair:0.2."
+        )
+    if any(step.kind == "hierarchy" for step in flip.steps) and not _siblings(data).any():
+        raise InputError(
+            f"The flip {flip} adds labels of the same parent, and no two classes of {data.name} "
+            "are known to share one. Name the parents with --taxonomy FILE."
         )
 
 
@@ -94,35 +45,95 @@ def corrupt(data: Dataset, flip: Any, *, seed: int = 0) -> Dataset:
     """A copy of fully labelled `data` with generated candidate sets, in its test split too.
 
     Args:
-        flip: "binomial:0.5", "pair:0.2", "uniform", "controlled:p=0.7,r=2" or "instance:0.4".
-            For the last, a model is first trained on the true labels. Or a function like those of
+        flip: "binomial:0.5", "pair:0.2", "uniform", "controlled:p=0.7,r=2", "hierarchy:0.5" or
+            "instance:0.4", for which a model is first trained on the true labels. "noise:0.2"
+            takes the true label out of that share of the sets, and "longtail:100" drops training
+            rows. Specs joined by "+" apply from left to right. Or a function like those of
             `pll_jax.data`: from a key, the labels and the number of classes to an (n, q) mask. If
             it has a parameter `features`, it gets those too.
     """
+    return corrupted_rows(data, flip, seed)[0]
+
+
+def corrupted_rows(data: Dataset, flip: Any, seed: Any) -> tuple[Dataset, np.ndarray]:
+    """`corrupt`, and (n,) which rows of `data` it has."""
     parsed, seed = parse_flip(flip), _checks.convert("seed", seed, _checks.random_seed)
     check_flip(data, parsed)
-    model = _plausibility_model(data, seed) if parsed[::2] == ("instance", None) else None
+    drawn, kept = with_sets(data, parsed, seed), kept_rows(data, parsed.steps, seed)
+    return drawn if kept.all() else drawn.subset(kept)._with(test=drawn.test), kept
 
-    def flipped(part: Dataset, index: int) -> Dataset:
-        labels = part.candidates.argmax(axis=1).astype(np.int32)
-        key = jax.random.fold_in(jax.random.key(seed), index)
-        classes = model.predict_proba(part.features)[0, 0] if model else part.num_classes
-        if parsed.function:
-            mask = _own_mask(parsed, key, labels, part)
-        else:
-            mask = _GENERATORS[parsed.kind](key, labels, classes, **parsed.options)
-        known = np.where(part.labels == UNKNOWN, labels, part.labels)
-        return part._with(candidates=np.array(mask), labels=known)
+
+def kept_rows(data: Dataset, steps: tuple[Step, ...], seed: int) -> np.ndarray:
+    """(n,) which rows are left to train on. A long tail keeps a row of every class that has one."""
+    labels, kept = _labels(data), np.ones(len(data), bool)
+    for position, step in enumerate(steps):
+        if step.kind == "longtail":
+            largest, random = (
+                np.bincount(labels[kept]).max(),
+                np.random.default_rng([seed, position]),
+            )
+            for label, depth in enumerate(np.linspace(0, 1, data.num_classes)):
+                size = max(1, int(round(largest / step.options["ratio"] ** depth, 6)))
+                kept[random.permutation(np.flatnonzero(kept & (labels == label)))[size:]] = False
+    return kept
+
+
+def with_sets(data: Dataset, flip: Flip, seed: int) -> Dataset:
+    """`data` with generated sets for all its rows, even those that are not kept for training."""
+    kept = [kept_rows(data, flip.steps[:position], seed) for position in range(len(flip.steps))]
+    models = {
+        position: _plausibility_model(data if rows.all() else data.subset(rows), seed)
+        for position, (step, rows) in enumerate(zip(flip.steps, kept, strict=True))
+        if step.kind == "instance"
+    }
+
+    def after(position: int, part: Dataset, mask: np.ndarray, rows: Any, draw: int) -> np.ndarray:
+        """The sets of some `rows` after one step."""
+        (kind, options), key = flip.steps[position], _key(seed, draw, position)
+        labels, truth = _labels(part)[rows], part.candidates[rows]
+        if kind == "noise":
+            return np.asarray(_GENERATORS[kind](key, labels, mask[rows], **options))
+        classes: Any = _siblings(data) if kind == "hierarchy" else data.num_classes
+        if kind == "instance":
+            classes = models[position].predict_proba(part.features)[0, 0][rows]
+        return mask[rows] | np.asarray(_GENERATORS[kind](key, labels, classes, **options)) & ~truth
+
+    def flipped(part: Dataset, draw: int) -> Dataset:
+        mask = _own_mask(flip, _key(seed, draw), part) if flip.function else part.candidates.copy()
+        for position, step in enumerate(flip.steps):
+            rows = kept[position] if draw == _KEPT else np.ones(len(part), bool)
+            for some, its_draw in ((rows, draw), (~rows, _DROPPED)):
+                if step.kind != "longtail" and some.any():
+                    mask[some] = after(position, part, mask, some, its_draw)
+        known = np.where(part.labels == UNKNOWN, _labels(part), part.labels)
+        return part._with(candidates=mask, labels=known)
 
     test = data.test
     if test is not None and (test.candidates.sum(axis=1) == 1).all():
-        test = flipped(test, 1)
-    return flipped(data, 0)._with(test=test)
+        test = flipped(test, _TEST)
+    return flipped(data, _KEPT)._with(test=test)
 
 
-def _own_mask(flip: Flip, key: jax.Array, labels: np.ndarray, data: Dataset) -> np.ndarray:
+def _labels(data: Dataset) -> np.ndarray:
+    return data.candidates.argmax(axis=1).astype(np.int32)
+
+
+def _key(seed: int, draw: int, position: int = 0) -> jax.Array:
+    """A first step draws as it would alone, so that further steps change the same sets."""
+    key = jax.random.fold_in(jax.random.key(seed), draw)
+    return jax.random.fold_in(key, _LATER_STEPS + position) if position else key
+
+
+def _siblings(data: Dataset) -> np.ndarray:
+    """(q, q) whether two different classes are known to have the same parent."""
+    paths = data.taxonomy
+    parents = np.array([paths.index(path) if path else np.nan for path in paths])
+    return (parents[:, None] == parents) & ~np.eye(len(paths), dtype=bool)
+
+
+def _own_mask(flip: Flip, key: jax.Array, data: Dataset) -> np.ndarray:
     assert flip.function is not None
-    signature = inspect.signature(flip.function)
+    signature, labels = inspect.signature(flip.function), _labels(data)
     extra = {"features": data.features} if "features" in signature.parameters else {}
     try:
         signature.bind(key, labels, data.num_classes, **extra)
@@ -134,7 +145,7 @@ def _own_mask(flip: Flip, key: jax.Array, labels: np.ndarray, data: Dataset) -> 
             f"The flip {flip} returned shape {mask.shape}. Return a mask of shape "
             f"{data.candidates.shape}: a row for each label, and a column for each class."
         )
-    return checked_candidates(mask, data.classes)[0]
+    return np.array(checked_candidates(mask, data.classes)[0])
 
 
 # Jitted whole, a generator compiles once instead of once for each of its operations.
@@ -144,6 +155,8 @@ _GENERATORS = {
     "uniform": jax.jit(generators.uniform, static_argnames="num_classes"),
     "controlled": jax.jit(generators.controlled, static_argnames=("num_classes", "p")),
     "instance": jax.jit(generators.instance),
+    "hierarchy": jax.jit(generators.hierarchy),
+    "noise": jax.jit(generators.swap),
 }
 
 

@@ -42,6 +42,7 @@ def _read_archive(path: Path, name: str) -> Dataset:
     # A record is a label and an image. CIFAR-100 puts a coarse label first.
     ((labels, names),) = (pair for pair in enumerate(_NAME_FILES, 1) if pair[1] in contents)
     classes = contents[names].decode().split()
+    coarse = contents.get("coarse_label_names.txt", b"").decode().split()
 
     def split(is_test: bool, test: Dataset | None) -> Dataset:
         own = [f for f in sorted(contents) if f.endswith(".bin") and ("test" in f) == is_test]
@@ -50,7 +51,11 @@ def _read_archive(path: Path, name: str) -> Dataset:
         images = records[:, labels:].reshape(-1, *_IMAGE).transpose(0, 2, 3, 1).copy()
         truth = records[:, labels - 1]
         mask = np.eye(len(classes), dtype=bool)[truth]
-        return Dataset(images, mask, truth, classes=classes, name=name, test=test)
+        data = Dataset(images, mask, truth, classes=classes, name=name, test=test)
+        if not coarse:
+            return data
+        parents = {fine: (coarse[parent],) for parent, fine in records[:, :2].tolist()}
+        return data._with(taxonomy=tuple(parents.get(fine, ()) for fine in range(len(classes))))
 
     return split(False, split(True, None))
 

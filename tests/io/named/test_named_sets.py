@@ -192,8 +192,8 @@ def publish_cifar(mirror, monkeypatch, name, labels=None):
     members = {"test_batch.bin": rows[4:], "data_batch_2.bin": rows[2:4]}
     members |= {"data_batch_1.bin": rows[:2], "batches.meta.txt": b"ship\ncat\nfrog\n\n"}
     if name == "cifar100":
-        rows = np.insert(rows, 0, 19, axis=1)
-        members = {"train.bin": rows[:4], "test.bin": rows[4:], "coarse_label_names.txt": b"a\n"}
+        rows = np.insert(rows, 0, TRUTH > 0, axis=1)
+        members = {"train.bin": rows[:4], "test.bin": rows[4:], "coarse_label_names.txt": b"a\nb"}
         members["fine_label_names.txt"] = b"ship\ncat\nfrog\n"
     file, remote = next(iter(SETS[name].files.items()))
     (folder := mirror / name).mkdir()
@@ -223,6 +223,7 @@ def test_cifar_is_read_from_its_official_files(mirror, monkeypatch, name):
     np.testing.assert_array_equal(np.append(data.labels, data.test.labels), TRUTH)
     voted = np.eye(3, dtype=bool)[TRUTH[:4]] | [False, False, name == "cifar10n"]
     np.testing.assert_array_equal(data.candidates, voted)
+    assert data.taxonomy == ((("a",), ("b",), ("b",)) if name == "cifar100" else ())
 
 
 @pytest.mark.filterwarnings("ignore:.*is experimental")
