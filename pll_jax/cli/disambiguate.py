@@ -39,7 +39,9 @@ def run(args: argparse.Namespace) -> None:
     print(assessment.as_text(fit, trust), file=sys.stderr)
 
     data = source.data
-    columns = resolved_columns(fit.label_distributions, held_out, data.candidates, data.classes)
+    columns = resolved_columns(
+        fit.label_distributions, held_out, data.candidates, data.classes, trust.doubts_sets
+    )
     if count:
         doubt = sampling.doubts(fit.label_distributions, held_out)
         chosen = sampling.choose(doubt, data.candidates, checks, count, args.seed)
@@ -52,6 +54,8 @@ def run(args: argparse.Namespace) -> None:
         write_table(args.output, with_ids(source, columns), source.dialect)
         outside = (columns["outside_set"] == "yes").sum()
         summary = f"Labelled {counted(len(data), 'row')}, and flagged {outside:,} as outside_set."
+        if trust.doubts_sets:
+            summary += f" The label of {(columns['overruled'] == 'yes').sum():,} is no candidate."
         if checks.known.any() and not args.use_truth:
             summary += " Checked rows have the model's label; --use-truth gives them their own."
     print(summary, file=sys.stderr)

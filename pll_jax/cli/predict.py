@@ -2,6 +2,7 @@
 
 import argparse
 
+from pll_jax import _checks
 from pll_jax.cli import reading
 from pll_jax.errors import InputError
 
@@ -14,6 +15,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--use-candidates", action="store_true", help="choose among each row's own candidates"
     )
     parser.add_argument("--probabilities", action="store_true", help="add a column for each class")
+    parser.add_argument(
+        "--sure",
+        metavar="P",
+        help="fall back to the finest level of the taxonomy that has this probability, or to `?`",
+    )
     reading.add_reading_arguments(parser)
 
 
@@ -21,11 +27,14 @@ def run(args: argparse.Namespace) -> None:
     from pll_jax.fitted.file import read_model
     from pll_jax.io.loading import read_for_prediction
     from pll_jax.io.missing import first_gap, rows_with_gaps
-    from pll_jax.io.output.label_tables import predicted_columns, with_ids
+    from pll_jax.io.output.label_tables import predicted_columns, sure_columns, with_ids
     from pll_jax.io.output.paths import check_table_output
     from pll_jax.io.output.writing import write_table
 
     check_table_output(args.output, args.model, args.data)
+    sure = args.sure and _checks.convert("--sure", args.sure, _checks.fraction)
+    if reading.side_files(args):
+        raise InputError("--votes and --taxonomy are for training. Give them to `pll-jax fit`.")
     model, layout = read_model(args.model)
     rows = read_for_prediction(
         args.data,
@@ -47,4 +56,6 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"{args.data}: {error}") from None
     reading.print_notes(args.data, rows.notes)
     columns = predicted_columns(probabilities, model.classes, every_class=args.probabilities)
+    if sure:
+        columns |= sure_columns(probabilities, layout.lineages(model.classes), sure)
     write_table(args.output, with_ids(rows, columns), rows.dialect)

@@ -29,6 +29,11 @@ def read_options(args: argparse.Namespace) -> ReadOptions:
     return ReadOptions(*(getattr(args, field.name) for field in dataclasses.fields(ReadOptions)))
 
 
+def side_files(args: argparse.Namespace) -> list[str]:
+    """The files that these flags read beside the data."""
+    return [*filter(None, (args.votes, args.taxonomy))]
+
+
 def read_source(source: str, args: argparse.Namespace) -> Source:
     """Read a path or a named set, and say on standard error what was detected."""
     from pll_jax.io.loading import read

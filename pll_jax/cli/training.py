@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def input_files(args: argparse.Namespace) -> list[str]:
     """All that the command reads, and so must not overwrite."""
-    return [args.data, *args.verified, _code_file(args)]
+    return [args.data, *reading.side_files(args), *args.verified, _code_file(args)]
 
 
 def method_settings(args: argparse.Namespace) -> list[Any]:

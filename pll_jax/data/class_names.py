@@ -70,6 +70,11 @@ def vague_name(names: Collection[str]) -> tuple[str, list[str]] | None:
     return None
 
 
+def without_vague_words(name: str) -> str:
+    """`Parus` for `Parus sp.`, and `warbler` for `some warbler`."""
+    return " ".join(word for word in name.split() if word.lower().strip(".") not in _VAGUE)
+
+
 def has_stray_minus_one(names: Iterable[str]) -> bool:
     """Whether -1 looks like the mark of unlabelled rows, and not like a sign or part of a scale."""
     others = set(names)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -159,6 +160,19 @@ class Dataset:
                 f"features and {training.num_classes} classes, in the same order."
             )
         return other
+
+    def _with_named_classes(self) -> Dataset:
+        """Without the classes that are only in full sets, and no row's true label."""
+        kept: Any = self.candidates[~self.candidates.all(axis=1)].any(axis=0)
+        kept[self.labels[self.labels != UNKNOWN]] = True
+        if kept.all() or kept.sum() < 2:
+            return self
+        return self._with(
+            classes=tuple(itertools.compress(self.classes, kept)),
+            candidates=self.candidates[:, kept],
+            labels=np.append(kept.cumsum() - 1, UNKNOWN).astype(np.int32)[self.labels],
+            votes=self.votes and self.votes.of_classes(kept),
+        )
 
     def _without_labels(self) -> Dataset:
         return self._with(labels=np.full_like(self.labels, UNKNOWN), test=None)

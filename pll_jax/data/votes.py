@@ -9,6 +9,7 @@ import numpy as np
 
 _PSEUDO_VOTES = 3.0  # Pull a voter's skill to everybody's, and a confusion to that skill.
 _FIRST_SKILL = 0.7
+_MOST_VOTES_IN_SHARES, _USUAL_VOTES = 20, 10
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -42,8 +43,18 @@ class Votes:
         tally = sparse.csr_array((times[told], (rows[told], ballots)), (count, len(first)), float)
         return cls(tally, voters[told[first]], answers[told[first]], names, np.full(count, -1))
 
+    @classmethod
+    def of_counts(cls, amounts: np.ndarray) -> Votes:
+        """From (n, q) counts or shares, without voters."""
+        rows, picks = np.nonzero(counts := whole_votes(amounts))
+        answers = picks[:, None] == np.arange(counts.shape[1])
+        return cls.of(len(counts), rows, 0 * rows, answers, ("",), counts[rows, picks])
+
     def subset(self, rows: Any) -> Votes:
         return dataclasses.replace(self, tally=self.tally[rows], certain=self.certain[rows])
+
+    def of_classes(self, kept: np.ndarray) -> Votes:
+        return dataclasses.replace(self, answers=self.answers[:, kept])
 
     def lengthened(self, count: int) -> Votes:
         """With rows that have no vote, up to `count` in all."""
@@ -72,6 +83,18 @@ class Votes:
             for each in (mass, mass * self.answers)
         )
         return votes, right / np.maximum(votes, 1e-30)
+
+
+def whole_votes(amounts: np.ndarray) -> np.ndarray:
+    """Counts as they are. Shares are of the fewest votes that give them all, or else of ten."""
+    totals = amounts.sum(axis=1, keepdims=True)
+    if not (amounts % 1).any() and not np.isin(totals, (0, 99, 100, 101)).all():
+        return amounts
+    shares = amounts / np.where(totals > 0, totals, 1)
+    for votes in range(1, _MOST_VOTES_IN_SHARES + 1):
+        if (abs(shares - (shares * votes).round() / votes) < 0.007).all():
+            return (shares * votes).round()
+    return shares * _USUAL_VOTES
 
 
 class Confusions:

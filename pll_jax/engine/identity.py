@@ -52,12 +52,17 @@ def data_digest(data: Dataset) -> str:
     return digest(data.features, data.candidates, data.labels)
 
 
+def _votes_digest(data: Dataset) -> str | None:
+    votes = data.votes
+    return votes and digest(votes.tally, votes.voters, votes.answers, votes.certain)  # type: ignore[return-value]
+
+
 def run_keys(runs: Sequence[Run], codes: Sequence[str], options: Any) -> list[str]:
     """A key for each run, from its data, split, seed, setting and code, and from `options`."""
     datasets = {id(run.data): run.data for run in runs}
     splits = {id(run.split): run.split for run in runs}
     data_keys = {
-        address: digest(data_digest(data), data.groups, data.image_shape, data.word_spans)
+        address: digest(data_digest(data), data.groups, _votes_digest(data), data.image_shape, data.word_spans)
         for address, data in datasets.items()
     }
     split_keys = {address: digest(*split) for address, split in splits.items()}

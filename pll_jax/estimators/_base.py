@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import dataclasses
 import numbers
 import os
 from typing import Any, Self
@@ -15,17 +16,22 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from pll_jax import _checks
 from pll_jax.data.candidates import checked_candidates
 from pll_jax.data.dataset import Dataset
+from pll_jax.data.votes import Votes
 from pll_jax.engine.driver import Driver
 from pll_jax.errors import InputError
 from pll_jax.estimators import _frames
+from pll_jax.estimators._said import as_typed, leaf_sets, training_votes
 from pll_jax.estimators._scorers import covering_scorer
 from pll_jax.estimators._targets import class_array, mask_over, training_mask
 from pll_jax.fitted.file import write_model
 from pll_jax.fitted.model import Fit, Model
+from pll_jax.io.labels.taxonomy import Taxonomy, finest_sure
 from pll_jax.io.layout import Layout
-from pll_jax.io.loading import is_frame
+from pll_jax.io.loading import read_taxonomy
+from pll_jax.io.opening import is_frame
 from pll_jax.io.options import ReadOptions
 from pll_jax.methods.base import Learner
+from pll_jax.review.trust import voters_of
 from pll_jax.tuning import fitting
 from pll_jax.tuning.selection import Selection
 from pll_jax.tuning.weighting import checked_weights, weighted_fit
@@ -44,10 +50,12 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
         classes_: (q,) class names, in the order of the columns of `predict_proba`.
         label_distributions_: (n, q) for each training row, a distribution over its candidates.
         transduction_: (n,) the most likely label of each training row.
+        voters_: For each voter, the share of their votes that those labels call right.
     """
 
     classes: Any
     random_state: Any
+    _lineages: tuple[tuple[str, ...], ...] = ()
 
     @abc.abstractmethod
     def _learner(self) -> Learner:
@@ -57,7 +65,14 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
         """Which columns hold texts or images, and their encoders."""
         return ReadOptions()
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        groups: Any = None,
+        sample_weight: Any = None,
+        votes: Any = None,
+    ) -> Self:
         """Train on (n, d) features.
 
         Args:
@@ -68,6 +83,8 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
                 labels per row; or plain labels.
             groups: One value per row. When rows are held out, a group stays together.
             sample_weight: How much each row counts. Only the proportions matter.
+            votes: In place of `y`: (n, q) counts or shares; or a frame or a file as `--votes`
+                takes, whose ids are the index of a pandas `X`, or else row numbers from 0.
         """
         learner, rule = self._learner(), Selection(seed=self._seed())
         options, cells = self._reading(), _frames.cells_of(X)
@@ -78,13 +95,17 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
                 "image paths. Give one of those, or leave these parameters out."
             )
         features = validate_data(self, X, skip_check_array=needs_encoding, **_ARRAYS)
-        (candidates, classes), layout = training_mask(y, self.classes), None
+        taxonomy = read_taxonomy(ReadOptions(taxonomy=getattr(self, "taxonomy", None)))
+        (candidates, classes, cast), layout = self._said(X, y, votes, taxonomy), None
         if cells:
             features, layout = _frames.learn_cells(cells, getattr(X, "name", None), options)
         elif needs_encoding:
             features, layout = _frames.learn_frame(X, candidates, options)
         data = Dataset(features, candidates, classes=classes, groups=groups, allow_missing=True)
-        data.word_spans = layout.word_spans if layout else ()
+        data.word_spans, data.votes = layout.word_spans if layout else (), cast
+        if taxonomy and self.classes is None:
+            data = data._with_named_classes()
+        self._lineages = taxonomy.lineages(data.classes) if taxonomy else ()
         if is_frame(X) and isinstance(features, np.ndarray) and not needs_encoding:
             columns = dict(zip(map(str, X.columns), features.T, strict=True))
             _frames.warn_of_giveaways(columns, {}, data.candidates)
@@ -100,21 +121,55 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
         self._model, self._layout, self.classes_ = fit.model, layout, class_array(fit.model.classes)
         self.label_distributions_ = fit.label_distributions
         self.transduction_ = self.classes_[fit.label_distributions.argmax(axis=1)]
+        self.voters_ = {
+            each.name: each.reliability for each in voters_of(data, fit.label_distributions)
+        }
         return self
+
+    def _said(
+        self, X: Any, y: Any, votes: Any, taxonomy: Taxonomy | None
+    ) -> tuple[np.ndarray, tuple[Any, ...], Votes | None]:
+        """The candidates, their classes, and the votes that they are the union of."""
+        if votes is not None and y is not None:
+            raise InputError("Both y and votes are given. Give one; y could be one more voter's.")
+        if votes is not None:
+            count = X.shape[0] if hasattr(X, "shape") else len(X)
+            cast, classes = training_votes(votes, X, count, self.classes, taxonomy)
+            return cast.union, classes, cast
+        classes = self.classes
+        if taxonomy and y is not None:
+            classes = as_typed(taxonomy.classes) if classes is None else classes
+            y = leaf_sets(y, taxonomy, classes)
+        return *training_mask(y, classes), None
+
+    @property
+    def _taxonomy(self) -> Taxonomy | None:
+        return Taxonomy(self._lineages) if self._lineages else None
 
     def predict_proba(self, X: Any, candidates: Any = None) -> np.ndarray:
         """(m, q) probabilities; with `candidates`, in any form of `y`, within each row's set."""
         check_is_fitted(self, "classes_")
         features = self._features(X)
         if candidates is not None:
+            candidates = leaf_sets(candidates, self._taxonomy, self._model.classes)
             mask = mask_over(candidates, self._model.classes, refuse_others=True)
             candidates, _ = checked_candidates(mask)
         return self._model.predict_proba(features, candidates)
 
-    def predict(self, X: Any, candidates: Any = None) -> np.ndarray:
-        """The most likely class of each row; with `candidates`, of those in its set."""
-        best = self.predict_proba(X, candidates).argmax(axis=1)
-        return self.classes_[best]
+    def predict(self, X: Any, candidates: Any = None, *, sure: float | None = None) -> np.ndarray:
+        """The most likely class of each row; with `candidates`, of those in its set.
+
+        With `sure`, it is the finest name of the taxonomy that has this probability, or "?".
+        """
+        probabilities = self.predict_proba(X, candidates)
+        if sure is None:
+            return self.classes_[probabilities.argmax(axis=1)]
+        lineages = Layout(taxonomy=self._lineages).lineages(self.classes_)
+        names, _ = finest_sure(
+            probabilities, lineages, _checks.convert("sure", sure, _checks.fraction)
+        )
+        typed = {str(name): name for name in self._model.classes}
+        return np.fromiter((typed.get(name, name) for name in names), object, len(names))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of predictions inside their sets, which for plain labels is accuracy."""
@@ -125,7 +180,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
         """Write a model file, for `load_model` and `pll-jax predict`."""
         check_is_fitted(self, "classes_")
         layout = self._layout or Layout.from_names(getattr(self, "feature_names_in_", ()))
-        write_model(path, self._model, layout)
+        write_model(path, self._model, dataclasses.replace(layout, taxonomy=self._lineages))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -141,6 +196,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
     def _adopt(self, model: Model, layout: Layout) -> None:
         """Take on the model in a file."""
         self._model, self._layout, self.classes_ = model, layout, class_array(model.classes)
+        self._lineages = layout.taxonomy
         self.n_features_in_ = len(layout.columns) or model.num_features
         if layout.columns:
             self.feature_names_in_ = np.array([column.name for column in layout.columns], object)

@@ -27,6 +27,7 @@ class PartialLabelClassifier(BaseClassifier):
         images: The same for columns of image paths, which start from the working directory.
         encoder: A Hugging Face model's name or folder that embeds them, or one for each kind.
             Without one, text gets TF-IDF, and images are read as pixels.
+        taxonomy: A frame or a file, as `--taxonomy` takes. `y` may then name any of its levels.
         classes: The class names: of a mask's columns, or all that the labels may hold.
         random_state: A seed, a `RandomState`, or None for a new seed at each fit.
     """
@@ -39,6 +40,7 @@ class PartialLabelClassifier(BaseClassifier):
         text: Any = None,
         images: Any = None,
         encoder: Any = None,
+        taxonomy: Any = None,
         classes: Sequence[Any] | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -47,6 +49,7 @@ class PartialLabelClassifier(BaseClassifier):
         self.text = text
         self.images = images
         self.encoder = encoder
+        self.taxonomy = taxonomy
         self.classes = classes
         self.random_state = random_state
 
@@ -86,6 +89,7 @@ class PLLBCClassifier(BaseClassifier):
         rate_warm_up: float = 0.02,
         augment: Any = "none",
         stop_after: int = 0,
+        noise: float = 0.0,
         classes: Sequence[Any] | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -105,6 +109,7 @@ class PLLBCClassifier(BaseClassifier):
         self.rate_warm_up = rate_warm_up
         self.augment = augment
         self.stop_after = stop_after
+        self.noise = noise
         self.scaling = scaling
         self.classes = classes
         self.random_state = random_state
@@ -129,6 +134,7 @@ class PPPLLClassifier(BaseClassifier):
         rounds: int = 60,
         scaling: str = "minmax",
         balance: float = 0.0,
+        noise: float = 0.0,
         classes: Sequence[Any] | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -137,6 +143,7 @@ class PPPLLClassifier(BaseClassifier):
         self.ridge = ridge
         self.rounds = rounds
         self.balance = balance
+        self.noise = noise
         self.scaling = scaling
         self.classes = classes
         self.random_state = random_state

@@ -12,8 +12,9 @@ from pll_jax.data.features import dense
 from pll_jax.errors import InputError, cure_without_flags, warn
 from pll_jax.io.content.recognising import are_image_paths
 from pll_jax.io.layout import CONTENT_FLAGS, Layout
-from pll_jax.io.loading import is_frame, read_for_prediction
+from pll_jax.io.loading import read_for_prediction
 from pll_jax.io.messages import Report, listed
+from pll_jax.io.opening import is_frame
 from pll_jax.io.options import ReadOptions
 from pll_jax.io.tables.columns import text_column
 from pll_jax.io.tables.features import (

@@ -8,17 +8,18 @@ from sklearn.utils.validation import check_consistent_length
 from pll_jax import metrics
 from pll_jax.data.dataset import UNKNOWN
 from pll_jax.data.masks import plain
+from pll_jax.estimators._said import leaf_sets
 from pll_jax.estimators._targets import mask_over
 
 
 def covering_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-    """The share of predictions inside their sets: an upper bound on accuracy.
+    """The share of predictions inside their sets: an upper bound on accuracy, if none is wrong.
 
     For plain labels it is accuracy.
     """
     number = {plain(name): index for index, name in enumerate(estimator.classes_)}
     predicted = [number[plain(name)] for name in estimator.predict(X)]
-    mask = mask_over(y, estimator.classes_, refuse_others=False)
+    mask = _sets(estimator, y)
     check_consistent_length(predicted, mask)
     return float(np.average(mask[np.arange(len(mask)), predicted], weights=sample_weight))
 
@@ -26,7 +27,14 @@ def covering_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -
 def likelihood_scorer(estimator: Any, X: Any, y: Any) -> float:
     """The mean of log(0.001 + the probability of the row's set), by which `compare` selects."""
     probabilities = estimator.predict_proba(X)
-    mask = mask_over(y, estimator.classes_, refuse_others=False)
+    mask = _sets(estimator, y)
     check_consistent_length(probabilities, mask)
     scores = metrics.scores(probabilities, mask, np.full(len(mask), UNKNOWN))
     return scores["likelihood"] or 0.0  # None if every set is full, and so certain.
+
+
+def _sets(estimator: Any, y: Any) -> np.ndarray:
+    inner = getattr(estimator, "best_estimator_", estimator)
+    inner = inner.steps[-1][1] if hasattr(inner, "steps") else inner
+    y = leaf_sets(y, getattr(inner, "_taxonomy", None), estimator.classes_, refuse_others=False)
+    return mask_over(y, estimator.classes_, refuse_others=False)

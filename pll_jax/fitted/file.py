@@ -162,6 +162,8 @@ def _check(model: Model, layout: Layout) -> None:
     _require(all(isinstance(name, str | int | float) for name in classes), "a class has no name")
     _require(len(set(classes)) == len(classes), "it names a class twice")
     _require(0 < sum(weights) < math.inf and min(weights) >= 0, "its members have no weight")
+    leaves = [lineage[-1] for lineage in layout.taxonomy]
+    _require(leaves in ([], [*map(str, classes)]), "its taxonomy does not fit its classes")
     width = model.num_features
     described = sum(column.width for column in layout.columns)
     _require(described in (0, width), "its layout does not fit its features")

@@ -1,6 +1,7 @@
 """A quick second opinion on every row: what a regression on the other rows says of it."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +14,13 @@ from pll_jax.methods.kernel.loo_kernel import leave_one_out
 _GAMMA, _RIDGE = 0.5, 0.2
 
 
-def probe(data: Dataset) -> Callable[[np.ndarray], np.ndarray]:
+def probe(data: Dataset) -> Callable[[Any], Any]:
     """From the rows' (n, q) beliefs to their leave-one-out outputs. It needs n x n memory."""
     kind = "rank" if isinstance(data.features, np.ndarray) and not data.image_shape else "unit"
     learner = LooLinear(scaling=kind)
     rows = learner.scaler_for(data, data.features).for_host(data.features)
-    products, valid = dense(rows @ rows.T), np.ones(len(data), bool)
+    products = dense(rows @ rows.T)
+    valid: Any = np.ones(len(data), bool)
     distances = (products.diagonal() + products.diagonal()[:, None] - 2 * products).clip(min=0)
     rate = _GAMMA / mean_over_pairs(distances, valid)
     held_out, _ = leave_one_out(ridged_kernel(distances, valid, rate, _RIDGE))

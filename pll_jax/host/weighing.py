@@ -23,7 +23,7 @@ class Weighing(NamedTuple):
 
 
 def weigh(data: Dataset) -> Weighing:
-    """The evidence of `data.votes`. Each round: belief ∝ classifier x votes, then new confusions."""
+    """The evidence of `data.votes`. Each round learns confusions, then beliefs from them."""
     votes = data.votes
     assert votes is not None
     voted = np.flatnonzero((np.diff(votes.tally.indptr) > 0) | (votes.certain >= 0))

@@ -80,6 +80,7 @@ class Layout:
     missing: str | None = None
     decimal: str | None = None
     thousands_in: str | None = None
+    taxonomy: tuple[tuple[str, ...], ...] = ()  # Each class's names, from the coarsest to its own.
 
     @classmethod
     def from_names(cls, names: Iterable[Any]) -> Self:
@@ -98,6 +99,10 @@ class Layout:
         ends = zip(self.columns, stops, strict=True)
         return tuple((stop - column.width, stop) for column, stop in ends if column.counts_words)
 
+    def lineages(self, classes: Iterable[Any]) -> tuple[tuple[str, ...], ...]:
+        """Without a taxonomy, each class stands alone."""
+        return self.taxonomy or tuple((str(name),) for name in classes)
+
     def names_of(self, *kinds: str) -> list[str]:
         return [column.name for column in self.columns if column.kind in kinds]
 
@@ -112,8 +117,9 @@ class Layout:
             fields = {
                 key: _texts(value) if key in ("ids", "candidates", "unknown") else _text(value)
                 for key, value in values.items()
-                if key != "columns"
+                if key not in ("columns", "taxonomy")
             }
+            fields["taxonomy"] = tuple(map(_texts, values.get("taxonomy", ())))  # type: ignore[arg-type]
             columns = tuple(map(_column, values["columns"]))
             layout = cls(columns, **fields)  # type: ignore[arg-type]
             ReadOptions(separator=layout.separator, missing=layout.missing, decimal=layout.decimal)

@@ -1,31 +1,33 @@
 """Reading data from a path, by name or from a frame."""
 
+from __future__ import annotations
+
 import dataclasses
 import inspect
-import os
-import sys
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pll_jax._files import is_stream
 from pll_jax.data import Dataset
-from pll_jax.errors import InputError, unknown_name, warn
-from pll_jax.io import formats
+from pll_jax.data.votes import Votes
 from pll_jax.io.arrays import files as array_files
 from pll_jax.io.arrays import reading as arrays
+from pll_jax.io.arrays.targets import row_place
+from pll_jax.io.labels import Candidates
+from pll_jax.io.labels.cells import Grammar, class_name
+from pll_jax.io.labels.taxonomy import Taxonomy, grammar_for
 from pll_jax.io.layout import Layout
 from pll_jax.io.messages import Report
-from pll_jax.io.named import cifar, idx, locating
+from pll_jax.io.opening import Reporting, content_of, is_same, side_table
 from pll_jax.io.options import ReadOptions
-from pll_jax.io.source import NewRows, Source
+from pll_jax.io.source import NewRows, Source, with_taxonomy
+
+if TYPE_CHECKING:
+    from pll_jax.io.votes.joining import Items
+    from pll_jax.io.votes.reading import Voted
 
 _FLAGS = tuple(field.name for field in dataclasses.fields(ReadOptions))
-_TABLE_FLAGS = ("id", "ignore", "categorical", "delimiter", "decimal", "encoding", "header_line")
-_CONTENT_FLAGS = ("text", "images", "encoder")
-_ARRAY_FLAGS = ("features", "examples_in")
 
 
 def load_data(source: Any, **options: Any) -> Dataset:
@@ -54,18 +56,93 @@ load_data.__signature__ = inspect.signature(load_data).replace(  # type: ignore[
 def read(source: Any, options: ReadOptions | None = None) -> Source:
     """Read data to train on, with all that output and a model file need to know of its rows."""
     options = options or ReadOptions()
-    with _Reporting(source) as report:
-        content, name = _content(source, options, report)
-        if isinstance(content, Dataset):
-            rows = np.arange(1, len(content) + 1)
-            return Source(content, {}, np.ones(len(content), bool), rows, report.notes)
+    taxonomy = read_taxonomy(options)
+    with Reporting(source) as report:
+        grammar = grammar_for(options, [*map(class_name, options.classes)], taxonomy)
+        content, name = content_of(source, options, report)
+        reader = _read_arrays if isinstance(content, Dataset | dict) else _read_table
+        found = reader(source, content, name, options, grammar, report)
+        return with_taxonomy(found, taxonomy, bool(options.classes)) if taxonomy else found
+
+
+def read_taxonomy(options: ReadOptions) -> Taxonomy | None:
+    """The one in the file or frame `options.taxonomy`, if any."""
+    if not options.taxonomy:
+        return None
+    from pll_jax.io.tables.taxonomy import taxonomy_in
+
+    with Reporting(options.taxonomy.source) as report:
+        return taxonomy_in(side_table(options.taxonomy.source, options, report))
+
+
+def read_votes(items: Items, options: ReadOptions, grammar: Grammar, notes: list[str]) -> Voted:
+    """The votes in the file or frame `options.votes`."""
+    from pll_jax.io.votes.reading import votes_for
+
+    assert options.votes
+    with Reporting(options.votes.source) as report:
+        table = side_table(options.votes.source, options, report)
+        voted = votes_for(items, table, options, grammar, report)
+    notes += report.notes
+    return voted
+
+
+def _read_table(
+    source: Any, table: Any, name: str, options: ReadOptions, grammar: Grammar, report: Report
+) -> Source:
+    from pll_jax.io.tables import reading as tables
+    from pll_jax.io.tables.roles import Roles
+    from pll_jax.io.tables.vectors import spread_vectors
+    from pll_jax.io.votes import joining, label_studio
+    from pll_jax.io.votes.reading import votes_within
+
+    voted, own = None, options
+    is_apart = options.votes and not is_same(options.votes.source, source)
+    if options.votes or label_studio.is_export(table):
+        own = dataclasses.replace(options, candidates=())  # They name the votes' columns.
+        if not is_apart:
+            table, voted = votes_within(table, options, grammar, report)
+        else:
+            table = label_studio.tasks(table, own.column_names)
+            own = dataclasses.replace(own, ignore=tuple(filter(table.find, own.ignore)))
+            ids = Roles.from_options(table, own).id
+            items = joining.Items(len(table), ids, table.columns, table.place)
+            voted = read_votes(items, options, grammar, report.notes)
+            own = dataclasses.replace(own, id=(*own.id, *filter(None, [voted.key])))
+    table = spread_vectors(table, own, (), report)
+    sets = Candidates(voted.votes.union, voted.classes) if voted else None
+    found = tables.read_source(table, name, own, grammar, sets, report)
+    return _with_votes(found, voted.votes) if voted else found
+
+
+def _read_arrays(
+    source: Any, content: Any, name: str, options: ReadOptions, grammar: Grammar, report: Report
+) -> Source:
+    def found_in(content: Any) -> Source:
         if isinstance(content, dict):
             return arrays.read_source(content, name, options, report)
-        from pll_jax.io.tables import reading as tables
-        from pll_jax.io.tables.vectors import spread_vectors
+        rows = np.arange(1, len(content) + 1)
+        return Source(content, {}, np.ones(len(content), bool), rows, report.notes)
 
-        table = spread_vectors(content, options, (), report)
-        return tables.read_source(table, name, options, report)
+    if not options.votes or is_same(options.votes.source, source):
+        return found_in(content)
+    from pll_jax.io.votes.joining import Items
+
+    if isinstance(content, dict) and not arrays.has_labels(content, options):
+        items = Items.of(*arrays.count_and_ids(content, options), row_place)
+        votes, classes, _ = read_votes(items, options, grammar, report.notes)
+        found = found_in(content | {"candidates": votes.union, "classes": np.array(classes)})
+    else:
+        found = found_in(content)
+        grammar = grammar_for(options, [*map(str, found.data.classes)], grammar.taxonomy)
+        items = Items.of(len(found.kept), found.ids, row_place)
+        votes = read_votes(items, options, grammar, report.notes).votes
+    return _with_votes(found, votes)
+
+
+def _with_votes(found: Source, votes: Votes) -> Source:
+    votes = votes.subset(found.kept)
+    return dataclasses.replace(found, data=found.data._with(votes=votes, candidates=votes.union))
 
 
 def read_for_prediction(
@@ -94,21 +171,24 @@ def read_for_prediction(
         missing=given.missing or layout.missing,
     )
     names = tuple(map(str, classes)) if use_candidates else None
-    with _Reporting(source) as report:
-        content, _ = _content(source, given, report, keep_empty_rows=True)
+    with Reporting(source) as report:
+        content, _ = content_of(source, given, report, keep_empty_rows=True)
         if isinstance(content, Dataset):
             content = array_files.variables_of(content)
         if isinstance(content, dict):
             return arrays.read_new_rows(content, layout, names, options, report)
         from pll_jax.io.tables import reading as tables
         from pll_jax.io.tables.vectors import spread_vectors
+        from pll_jax.io.votes import label_studio
 
-        table = spread_vectors(content, given, [column.name for column in layout.columns], report)
+        wanted = [column.name for column in layout.columns]
+        table = spread_vectors(label_studio.tasks(content, wanted), given, wanted, report)
         return tables.read_new_rows(table, layout, names, options, report)
 
 
 def read_like(source: Any, training: Source, options: ReadOptions | None = None) -> Dataset:
     """Read more rows of a training table: its columns by name, and its classes and categories."""
+    options = dataclasses.replace(options or ReadOptions(), votes=None)  # They are of `training`.
     own, classes = read(source, options), training.data.classes
     if not (training.layout.columns and own.layout.columns):
         return own.data
@@ -121,87 +201,3 @@ def read_like(source: Any, training: Source, options: ReadOptions | None = None)
         rows.features, rows.candidates, names[rows.kept], classes=classes, allow_missing=True
     )
     return data._with(word_spans=training.data.word_spans)
-
-
-class _Reporting:
-    """Puts the source's name before a refusal, or else before each warning."""
-
-    def __init__(self, source: Any) -> None:
-        if not isinstance(source, str | os.PathLike) and not is_frame(source):
-            raise InputError(
-                f"Cannot read a {type(source).__name__}. Give a path, a data set's name or a "
-                "pandas or polars frame; for arrays, use pll_jax.Dataset(features, candidates)."
-            )
-        self.title = "The frame" if is_frame(source) else os.fspath(source)
-        self.report = Report()
-
-    def __enter__(self) -> Report:
-        return self.report
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, MemoryError):
-            error = InputError("It does not fit in memory. Use fewer rows or columns.")
-        if isinstance(error, InputError):
-            raise InputError(f"{self.title}: {error}") from None
-        for message in self.report.warnings if error is None else ():
-            warn(f"{self.title}: {message}")
-
-
-def is_frame(value: Any) -> bool:
-    """Whether this is a pandas or polars `DataFrame`. Neither library is imported."""
-    kinds = (getattr(sys.modules.get(name), "DataFrame", ()) for name in ("pandas", "polars"))
-    return isinstance(value, tuple(kinds))
-
-
-def _content(
-    source: Any, options: ReadOptions, report: Report, *, keep_empty_rows: bool = False
-) -> tuple[Any, str]:
-    """A `Dataset`, a dict of variables or a `Table`, and what the data is called."""
-
-    def pass_over(*fields: str) -> None:
-        if flags := options.given(*fields):
-            report.warnings.append(f"Ignored, as of no use for such data: {', '.join(flags)}.")
-
-    if is_frame(source):
-        from pll_jax.io.tables.typed import read_frame
-
-        pass_over("sheet", *_ARRAY_FLAGS)
-        return read_frame(source, report), "data"
-    path, name = _locate(source)
-    if path and (archives := locating.cifar_files(name, path)):
-        pass_over(*_FLAGS)
-        return cifar.read(archives, name), name
-    if path is None or (files := idx.find_files(path)):
-        pass_over(*_FLAGS)
-        return idx.read_images(files, name) if path and files else locating.load_digits(), name
-    with formats.opened(path) as (file, kind):
-        if kind in formats.ARRAY_FORMATS:
-            pass_over("sheet", *_TABLE_FLAGS, *_CONTENT_FLAGS)
-            return array_files.read_variables(file, kind), name
-        from pll_jax.io.tables.files import read_table
-
-        pass_over(*_ARRAY_FLAGS, *(["delimiter"] if kind != "text" else []))
-        pass_over(*(["sheet"] if kind != "xlsx" else []))
-        table = read_table(file, kind, options, report, keep_empty_rows=keep_empty_rows)
-    return dataclasses.replace(table, folder=Path() if is_stream(path) else path.parent), name
-
-
-def _locate(source: str | os.PathLike[str]) -> tuple[Path | None, str]:
-    """A file or a folder (None for the digits), and the data's name."""
-    path = Path(os.path.expanduser(source))  # noqa: PTH111 - Path's own fails on an unknown user.
-    try:
-        if path.is_file() or path.is_fifo():
-            return path, Path(path.name.removesuffix(".gz")).stem
-        if idx.find_files(path):
-            return path, path.resolve().name
-        if formats.parquet_parts(path):
-            return path, path.resolve().name.removesuffix(".parquet")
-    except OSError as error:
-        raise InputError(f"It cannot be opened: {error.strerror}. Check the path.") from None
-    if name := locating.set_name(source):
-        return None if name == "digits" else locating.locate(name), name
-    if path.is_dir():
-        raise InputError("It is a folder, but not of Parquet or IDX files. Name a file inside it.")
-    if path.suffix or len(path.parts) > 1:
-        raise InputError("There is no such file. Check the path.")
-    raise InputError(f"There is no such file. {unknown_name('data set', source, locating.NAMES)}")

@@ -4,6 +4,7 @@ import codecs
 import csv
 import dataclasses
 import io
+import itertools
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -70,6 +71,17 @@ def _encoding(value: Any) -> str:
     return codecs.lookup(str(value)).name
 
 
+@dataclasses.dataclass(frozen=True, eq=False)
+class SideTable:
+    """A path or a frame. A bare frame could be neither compared nor tested for truth."""
+
+    source: Any
+
+
+def _table(value: Any) -> SideTable:
+    return value if isinstance(value, SideTable) else SideTable(value)
+
+
 def _one(metavar: str, description: str, converter: Callable[[Any], Any] = str) -> Any:
     about = {"metavar": metavar, "help": description, "converter": converter}
     return dataclasses.field(default=None, metadata=about)
@@ -99,6 +111,14 @@ class ReadOptions:
         "NAME",
         "a Hugging Face model or its folder, to embed --text or --images; repeat it for both",
         _words,
+    )
+    votes: SideTable | None = _one(
+        "FILE", "a table of item id, voter and label; or DATA itself, if it holds the votes", _table
+    )
+    taxonomy: SideTable | None = _one(
+        "FILE",
+        "a line for each finest class, and a column for each level from coarse to fine",
+        _table,
     )
     group: str | None = _one("COL", "keep rows that share this column's value in one fold")
     classes: tuple[str, ...] = _several(
@@ -137,6 +157,12 @@ class ReadOptions:
             raise InputError(
                 f"--classes is {','.join(self.classes)}. Name two classes or more, each once."
             )
+
+    @property
+    def column_names(self) -> tuple[str, ...]:
+        """All that the flags name."""
+        several = (self.candidates, self.id, self.ignore, self.categorical, self.text, self.images)
+        return (*itertools.chain(*several), *filter(None, (self.truth, self.group)))
 
     def given(self, *fields: str) -> list[str]:
         """The flags, among `fields`, that have a value."""

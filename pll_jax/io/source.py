@@ -1,13 +1,15 @@
 """What reading gives back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pll_jax.data import Dataset
+from pll_jax.io.labels.taxonomy import Taxonomy
 from pll_jax.io.layout import Layout
+from pll_jax.io.messages import listed
 
 
 @dataclass(frozen=True)
@@ -63,3 +65,14 @@ class NewRows:
     dialect: Dialect = Dialect()
     texts: dict[str, list[str]] = field(default_factory=dict)
     images: dict[str, list[Path | None]] = field(default_factory=dict)
+
+
+def with_taxonomy(source: Source, taxonomy: Taxonomy, keeps_all: bool) -> Source:
+    """With each class's lineage. Unless it `keeps_all`, classes that no label covers go."""
+    data = source.data if keeps_all or source.data.test else source.data._with_named_classes()
+    lineages = taxonomy.lineages(data.classes)
+    source.notes.append(
+        f"Classes, of the taxonomy's {len(taxonomy.classes):,}: {listed(data.classes)}."
+    )
+    data = data._with(taxonomy=tuple(lineage[:-1] for lineage in lineages))
+    return replace(source, data=data, layout=replace(source.layout, taxonomy=lineages))

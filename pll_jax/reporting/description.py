@@ -32,6 +32,8 @@ def describe(source: Source, diagnosis: Diagnosis) -> dict[str, Any]:
         "dropped_rows": int((~source.kept).sum()),
         "test_examples": None if data.test is None else len(data.test),
         "groups": None if data.groups is None else len(np.unique(data.groups)),
+        "votes": data.votes and round(data.votes.tally.sum()),
+        "voters": data.votes and len([*filter(None, data.votes.names)]),
         "class_names": list(names),
         "candidate_counts": data.candidates.sum(axis=0).tolist(),
         "alone_counts": data.candidates[sizes == 1].sum(axis=0).tolist(),
@@ -59,9 +61,14 @@ def as_text(facts: dict[str, Any]) -> str:
     ]
     if facts["test_examples"]:
         lines.append(f"Its own test split has {counted(facts['test_examples'], 'more example')}.")
+    if facts["votes"]:
+        by = f", from {counted(facts['voters'], 'voter')}" * bool(facts["voters"])
+        lines.append(
+            f"The candidates are the classes that got a vote: {facts['votes']:,} in all{by}."
+        )
     if facts["groups"]:
         lines.append(f"The rows form {counted(facts['groups'], 'group')}.")
-    if checked and facts["mean_candidates"] > 1:
+    if checked and facts["mean_candidates"] > 1 and not facts["votes"]:
         factor = facts["error_factor"]
         lines.append(
             f"Ambiguity degree, estimated from them: {facts['ambiguity_degree']:.2f}. "

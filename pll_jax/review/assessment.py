@@ -1,11 +1,13 @@
 """What `fit` and `disambiguate` say of the model that they trained."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pll_jax.fitted.model import Fit
-from pll_jax.io.messages import counted, listed
-from pll_jax.review.trust import Figure, Share, Trust
+from pll_jax.io.messages import counted, listed, spelt_out
+from pll_jax.review.trust import Figure, Share, Trust, Voter
 
+_MOST_VOTERS = 8
 _MANY_REPEATS = 0.1  # As a share of the rows.
 
 
@@ -16,7 +18,8 @@ def as_text(fit: Fit, trust: Trust) -> str:
     digits = max((len(f"{figure.model.rows:,}") for figure in shown.values()), default=0)
     table = [f"{name:{width}}  {_line(figure, digits)}" for name, figure in shown.items()]
     model = "Model: " + "\n       ".join(fit.chosen)
-    return "\n\n".join(filter(None, (model, "\n".join(table), "\n".join(_notes(fit, trust)))))
+    parts = ([model], table, _voter_lines(trust.voters), _notes(fit, trust))
+    return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
 def as_json(fit: Fit, trust: Trust) -> dict[str, Any]:
@@ -29,6 +32,7 @@ def as_json(fit: Fit, trust: Trust) -> dict[str, Any]:
         "majority": _plain(majority),
         "majorities": {key: _plain(figure.majority) for key, figure in figures.items()},
         "model": list(fit.chosen),
+        "voters": [voter._asdict() for voter in trust.voters],
         "notes": _notes(fit, trust),
     }
 
@@ -36,13 +40,15 @@ def as_json(fit: Fit, trust: Trust) -> dict[str, Any]:
 def _figures(trust: Trust) -> dict[str, tuple[str, Figure]]:
     """Each figure by its key, with its name."""
     within = "accuracy with candidates" if trust.used_truth else "disambiguation accuracy"
+    bound = "" if trust.doubts_sets else " (an upper bound on accuracy)"
+    checked = "checked rows" if trust.doubts_sets else "ambiguous checked rows"
     return {
-        "covering_rate": ("covering rate (an upper bound on accuracy)", trust.covering),
+        "covering_rate": (f"covering rate{bound}", trust.covering),
         "single_accuracy": ("accuracy on rows with one candidate", trust.one_candidate),
         "checked_accuracy": ("accuracy on checked rows", trust.checked.from_features),
         "sample_accuracy": ("accuracy on the random sample", trust.sampled.from_features),
         "test_accuracy": ("accuracy on the data's test split", trust.test),
-        "checked_within_sets": (f"{within} on ambiguous checked rows", trust.checked.within_sets),
+        "checked_within_sets": (f"{within} on {checked}", trust.checked.within_sets),
         "sample_within_sets": (f"{within} on the random sample", trust.sampled.within_sets),
     }
 
@@ -63,6 +69,28 @@ def _line(figure: Figure, digits: int) -> str:
     )
 
 
+def _voter_lines(voters: Sequence[Voter]) -> list[str]:
+    if not voters:
+        return []
+    votes = sum(each.votes for each in voters)
+    right = sum(each.votes * each.reliability for each in voters) / votes
+    lines = [f"By the resolved labels, {right:.0%} of the {votes:,} votes are right."]
+    if len(voters) > 1:
+        # Those with the most wrong votes beyond the usual matter most.
+        worst = sorted(voters, key=lambda each: each.votes * (each.reliability - right))
+        shown = sorted(worst[:_MOST_VOTERS], key=lambda each: each.reliability)
+        names = [spelt_out(each.name) or "(no name)" for each in shown]
+        width = max(map(len, ["voter", *names]))
+        lines.append(f"{'voter':{width}}   votes  reliability")
+        lines += [
+            f"{name:{width}}  {each.votes:6,}  {each.reliability:11.0%}"
+            for name, each in zip(names, shown, strict=True)
+        ]
+    if len(voters) > _MOST_VOTERS:
+        lines.append(f"These do the most harm. `fit --json` lists all {len(voters):,} voters.")
+    return lines
+
+
 def _notes(fit: Fit, trust: Trust) -> list[str]:
     notes = []
     if not trust.covering.model.rows:
@@ -71,6 +99,8 @@ def _notes(fit: Fit, trust: Trust) -> list[str]:
         )
     else:
         notes.append("Covering rate and accuracy are of held-out rows, from their features alone.")
+    if trust.doubts_sets:
+        notes.append("Sets may lack the truth, so accuracy may lie above or below these rates.")
     unseen = (trust.covering, trust.one_candidate, trust.checked.from_features, trust.test)
     if trust.covering.model.rows and not any(figure.shows_skill for figure in unseen):
         notes.append("The model is not clearly better than always answering the majority class.")

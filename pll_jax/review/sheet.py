@@ -11,9 +11,9 @@ import numpy as np
 from pll_jax.data.dataset import UNKNOWN
 from pll_jax.errors import InputError, warn
 from pll_jax.io import formats
+from pll_jax.io.ids import loosely
 from pll_jax.io.messages import Report, counted, listed, quoted
 from pll_jax.io.options import ReadOptions
-from pll_jax.io.output.formulas import GUARDED
 from pll_jax.io.output.label_tables import Columns, id_names, set_texts, with_ids
 from pll_jax.io.source import Source
 from pll_jax.io.tables.files import read_table
@@ -23,9 +23,8 @@ from pll_jax.review.sampling import Checks, Review
 _RANDOM, _DOUBTFUL = "random", "doubtful"
 _OWN_COLUMNS = (
     *("line", "candidates", "label", "confidence", "runner_up", "held_out_label", "outside_set"),
-    *("review", "verified"),
+    *("overruled", "review", "verified"),
 )
-_NUMBER = re.compile(r"\+?(-?)0*([0-9]+)(?:[.,]([0-9]*?)0*)?")
 # What a spreadsheet makes of a long number, and of text that it takes for a date.
 _REWRITTEN = re.compile(
     r"[0-9]([.,][0-9]+)?e\+?[0-9]+|[0-9]{15,}0|[0-9]+[-/.]\w+([-/.][0-9]+)?"
@@ -125,7 +124,7 @@ class _RowFinder:
         self.data_ids = list(zip(*(source.ids[name] for name in shared), strict=True))
         self.rows_by_id: dict[tuple[str, ...], list[int]] = defaultdict(list)
         for row, texts in enumerate(self.data_ids):
-            self.rows_by_id[tuple(map(_loosely, texts))].append(row)
+            self.rows_by_id[tuple(map(loosely, texts))].append(row)
         self.lines, self.sets = _texts(table, "line"), _texts(table, "candidates")
         if not shared and self.lines is None:
             raise InputError(
@@ -138,7 +137,7 @@ class _RowFinder:
         if not self.sheet_ids:
             return self._confirmed(entry, on_line)
         texts = self.sheet_ids[entry]
-        rows = self.rows_by_id.get(tuple(map(_loosely, texts)), [])
+        rows = self.rows_by_id.get(tuple(map(loosely, texts)), [])
         if len(rows) == 1:
             return rows[0]
         if on_line in rows or (on_line is not None and any(map(_REWRITTEN.fullmatch, texts))):
@@ -151,7 +150,7 @@ class _RowFinder:
         )
 
     def _row_on_line(self, entry: int) -> int | None:
-        text = "" if self.lines is None else _loosely(self.lines[entry])
+        text = "" if self.lines is None else loosely(self.lines[entry])
         if not text.isdecimal():
             return None
         rows = np.flatnonzero(self.source.lines == int(text))
@@ -165,7 +164,7 @@ class _RowFinder:
         if self.sets is not None and self.source.kept[row]:
             number = np.count_nonzero(self.source.kept[:row])
             (text,) = set_texts(data.candidates[[number]], data.classes)
-            if _loosely(text) != _loosely(self.sets[entry]):
+            if loosely(text) != loosely(self.sets[entry]):
                 raise InputError(
                     f"On {place}, the candidates are {quoted(self.sets[entry])}, but line "
                     f"{self.source.lines[row]} of the data has {quoted(text)}. {_CURE}"
@@ -182,18 +181,10 @@ def _class_number(answer: str, classes: Sequence[Any], place: str) -> int:
     names = list(map(str, classes))
     if answer in names:
         return names.index(answer)
-    alike = [number for number, name in enumerate(names) if _loosely(name) == _loosely(answer)]
+    alike = [number for number, name in enumerate(names) if loosely(name) == loosely(answer)]
     if len(alike) != 1:
         raise InputError(
             f"On {place}, column 'verified', {quoted(answer)} is not one of the classes "
             f"{listed(names)}. Correct it, add it with --classes, or leave the cell empty."
         )
     return alike[0]
-
-
-def _loosely(text: str) -> str:
-    """What stays of a text that a spreadsheet or a typist has handled: `007` is `7.0`."""
-    text = re.sub(GUARDED, r"\1", text).casefold()
-    if number := _NUMBER.fullmatch(text):
-        return f"{number[1]}{number[2]}.{number[3] or ''}".rstrip(".")
-    return text

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -88,6 +89,12 @@ class Accuracies(NamedTuple):
     within_sets: Figure
 
 
+class Voter(NamedTuple):
+    name: str  # Empty for the votes that name no voter.
+    votes: int
+    reliability: float  # The share of them that the resolved labels call right.
+
+
 class Trust(NamedTuple):
     """A `Figure` of no rows means that nothing supports the figure."""
 
@@ -100,6 +107,8 @@ class Trust(NamedTuple):
     never_chosen: list[int]  # Classes that are candidates, but that no row is given.
     used_truth: bool
     repeated_rows: int  # Whose features an earlier row has too.
+    doubts_sets: bool = False  # Whether a set may lack the truth, as with votes or `noise`.
+    voters: tuple[Voter, ...] = ()  # The least reliable first.
 
 
 class Assessed(NamedTuple):
@@ -126,8 +135,13 @@ def fit_and_assess(
     if rule.metric.needs_truth:
         training = training._with(labels=checks.labels)
     if use_truth:
-        training = training._with(candidates=narrowed(data, checks))
+        votes = data.votes and dataclasses.replace(data.votes, certain=checks.labels)
+        training = training._with(candidates=narrowed(data, checks), votes=votes)
     fit = fitting.fit(settings, training, rule, driver)
+    if use_truth:  # Not even a method that doubts the sets may overrule these.
+        known = checks.known[:, None]
+        beliefs = np.where(known, _as_mask(checks.labels, data), fit.label_distributions)
+        fit = fit._replace(label_distributions=beliefs)
     assert fit.held_out is not None
     held_out = fit.held_out(math.inf if every_row else _enough_rows(data, checks))
     return Assessed(fit, held_out, assess(fit, held_out, data, checks, use_truth))
@@ -148,18 +162,20 @@ def assess(
     labels, truth = fit.label_distributions.argmax(axis=1), _as_mask(checks.labels, data)
     within = np.where(sets, held_out, -1).argmax(axis=1) if used_truth else labels
 
+    doubts_sets = bool(data.votes or fit.model.noise)
+
     def unseen(right: np.ndarray, rows: np.ndarray) -> Figure:
         return Figure.of(predicted, right, True, rows & scored, data.groups, _FOLDS_SPREAD)
 
     def accuracies(rows: np.ndarray) -> Accuracies:
-        ambiguous = rows & (sizes > 1) & (scored | (not used_truth))
+        ambiguous = rows & ((sizes > 1) | doubts_sets) & (scored | (not used_truth))
         return Accuracies(
             unseen(truth, rows), Figure.of(within, truth, sets, ambiguous, data.groups)
         )
 
     named = np.flatnonzero(sets[sizes < data.num_classes].any(axis=0))
     return Trust(
-        covering=unseen(sets, scored & ~sets.all()),
+        covering=unseen(sets, sizes < data.num_classes),
         one_candidate=unseen(sets, sizes == 1),
         checked=accuracies(checks.known & ~checks.sampled & ~checks.doubtful),
         sampled=accuracies(checks.sampled),
@@ -168,7 +184,17 @@ def assess(
         never_chosen=np.setdiff1d(named, labels).tolist(),
         used_truth=used_truth,
         repeated_rows=count_repeats(data),
+        doubts_sets=doubts_sets,
+        voters=voters_of(data, fit.label_distributions),
     )
+
+
+def voters_of(data: Dataset, beliefs: np.ndarray) -> tuple[Voter, ...]:
+    if data.votes is None:
+        return ()
+    found = zip(data.votes.names, *data.votes.reliability(beliefs), strict=True)
+    voters = (Voter(name, round(votes), float(share)) for name, votes, share in found if votes)
+    return tuple(sorted(voters, key=lambda voter: voter.reliability))
 
 
 def narrowed(data: Dataset, checks: Checks) -> np.ndarray:

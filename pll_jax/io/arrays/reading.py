@@ -11,7 +11,7 @@ from pll_jax.errors import InputError
 from pll_jax.io import limits
 from pll_jax.io.arrays.files import Variables
 from pll_jax.io.arrays.roles import Roles, find_roles
-from pll_jax.io.arrays.targets import is_vector, read_targets, row_place
+from pll_jax.io.arrays.targets import is_vector, read_targets, read_votes, row_place
 from pll_jax.io.labels import candidates as labels
 from pll_jax.io.layout import Layout
 from pll_jax.io.messages import Report, counted, listed, quoted
@@ -54,9 +54,22 @@ def read_source(variables: Variables, name: str, options: ReadOptions, report: R
             or bool(rows_with_gaps(features[split]).any()),
         )
     assert data is not None
+    if votes := read_votes(roles, masks[""]):
+        data.votes = votes.subset(kept)
     layout = dataclasses.replace(Layout.from_names(names), missing=options.missing)
     lines = np.arange(1, len(kept) + 1)
     return Source(data, _ids(roles, len(kept)), kept, lines, report.notes, layout=layout)
+
+
+def count_and_ids(variables: Variables, options: ReadOptions) -> tuple[int, dict[str, list[str]]]:
+    """Of the examples, before their labels are known."""
+    roles = find_roles(variables, options)
+    count = _features(roles, "", Report()).shape[0]
+    return count, _ids(roles, count)
+
+
+def has_labels(variables: Variables, options: ReadOptions) -> bool:
+    return not {"candidates", "truth"}.isdisjoint(find_roles(variables, options).names)
 
 
 def read_new_rows(
@@ -160,7 +173,7 @@ def _describe(roles: Roles, mask: np.ndarray, report: Report) -> None:
         report.notes.append(f"Left out: {listed(unused)}.")
     if "candidates" in roles:
         if any(roles.is_called("candidates", word) for word in ("votes", "counts")):
-            report.notes.append("Every class that got a vote is a candidate.")
+            report.notes.append("Every class that got a vote is a candidate; votes are weighed.")
         return
     report.notes.append("The data is fully labelled.")
     for name in unused:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pll_jax.data.dataset import UNKNOWN
+from pll_jax.data.votes import Votes
 from pll_jax.errors import InputError
 from pll_jax.io import labels, limits
 from pll_jax.io.arrays.roles import Roles, text_of
@@ -57,6 +58,21 @@ def read_targets(
     if "truth" not in held and not options.truth and (sizes == 1).all():
         truths[""] = masks[""].argmax(axis=1)
     return Targets(masks, truths, classes)
+
+
+def read_votes(roles: Roles, mask: np.ndarray) -> Votes | None:
+    """If the candidates are the union of `votes` or of `counts`, those."""
+    kinds = [kind for kind in ("votes", "counts") if roles.is_called("candidates", kind)]
+    if not kinds or (matrix := roles.array("candidates")).dtype.kind not in "iuf":
+        return None
+    matrix = matrix if len(matrix) == len(mask) else matrix.T
+    if len(matrix) != len(mask) or np.array_equal(matrix, mask):
+        return None
+    if kinds == ["counts"]:
+        return Votes.of_counts(np.nan_to_num(matrix).clip(min=0))
+    rows, voters = np.nonzero(matrix >= 0)
+    answers = matrix[rows, voters, None] == np.arange(mask.shape[1])
+    return Votes.of(len(mask), rows, voters, answers, tuple(map(str, range(matrix.shape[1]))))
 
 
 def _label_arrays(roles: Roles, rows: dict[str, int], options: ReadOptions) -> dict[str, Any]:

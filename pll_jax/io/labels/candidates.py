@@ -3,6 +3,7 @@
 Each distinct cell is parsed once, so the work in Python does not grow with the rows.
 """
 
+import dataclasses
 import re
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
@@ -62,7 +63,7 @@ def from_sets(cells: Cells, grammar: Grammar, fixed: Sequence[str], report: Repo
     if not grammar.separator:
         _refuse_decimal_commas(cells)
     parsed = cells.parsed(grammar)
-    if (masks := _listed_masks(cells, parsed)) is not None:
+    if not grammar.taxonomy and (masks := _listed_masks(cells, parsed)) is not None:
         classes = tuple(fixed) or tuple(map(str, range(masks.shape[1])))
         if len(classes) != masks.shape[1]:
             raise InputError(
@@ -84,10 +85,13 @@ def from_slots(
     columns: list[Cells], grammar: Grammar, fixed: Sequence[str], report: Report
 ) -> Candidates:
     """Candidates from several columns whose cells each hold one label or nothing."""
-    slots = [
-        (cells, [Labels(() if grammar.is_unknown(v) else (class_name(v),)) for v in cells.values])
-        for cells in columns
-    ]
+
+    def slot(cells: Cells) -> list[Labels]:
+        if grammar.taxonomy:
+            return [Labels(()) if each == EVERY_CLASS else each for each in cells.parsed(grammar)]
+        return [Labels(() if grammar.is_unknown(v) else (class_name(v),)) for v in cells.values]
+
+    slots = [(cells, slot(cells)) for cells in columns]
     classes = tuple(fixed) or _found_classes(slots, grammar, report)
     mask = np.zeros((len(columns[0].codes), len(classes)), bool)
     repeats = np.zeros(len(mask), bool)
@@ -110,7 +114,7 @@ def from_slots(
 def true_labels(cells: Cells, grammar: Grammar, classes: Sequence[str]) -> np.ndarray:
     """The class number in each row of a truth column; -1 where it was not checked."""
     number = {name: index for index, name in enumerate(classes)}
-    parsed = cells.parsed(Grammar(grammar.separator, grammar.unknown, number))
+    parsed = cells.parsed(dataclasses.replace(grammar, literal=number))
     numbers = np.full(len(parsed), UNKNOWN, np.int32)
     for index, labels in enumerate(parsed):
         if labels == EVERY_CLASS:
@@ -137,7 +141,7 @@ def true_labels(cells: Cells, grammar: Grammar, classes: Sequence[str]) -> np.nd
 def holds_only_classes(values: Collection[str], grammar: Grammar, classes: Sequence[str]) -> bool:
     """Whether some cells name classes, alone or in sets, and none names anything else."""
     known = {name.casefold() for name in classes}
-    grammar = Grammar(grammar.separator, grammar.unknown, set(classes))
+    grammar = dataclasses.replace(grammar, literal=set(classes))
     found = False
     for value in values:
         try:

@@ -7,9 +7,12 @@ import unicodedata
 import warnings
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pll_jax.data.class_names import is_unspaced
+
+if TYPE_CHECKING:
+    from pll_jax.io.labels.taxonomy import Taxonomy
 
 _WHOLE = re.compile(r"[+-]?[0-9]{1,100}")
 _WHOLE_WITH_ZEROS = re.compile(r"([+-]?[0-9]+)[.,]0+")
@@ -69,11 +72,21 @@ class Grammar:
         separator: The only text to split at, or `none`. By default `|`, `;`, `,` and `or`.
         unknown: Words that mean every class, beside `?` and nothing.
         literal: Class names known beforehand. A cell that is exactly one of them is that class.
+        taxonomy: With one, a name stands for the classes under it.
     """
 
     separator: str | None = None
     unknown: Collection[str] = ()
     literal: Collection[str] = ()
+    taxonomy: "Taxonomy | None" = None
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """Those that are known beforehand."""
+        return tuple(name for name in self.literal if not self._is_coarse(name))
+
+    def _is_coarse(self, name: str) -> bool:
+        return bool(self.taxonomy and self.taxonomy.leaves_of(name) != [name])
 
     def is_unknown(self, text: str) -> bool:
         if text in ("", "?") or text in self.unknown:
@@ -83,7 +96,14 @@ class Grammar:
         return class_name(text).casefold() in (class_name(word).casefold() for word in self.unknown)
 
     def parse(self, cell: str) -> Labels:
-        """The labels in a trimmed cell."""
+        """The classes in a trimmed cell."""
+        labels = self._labels(cell)
+        if not self.taxonomy:
+            return labels
+        leaves = (leaf for name in labels.names for leaf in self.taxonomy.leaves_of(name))
+        return labels._replace(names=tuple(leaves))
+
+    def _labels(self, cell: str) -> Labels:
         if self.is_unknown(cell):
             return EVERY_CLASS
         if cell in self.literal:

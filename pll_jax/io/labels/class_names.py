@@ -157,7 +157,8 @@ def warn_of_spellings(classes: Sequence[str], usage: Callable[[str], str], repor
     if vague := vague_name(classes):
         report.warnings.append(
             f"{usage(vague[0])} is read as a class of its own, beside {listed(vague[1], 4)}. If it "
-            f"means any of them, {_WRITE_SETS}. If it is a class, {_CONFIRM}."
+            f"means any of them, name the levels with --taxonomy, or {_WRITE_SETS}. "
+            f"If it is a class, {_CONFIRM}."
         )
     blanks = [name for name in classes if name.casefold() in PLACEHOLDERS]
     if has_stray_minus_one(classes):

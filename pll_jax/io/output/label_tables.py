@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pll_jax.io.labels.cells import needs_quotes
+from pll_jax.io.labels.taxonomy import Lineage, finest_sure
 from pll_jax.io.source import NewRows, Source
 from pll_jax.io.tables.table import column_key
 
@@ -29,21 +30,36 @@ def predicted_columns(
     return columns
 
 
+def sure_columns(probabilities: np.ndarray, lineages: Sequence[Lineage], least: float) -> Columns:
+    """`label` and `confidence`, at the finest level where that is `least` or more."""
+    names, sureness = finest_sure(probabilities, lineages, least)
+    return {"label": names, "confidence": sureness.round(_DIGITS)}
+
+
 def resolved_columns(
-    distributions: np.ndarray, held_out: np.ndarray, candidates: np.ndarray, classes: Sequence[Any]
+    distributions: np.ndarray,
+    held_out: np.ndarray,
+    candidates: np.ndarray,
+    classes: Sequence[Any],
+    may_overrule: bool = False,
 ) -> Columns:
-    """Each training row's set, label and runner-up, and what was predicted without the row."""
+    """Each training row's set, label and runner-up, and what was predicted without the row.
+
+    If the model `may_overrule` a set, a last column marks the labels that lie outside theirs.
+    """
     rows = np.arange(len(candidates))
-    others = np.where(candidates, distributions, -1)
-    others[rows, distributions.argmax(axis=1)] = -1
+    labels, others = distributions.argmax(axis=1), np.where(candidates, distributions, -1)
+    others[rows, labels] = -1
     runner_up = np.where(others.max(axis=1) < 0, -1, others.argmax(axis=1))
     unseen = np.where(np.isnan(held_out[:, 0]), -1, held_out.argmax(axis=1))
+    marks = {"overruled": _names(("yes", "no"), candidates[rows, labels].astype(int))}
     return {
         "candidates": set_texts(candidates, classes),
         **predicted_columns(distributions, classes),
         "runner_up": _names(classes, runner_up),
         "held_out_label": _names(classes, unseen),
         "outside_set": _names(("yes", "no"), np.where(unseen < 0, -1, candidates[rows, unseen])),
+        **(marks if may_overrule else {}),
     }
 
 

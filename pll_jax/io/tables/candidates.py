@@ -50,21 +50,30 @@ def share_of_marks(table: Table, name: str) -> float:
     return counts[marks].sum() / counts.sum() if counts.any() else 1.0
 
 
+def amounts(table: Table, names: Sequence[str]) -> np.ndarray | None:
+    """(rows, names) counts or shares, with NaN for a gap; None if a cell is anything else."""
+    columns = []
+    for cells in map(table.cells, names):
+        matches = [_SHARE.fullmatch(text) for text in cells.values]
+        if any(
+            not m and text not in ("", "?") for m, text in zip(matches, cells.values, strict=True)
+        ):
+            return None
+        numbers = [float(match[1].replace(",", ".")) if match else np.nan for match in matches]
+        columns.append(np.array(numbers)[cells.codes])
+    return np.column_stack(columns)
+
+
 def hold_shares(table: Table, names: Sequence[str], *, must_add_up: bool = False) -> bool:
     """Whether columns hold probabilities, percentages or the counts of a fixed number of votes.
 
     Args:
         must_add_up: Fractions count only if each row's come to 1, as the columns may be features.
     """
-    texts = {text for name in names for text in table.distinct(name)} - {"", "?"}
-    matches = {text: _SHARE.fullmatch(text) for text in texts}
-    number = {text: float(match[1].replace(",", ".")) for text, match in matches.items() if match}
-    values = set(number.values())
-    if len(number) < len(texts) or values <= {0, 1}:
+    numbers = amounts(table, names)
+    if numbers is None or (values := {*np.unique(numbers[~np.isnan(numbers)])}) <= {0, 1}:
         return False
-    totals = np.zeros(len(table))
-    for cells in map(table.cells, names):
-        totals += np.array([number.get(text, 0) for text in cells.values])[cells.codes]
+    totals = np.nansum(numbers, axis=1)
     totals = totals[totals > 0]
     are_counts = 0 in values and len(totals) > 3 and not np.ptp(totals)
     are_fractions = max(values) <= 1 and (not must_add_up or np.allclose(totals, 1, atol=0.02))
@@ -99,11 +108,11 @@ def _from_columns(
     filled = {class_name(text) for text in texts if not grammar.is_unknown(text)}
     if not filled <= set(fixed) and hold_shares(table, names):
         raise InputError(
-            f"The columns {listed(names)} hold shares or counts, not labels. Write 1 where a class "
-            "is possible and 0 where it is not. If the numbers are class names, name them with "
+            f"The columns {listed(names)} hold shares or counts, not labels. To learn from them, "
+            "give this table to --votes too. If the numbers are class names, name them with "
             "--classes."
         )
-    are_votes = len(fixed) == 2 and filled <= set(fixed) and set(_own_classes(names)) - set(fixed)
+    are_votes = len(fixed) == 2 and filled <= set(fixed) and set(own_classes(names)) - set(fixed)
     if are_votes or not _are_indicators(table, names, grammar):
         report.notes.append(f"Candidates: {listed(names)}, one label per cell.")
         return labels.from_slots([table.cells(name) for name in names], grammar, fixed, report)
@@ -114,7 +123,7 @@ def _from_columns(
     return found
 
 
-def _own_classes(names: Sequence[str]) -> Sequence[str]:
+def own_classes(names: Sequence[str]) -> Sequence[str]:
     """The class that each column stands for, if there is one column per class."""
     matches = [match for name in names if (match := PREFIXED.fullmatch(name))]
     return [class_name(m[2] or m[3]) for m in matches] if len(matches) == len(names) else names
@@ -126,7 +135,8 @@ def _check_for_votes(
     """Columns of 0 and 1 may be one per class, or one per voter between two classes."""
     readings = (
         f"The columns {listed(names)} are read as one per class. If each holds a vote for one of "
-        f"two classes instead, pass --classes {','.join(marks)}."
+        f"two classes instead, pass --classes {','.join(marks)}, and to weigh the voters give "
+        "this table to --votes too."
     )
     if (empty := np.flatnonzero(~mask.any(axis=1))).size:
         raise InputError(
@@ -157,7 +167,7 @@ def _are_indicators(table: Table, names: Sequence[str], grammar: Grammar) -> boo
 def _from_indicators(
     table: Table, names: Sequence[str], grammar: Grammar, fixed: Sequence[str]
 ) -> Candidates:
-    own = _own_classes(names)
+    own = own_classes(names)
     classes = tuple(fixed) or sorted_classes(own)
     limits.check_classes(len(table), len(classes))
     if len(set(own)) < len(own):

@@ -155,7 +155,8 @@ def check_repeats(
     raise InputError(
         f"The {rows:,} rows repeat the features of {items.max() + 1:,} items with different "
         "labels, as if each row were one vote, so a model would be tested on items that it was "
-        f"trained on. {cure}; or give each item one row, with its labels as the candidates."
+        f"trained on. To weigh the votes, give this table to --votes too. {cure}, to keep the rows "
+        "as they are."
     )
 
 

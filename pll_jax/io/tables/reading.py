@@ -13,7 +13,8 @@ from pll_jax.errors import InputError
 from pll_jax.io.content.routing import with_moved_encoders
 from pll_jax.io.labels import candidates as labels
 from pll_jax.io.labels.candidates import Candidates
-from pll_jax.io.labels.cells import Grammar, class_name
+from pll_jax.io.labels.cells import Grammar
+from pll_jax.io.labels.taxonomy import Taxonomy, grammar_for
 from pll_jax.io.layout import CONTENT_FLAGS, Column, Layout
 from pll_jax.io.messages import Report, listed, quoted
 from pll_jax.io.missing import kept_rows, rows_with_gaps
@@ -35,14 +36,19 @@ from pll_jax.io.tables.roles import Roles, one_truth
 from pll_jax.io.tables.table import Table
 
 
-def read_source(table: Table, name: str, options: ReadOptions, report: Report) -> Source:
-    """The data in a table."""
+def read_source(
+    table: Table,
+    name: str,
+    options: ReadOptions,
+    grammar: Grammar,
+    voted: Candidates | None,
+    report: Report,
+) -> Source:
+    """The data in a table. Its candidates are those that were `voted`, or else its own."""
     roles = Roles.from_options(table, options)
-    fixed = tuple(map(class_name, options.classes))
-    grammar = Grammar(options.separator, options.unknown, set(fixed))
-    found, truth = _read_labels(roles, grammar, fixed, options, report)
+    found, truth = _read_labels(roles, grammar, voted, options, report)
     mask, classes = found
-    if not options.header_line:
+    if not options.header_line and not voted:
         _check_header(roles, found, grammar)
     summaries.check_marked_rows(roles, mask.all(axis=1), grammar.literal)
 
@@ -93,7 +99,8 @@ def read_new_rows(
 ) -> NewRows:
     """Rows to predict; with `classes`, also their candidates."""
     roles = Roles.from_options(table, options)
-    grammar = Grammar(options.separator, options.unknown, set(classes or ()))
+    taxonomy = Taxonomy(layout.taxonomy) if layout.taxonomy else None
+    grammar = grammar_for(options, classes or (), taxonomy)
     columns = with_moved_encoders(_model_columns(table, layout), options.encoder)
     if unused := [name for name in roles.content if name not in {each.name for each in columns}]:
         raise InputError(
@@ -138,21 +145,28 @@ def read_new_rows(
 
 
 def _read_labels(
-    roles: Roles, grammar: Grammar, fixed: Sequence[str], options: ReadOptions, report: Report
+    roles: Roles, grammar: Grammar, voted: Candidates | None, options: ReadOptions, report: Report
 ) -> tuple[Candidates, np.ndarray]:
     """Find and read the candidates and the true labels."""
     table = roles.table
     named = [] if roles.candidates else roles.named_candidates()
-    roles.candidates = roles.candidates or named or roles.other_candidates(grammar)
-    if not roles.candidates:
-        raise roles.no_candidates()
-    found = read_candidates(table, roles.candidates, grammar, fixed, report)
-    report.notes.append(f"Classes: {listed(found.classes)}.")
+    if voted and named:
+        report.warnings.append(f"The votes take the place of {listed(named)}, which is left out.")
+        roles.ignore += named
+    elif not voted:
+        roles.candidates = roles.candidates or named or roles.other_candidates(grammar)
+        if not roles.candidates:
+            raise roles.no_candidates()
+    found = voted or read_candidates(table, roles.candidates, grammar, grammar.classes, report)
+    if not grammar.taxonomy:
+        report.notes.append(f"Classes: {listed(found.classes)}.")
     if not options.truth:
         plain = [
             name
             for name in roles.label_columns()
-            if named or labels.holds_only_classes(table.distinct(name), grammar, found.classes)
+            if named
+            or voted
+            or labels.holds_only_classes(table.distinct(name), grammar, found.classes)
         ]
         roles.truth = one_truth(roles.truth_columns() + plain)
     truth = np.full(len(table), UNKNOWN, np.int32)
@@ -160,10 +174,11 @@ def _read_labels(
         truth = labels.true_labels(table.cells(roles.truth[0]), grammar, found.classes)
         known = (truth != UNKNOWN).sum()
         report.notes.append(f"True labels: {quoted(roles.truth[0])}, in {known:,} of the rows.")
-    elif not options.truth and (found.mask.sum(axis=1) == 1).all():
+    elif not options.truth and not voted and (found.mask.sum(axis=1) == 1).all():
         truth = found.mask.argmax(axis=1)
         report.notes.append("Every row has one candidate, which is taken as its true label.")
-    labels.check_sets(found.mask, truth, found.classes, table.place, report)
+    if not voted:  # That voters miss the truth is no mistake in the file.
+        labels.check_sets(found.mask, truth, found.classes, table.place, report)
     return found, truth
 
 

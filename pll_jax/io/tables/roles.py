@@ -58,7 +58,7 @@ class Roles:
             "text": options.text,
             "images": options.images,
         }
-        given = {role: _columns(table, names, role) for role, names in wanted.items()}
+        given = {role: named_columns(table, names, role) for role, names in wanted.items()}
         if both := [name for name in given["text"] if name in given["images"]]:
             raise _two_roles(both[0], "text", "images")
         owner: dict[str, str] = {}
@@ -211,7 +211,7 @@ def _at_most_one(names: list[str], role: str) -> list[str]:
     return names
 
 
-def _columns(table: Table, wanted: Iterable[str], role: str) -> list[str]:
+def named_columns(table: Table, wanted: Iterable[str], role: str) -> list[str]:
     wanted = list(wanted)
     if len(wanted) > 1:  # One name with a comma in it, typed without quotes.
         for whole in (", ".join(wanted), ",".join(wanted)):

@@ -78,6 +78,10 @@ class Table:
         columns = Columns({name: self.stored(name).filter(rows) for name in self.columns})
         return replace(self, columns=columns, lines=self.lines[rows])
 
+    def without(self, names: Sequence[str]) -> "Table":
+        kept = {name: self.stored(name) for name in self.columns if name not in names}
+        return replace(self, columns=Columns(kept))
+
     def where(self, name: str, row: int) -> str:
         """A cell's place and text, to begin a message."""
         cell = as_text(self.stored(name).slice(int(row), 1))[0].as_py()

@@ -79,7 +79,9 @@ class Auto(HostLearner):
 
 
 class _Search:
-    def __init__(self, data: Dataset, budget: float, noise: float, seed: int, driver: Driver) -> None:
+    def __init__(
+        self, data: Dataset, budget: float, noise: float, seed: int, driver: Driver
+    ) -> None:
         self._noise = noise
         self._data, self._budget, self._seed, self._driver = data, budget, seed, driver
         self._units = independent_units(data)
@@ -91,7 +93,7 @@ class _Search:
         """0 if the sets show the classes' sizes. Otherwise kernels try it, on a sample."""
         if not hides_class_sizes(self._data.candidates):
             return 0.0
-        plain = [each for each in portfolio(self._data, math.inf) if each.model_name == "kernel"]
+        plain = [each for each in portfolio(self._data, math.inf) if each.name.startswith("loo-")]
         plain = plain[:_KERNELS_FOR_BALANCE]
         both = plain + [each.with_settings(balance=_BALANCE) for each in plain]
         trial = self._race(both, self._sample(splits.whole(len(self._data)), LEAST_ROWS))

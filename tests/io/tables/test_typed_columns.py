@@ -13,8 +13,9 @@ import pytest
 
 from pll_jax import InputError, load_data
 from pll_jax.io.layout import Layout
-from pll_jax.io.loading import is_frame, read_for_prediction
+from pll_jax.io.loading import read_for_prediction
 from pll_jax.io.messages import Report
+from pll_jax.io.opening import is_frame
 from pll_jax.io.options import ReadOptions
 from pll_jax.io.tables.numbers import Notation, parse_numbers
 from pll_jax.io.tables.typed import read_frame

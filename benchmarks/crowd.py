@@ -1,0 +1,92 @@
+"""Real crowds: `auto` on the votes, beside majority vote and Dawid-Skene with logistic regression.
+
+python -m benchmarks.crowd [SET ...] [--shuffled]
+
+It needs PLL_JAX_DATA with the folder `crowd`, and the extras `benchmarks` and `encoders`. All sides
+get the same features. A set without a test split holds out every third item, with its votes.
+"""
+
+import argparse
+import os
+import shutil
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from crowdkit.aggregation import DawidSkene, MajorityVote
+from sklearn.linear_model import LogisticRegressionCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import pll_jax
+from pll_jax._files import cache_folder
+
+ENCODERS = {"text": "sentence-transformers/all-MiniLM-L6-v2", "image": "facebook/dinov2-small"}
+AGGREGATORS = {"majority": MajorityVote, "Dawid-Skene": lambda: DawidSkene(n_iter=100)}
+
+
+def features_of(folder: Path) -> tuple[pd.DataFrame, np.ndarray]:
+    """The items, and their numbers or the embeddings of their content."""
+    (path,) = folder.glob("items.csv*")
+    items = pd.read_csv(path)
+    if (folder / "images.zip").exists():
+        unpacked = cache_folder("crowd") / folder.name
+        shutil.unpack_archive(folder / "images.zip", unpacked)
+        path = shutil.copyfile(path, unpacked / path.name)
+    options = {"ignore": "split"} if "split" in items else {}
+    for column, flag in (("text", "text"), ("image", "images")):
+        if column in items:
+            options |= {flag: column, "encoder": ENCODERS[column]}
+    return items, pll_jax.load_data(path, votes=folder / "votes.csv", **options).features
+
+
+def measure(folder: Path, shuffled: bool) -> dict[str, tuple[float, float]]:
+    """For each side, the percentage of right labels among the training items and the new ones."""
+    items, features = features_of(folder)
+    if shuffled:
+        features = np.random.default_rng(0).permutation(features)
+    is_new = (items.split != "train").to_numpy() if "split" in items else items.index % 3 == 2
+    training = pd.DataFrame(features[~is_new], items.id[~is_new])
+    votes = pd.read_csv(folder / "votes.csv")
+    votes = votes[votes.id.isin(training.index)]
+
+    ours = pll_jax.PartialLabelClassifier().fit(training, votes=votes)
+    labels = {"ours": (ours.transduction_, ours.predict(features[is_new]))}
+    for name, aggregator in AGGREGATORS.items():
+        resolved = aggregator().fit_predict(votes.rename(columns={"id": "task"}))[training.index]
+        regression = LogisticRegressionCV(Cs=np.logspace(-4, 1, 11), max_iter=500)
+        with warnings.catch_warnings(action="ignore"):
+            model = make_pipeline(StandardScaler(), regression).fit(features[~is_new], resolved)
+        labels[name] = resolved, model.predict(features[is_new])
+    truths = items.truth[~is_new].to_numpy(), items.truth[is_new].to_numpy()
+    return {
+        name: tuple(100 * np.mean(np.asarray(x) == y) for x, y in zip(given, truths, strict=True))
+        for name, given in labels.items()
+    }
+
+
+def main() -> None:
+    crowd = Path(os.environ["PLL_JAX_DATA"], "crowd")
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("sets", nargs="*", default=sorted(x.name for x in crowd.iterdir()))
+    parser.add_argument("--shuffled", action="store_true", help="shuffle the items' features")
+    args = parser.parse_args()
+    sides, leads = ("ours", *AGGREGATORS), []
+    titles = [f"{part}: {side}" for part in ("labels", "new items") for side in sides]
+    print("| set |", " | ".join(titles), "|\n|---|" + "--:|" * len(titles))
+    for name in args.sets:
+        scores = measure(crowd / name, args.shuffled)
+        cells = (f"{scores[side][part]:.1f} |" for part in (0, 1) for side in sides)
+        print(f"| {name} |", *cells, flush=True)
+        best = max(scores[side][1] for side in AGGREGATORS)
+        leads.append((scores["ours"][0] - scores["Dawid-Skene"][0], scores["ours"][1] - best))
+    (labels, new), least = np.mean(leads, axis=0), np.min(leads, axis=0)[1]
+    print(
+        f"\nLabels over Dawid-Skene: {labels:+.1f}. New items over the better baseline: "
+        f"{new:+.1f}, and at least {least:+.1f}."
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,65 @@
+"""Reading a taxonomy: a line for each finest class, and a column for each level."""
+
+from pll_jax.errors import InputError
+from pll_jax.io import limits
+from pll_jax.io.labels.cells import class_name
+from pll_jax.io.labels.taxonomy import Lineage, Taxonomy
+from pll_jax.io.messages import listed, quoted
+from pll_jax.io.tables.table import Table
+
+_SHAPE = "Give a line for each finest class, and a column for each level from coarse to fine."
+
+
+def taxonomy_in(table: Table) -> Taxonomy:
+    """A line may end early or skip a level, and may be repeated."""
+    levels = [name for name in table.columns if name not in table.index]
+    if len(levels) < 2:
+        raise InputError(f"It has the one column {listed(levels)}. {_SHAPE}")
+    columns = [[*map(class_name, table.columns[name].to_pylist())] for name in levels]
+    if levels[0] in columns[0]:
+        raise InputError(
+            f"Its header, {listed(levels)}, looks like a class. Add a first line that names the "
+            "levels."
+        )
+    if "" in columns[0]:
+        raise InputError(
+            f"{table.where(levels[0], columns[0].index(''))} is empty. Repeat the coarser names on "
+            "every line; a class without any stands in the first column."
+        )
+    lineages: dict[Lineage, int] = {}
+    for row, names in enumerate(zip(*columns, strict=True)):
+        # The only species of a genus may have the genus's name.
+        filled = [name for name in names if name]
+        repeats = [name == above for name, above in zip(filled, ["", *filled], strict=False)]
+        lineages.setdefault(tuple(n for n, r in zip(filled, repeats, strict=True) if not r), row)
+    limits.check_classes(1, len(lineages))
+    _refuse_second_places(table, lineages)
+
+    parents = {name for lineage in lineages for name in lineage[:-1]}
+    for lineage, row in lineages.items():
+        if lineage[-1] in parents and columns[-1][row]:
+            raise InputError(
+                f"On {table.place(row)}, {quoted(lineage[-1])} is a finest class, but other "
+                "classes lie under that name too. Give the class a name of its own."
+            )
+    leaves = [lineage for lineage in lineages if lineage[-1] not in parents]
+    if len(leaves) < 2:
+        raise InputError(f"It has only one class. {_SHAPE}")
+    return Taxonomy(leaves)
+
+
+def _refuse_second_places(table: Table, lineages: dict[Lineage, int]) -> None:
+    places: dict[str, tuple[Lineage, int]] = {}
+    for lineage, row in lineages.items():
+        for depth, name in enumerate(lineage):
+            above, first = places.setdefault(name, (lineage[:depth], row))
+            if above != lineage[:depth]:
+                raise InputError(
+                    f"{quoted(name)} is in two places: {_under(above)} on {table.place(first)}, "
+                    f"and {_under(lineage[:depth])} on {table.place(row)}. Rename one, so that a "
+                    "label means one thing; and check that the columns go from coarse to fine."
+                )
+
+
+def _under(above: Lineage) -> str:
+    return f"under {quoted(' > '.join(above))}" if above else "at the top"

@@ -1,0 +1,1 @@
+"""Reading votes, in the shapes that people keep them in."""

@@ -1,0 +1,126 @@
+"""Which item each vote is about."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pll_jax.errors import InputError
+from pll_jax.io.ids import loosely
+from pll_jax.io.labels.candidates import Place
+from pll_jax.io.messages import Report, counted, listed, quoted
+from pll_jax.io.tables.columns import text_column
+from pll_jax.io.tables.roles import is_id
+from pll_jax.io.tables.table import Table, column_key
+from pll_jax.io.votes.shapes import is_voter
+
+_ITEMS = ("item", "task", "example", "instance", "sample", "unit", "subject", "row", "index")
+
+
+class Items(NamedTuple):
+    """The rows of the data, as votes may name them."""
+
+    size: int
+    ids: Sequence[str]  # The id columns.
+    columns: Mapping[str, Any]  # Of text, in Arrow's form.
+    place: Place
+    are_numbered: bool = False  # Whether the id is only a row's position.
+
+    @classmethod
+    def of(cls, count: int, ids: Mapping[str, Sequence[str]], place: Place) -> "Items":
+        """Rows that are no table. Without `ids`, they are known by their positions from 0."""
+        texts = ids or {"id": [*map(str, range(count))]}
+        columns = {name: text_column(cells) for name, cells in texts.items()}
+        return cls(count, [*texts], columns, place, are_numbered=not ids)
+
+
+def item_column(
+    table: Table, ids: Sequence[str], aside: Sequence[str], others: Iterable[str] = ()
+) -> str | None:
+    """The column of votes that names the item: as the data's `ids` are called, or as is usual.
+
+    Failing that it is the first, if it is among the data's `others`.
+    """
+    free = [name for name in table.columns if name not in aside and not is_voter(name)]
+    shared = [name for each in ids if (name := table.find(each)) in free]
+    usual = [name for name in free if column_key(name).removesuffix("_id") in _ITEMS]
+    first = [name for name in free[:1] if column_key(name) in map(column_key, others)]
+    named = shared or [*usual, *filter(is_id, free)] or [*first, *table.index]
+    # Beside an item's id, which repeats, there may be the vote's own.
+    repeating = (name for name in named if len(table.distinct(name)) < len(table))
+    return next(repeating, next(iter(named), None))
+
+
+def rows_of(table: Table, column: str, items: Items, report: Report) -> tuple[np.ndarray, str]:
+    """The item that each line names in `column`, and the data's column with those names."""
+    alike = [name for name in items.columns if column_key(name) == column_key(column)][:1]
+    if len(alike or items.ids) != 1:
+        raise InputError(
+            f"It names items in {quoted(column)}, but the data has "
+            f"{'the ids ' + listed(items.ids) if items.ids else 'no id column'}. Give the column "
+            "one name in both files, and if need be pass it to --id."
+        )
+    (name,) = alike or items.ids
+    ids = items.columns[name].to_pylist()
+    exact, loose = dict[str, int](), dict[str, int]()
+    for row, text in enumerate(ids):
+        if text and (first := exact.setdefault(text, row)) != row:
+            raise InputError(
+                f"The data has the id {quoted(text)} twice, on {items.place(first)} and on "
+                f"{items.place(row)}, so a vote for it fits both. Give each row its own "
+                f"{quoted(name)}."
+            )
+        key = loosely(text)
+        loose[key] = -1 if key in loose or not text else row
+    if column in exact and not alike:
+        raise InputError(
+            f"Its header, {listed(table.columns)}, looks like a vote. Add a first line that names "
+            "the columns, such as id,voter,label."
+        )
+    cells = table.cells(column)
+    found = np.array([exact.get(text, loose.get(loosely(text), -1)) for text in cells.values])
+    if (found < 0).any():
+        raise InputError(
+            f"{cells.where(int(found.argmin()))} is no item of the data "
+            f"({counted((found[cells.codes] < 0).sum(), 'such line')} in all), whose "
+            f"{quoted(name)} holds {listed(ids, 3)}. Correct the id, add the item, or remove the "
+            "vote."
+        )
+    if items.are_numbered and found.min() == 1:
+        report.warnings.append(
+            "The data has no ids, so items are its rows, counted from 0; and none is called 0. If "
+            "the votes count from 1, take 1 from each id."
+        )
+    return found[cells.codes], name
+
+
+def one_row_each(
+    table: Table, column: str | None, aside: Sequence[str], report: Report
+) -> tuple[Table, np.ndarray]:
+    """The items of a table that repeats each for every vote, and the item of each of its lines.
+
+    Without a `column` that names them, lines are one item if they agree in all but those `aside`.
+    """
+    codes = {name: table.cells(name).codes for name in table.columns if name not in aside}
+    if column and "" in (cells := table.cells(column)).values:
+        raise InputError(f"{cells.where(cells.values.index(''))} names no item. Fill it in.")
+    keys = np.column_stack([codes[column]] if column else [*codes.values(), np.zeros(len(table))])
+    _, first, rows = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    first, rows = np.sort(first), np.argsort(np.argsort(first))[rows]
+    of_votes = []
+    for name, own in codes.items():
+        differs = own != own[first[rows]]
+        if differs.sum() > (len(table) - len(first)) / 2:
+            of_votes.append(name)
+        elif differs.any():
+            line = int(differs.argmax())
+            raise InputError(
+                f"{table.where(name, line)} is not what {table.place(first[rows[line]])} has for "
+                f"the same {quoted(column)}. Correct it, or pass the column to --ignore."
+            )
+    if of_votes:
+        report.notes.append(
+            f"Left out, as they differ between an item's votes: {listed(of_votes)}."
+        )
+    items = table.only(np.isin(np.arange(len(table)), first))
+    return items.without(of_votes), rows
