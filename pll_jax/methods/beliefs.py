@@ -1,13 +1,14 @@
 """Beliefs: each row's distribution over the classes, in proportion to model x evidence.
 
 A row's evidence is the likelihood of what was said about it under each class, with 1 for the
-likeliest. A candidate mask is its 0/1 case. Both are zeros in a padded row. These functions take
-NumPy arrays, for which nothing is compiled, or JAX arrays.
+likeliest. A candidate mask is its 0/1 case. Both are zeros in a padded row. Functions that take
+no logits also take NumPy arrays, for which nothing is compiled.
 """
 
 from typing import Any, TypeVar
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from pll_jax._numerics.arrays import namespace
@@ -29,12 +30,32 @@ def outside_evidence(candidates: Any, noise: Any) -> Any:
 def evidence_of(candidates: Any, noise: Any, given: Any = None) -> Any:
     """(..., q) the evidence that is `given`, or else the mask, but nowhere less than for noise."""
     trusted = candidates.astype(np.float32) if given is None else given
-    return namespace(trusted).maximum(trusted, outside_evidence(candidates, noise))
+    outside = outside_evidence(candidates, noise)
+    return namespace(trusted, outside).maximum(trusted, outside)
 
 
 def relabelled(support: Any, evidence: Any) -> Any:
     """The beliefs, given a model's non-negative `support` for each class."""
     return normalise_on(support * evidence, evidence > 0)
+
+
+def weighed(logits: jax.Array, evidence: jax.Array) -> jax.Array:
+    """Logits of model x evidence. Those that the evidence rules out are left as they are."""
+    return logits + jnp.log(jnp.where(evidence > 0, evidence, 1))
+
+
+def posterior(logits: jax.Array, evidence: jax.Array) -> jax.Array:
+    """`relabelled` from a model's (n, q) logits, without underflow or gradient."""
+    # Classes first, as in the losses, and no logarithm: this is in every step of PRODEN.
+    logits, evidence = jax.lax.stop_gradient(logits).astype(jnp.float32).T, evidence.T
+    allowed = jnp.where(evidence > 0, logits, jnp.finfo(jnp.float32).min)
+    odds = jnp.exp(allowed - allowed.max(axis=0)) * evidence
+    return (odds / odds.sum(axis=0).clip(min=jnp.finfo(jnp.float32).tiny)).T
+
+
+def widened(candidates: jax.Array, beliefs: jax.Array) -> jax.Array:
+    """Each set with its row's likeliest class, for a loss that takes all others for wrong."""
+    return candidates | (beliefs == beliefs.max(axis=-1, keepdims=True))
 
 
 def class_factors(beliefs: Array, balance: Any, weights: Array | None = None) -> Array:

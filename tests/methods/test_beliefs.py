@@ -35,7 +35,25 @@ def test_every_method_that_keeps_beliefs_has_the_setting():
 
 @pytest.mark.filterwarnings("ignore::pll_jax.PLLWarning")
 @pytest.mark.parametrize("name", BALANCED)
-def test_balance_gives_a_class_that_is_never_alone_more_of_its_rows(name):
+def test_balance_and_noise_move_the_beliefs(name):
+    """One test, so that both share a method's compiled programs."""
+    check_that_balance_gives_a_class_that_is_never_alone_more_of_its_rows(name)
+    if hasattr(pll_jax.method(name), "disambiguate"):
+        check_that_with_noise_a_wrong_set_loses_belief_to_the_truth(name)
+
+
+def check_that_with_noise_a_wrong_set_loses_belief_to_the_truth(name):
+    data, wrong = blobs(48, spread=0.5), np.arange(0, 48, 7)
+    sets = np.eye(4, dtype=bool)[data.labels]
+    sets[wrong] = np.roll(sets[wrong], 1, axis=1)
+    fitted = pll_jax.PartialLabelClassifier(quick(name, noise=0.3)).fit(data.features, sets)
+    beliefs = fitted.label_distributions_
+    assert_allclose(beliefs.sum(axis=1), 1, atol=1e-4)
+    truth = np.eye(4, dtype=bool)[data.labels]
+    assert beliefs[truth & ~sets].mean() > 2 * beliefs[~truth & ~sets].mean()
+
+
+def check_that_balance_gives_a_class_that_is_never_alone_more_of_its_rows(name):
     data = blobs(48, spread=3.0)
     sets = np.eye(4, dtype=bool)[data.labels % 3]
     sets[::3] = [True, False, False, True]

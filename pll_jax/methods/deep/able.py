@@ -6,7 +6,8 @@ import jax
 import jax.numpy as jnp
 
 from pll_jax import _checks, losses
-from pll_jax.methods.deep.parts import WithBeliefs, best_candidate
+from pll_jax.methods.beliefs import posterior
+from pll_jax.methods.deep.parts import WithBeliefs, likeliest
 from pll_jax.methods.gradient.batches import Batch
 from pll_jax.methods.gradient.network import Network
 from pll_jax.methods.gradient.training import State
@@ -34,7 +35,7 @@ class ABLE(WithBeliefs):
             jnp.vstack([batch.features, batch.view(key, self.strong)])
         )
         logits = logits[:size]
-        labels = best_candidate(logits, batch.candidates) * batch.counted[:, None]
+        labels = likeliest(logits, batch.evidence) * batch.counted[:, None]
         weights = jnp.tile(beliefs / labels.sum(axis=0).clip(min=1) @ labels.T, (2, 2))
         visible = ~jnp.eye(2 * size, dtype=bool) & jnp.tile(batch.counted, 2)
         contrast = losses.contrastive(
@@ -44,4 +45,4 @@ class ABLE(WithBeliefs):
         loss = losses.cross_entropy(logits, beliefs) + weight * contrast.reshape(2, size).mean(
             axis=0
         )
-        return loss, State(losses.proden_weights(logits, batch.candidates))
+        return loss, State(posterior(logits, batch.evidence))

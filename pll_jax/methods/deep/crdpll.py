@@ -5,8 +5,9 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from pll_jax import _checks, losses
-from pll_jax.methods.deep.parts import WithBeliefs, rising
+from pll_jax import _checks
+from pll_jax.methods.beliefs import posterior
+from pll_jax.methods.deep.parts import WithBeliefs, divergence, rising, ruled_out
 from pll_jax.methods.gradient.batches import Batch
 from pll_jax.methods.gradient.network import Network
 from pll_jax.methods.gradient.training import State
@@ -29,5 +30,6 @@ class CRDPLL(WithBeliefs):
         strong = [batch.view(k, self.strong) for k in jax.random.split(key, self.strong_views)]
         logits = jnp.stack([network(view) for view in (batch.features, *strong)])
         weight = self.consistency * rising(progress, self.warm_up_share)
-        loss = losses.crdpll(logits, batch.candidates, state.per_row, consistency=weight)
-        return loss, State(losses.proden_weights(logits.mean(axis=0), batch.candidates))
+        loss = ruled_out(logits[0], batch.candidates, state.per_row)
+        loss += weight * divergence(logits, state.per_row).sum(axis=0)
+        return loss, State(posterior(logits.mean(axis=0), batch.evidence))

@@ -5,14 +5,16 @@ from typing import Any
 import jax
 
 from pll_jax import _checks, losses
+from pll_jax.methods.beliefs import posterior, weighed, widened
 from pll_jax.methods.deep.parts import moving_average
 from pll_jax.methods.gradient.batches import Batch
+from pll_jax.methods.gradient.evidence import WithEvidence
 from pll_jax.methods.gradient.network import Network
-from pll_jax.methods.gradient.training import GradientMethod, State
+from pll_jax.methods.gradient.training import State
 from pll_jax.methods.settings import traced
 
 
-class DIRK(GradientMethod):
+class DIRK(WithEvidence):
     """The teacher is a moving average of the network, which keeps the share `keep` at each step."""
 
     augment: Any = "auto"
@@ -24,8 +26,9 @@ class DIRK(GradientMethod):
     def objective(
         self, network: Network, key: jax.Array, batch: Batch, state: State, progress: jax.Array
     ) -> tuple[jax.Array, State]:
-        teacher = network.with_params(state.overall)
-        targets = losses.dirk_targets(teacher(batch.features), batch.candidates)
+        taught = network.with_params(state.overall)(batch.features)
+        sets = widened(batch.candidates, posterior(taught, batch.evidence))
+        targets = losses.dirk_targets(weighed(taught, batch.evidence), sets)
         return losses.cross_entropy(network(batch.features), targets), state
 
     def after_step(self, network: Network, batch: Batch, state: State) -> State:

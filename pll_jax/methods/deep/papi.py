@@ -6,9 +6,10 @@ import jax
 import jax.numpy as jnp
 
 from pll_jax import _checks, augment, losses
+from pll_jax.methods.beliefs import posterior
 from pll_jax.methods.deep.parts import (
     WithBeliefs,
-    best_candidate,
+    likeliest,
     moved_prototypes,
     moving_average,
     rising,
@@ -41,7 +42,7 @@ class PaPi(WithBeliefs):
         (beliefs, prototypes), (view_key, mix_key) = state, jax.random.split(key)
         views = batch.features, batch.view(view_key, self.strong)
         logits, vectors = zip(*map(network.project, views), strict=True)
-        guess = losses.proden_weights(logits[0], batch.candidates)
+        guess = posterior(logits[0], batch.evidence)
         beliefs = moving_average(beliefs, guess, self.falling(progress, 0.95, 0.8))
 
         def alignment(view: jax.Array) -> jax.Array:
@@ -51,9 +52,7 @@ class PaPi(WithBeliefs):
 
         weight = rising(progress, self.warm_up_share)
         loss = losses.cross_entropy(logits[0], beliefs) + weight * sum(map(alignment, views))
-        labels = [
-            best_candidate(each, batch.candidates) * batch.counted[:, None] for each in logits
-        ]
+        labels = [likeliest(each, batch.evidence) * batch.counted[:, None] for each in logits]
         keep = self.falling(progress, 0.9, 0.5)
         moved = moved_prototypes(prototypes, jnp.vstack(vectors), jnp.vstack(labels), keep)
         return loss, State(beliefs, moved)

@@ -5,15 +5,17 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from pll_jax import losses
-from pll_jax.methods.beliefs import balanced
+from pll_jax import augment, losses
+from pll_jax.methods.beliefs import balanced, weighed
+from pll_jax.methods.gradient.batches import Batch
+from pll_jax.methods.gradient.evidence import WithEvidence
 from pll_jax.methods.gradient.network import Network
-from pll_jax.methods.gradient.training import GradientMethod, State
+from pll_jax.methods.gradient.training import State
 from pll_jax.methods.settings import balance_setting
 from pll_jax.networks import unit
 
 
-class WithBeliefs(GradientMethod):
+class WithBeliefs(WithEvidence):
     """A method whose per-row state is the row's beliefs, uniform on its set at first."""
 
     balance: float = balance_setting()
@@ -34,9 +36,35 @@ def rising(progress: jax.Array, share: Any) -> jax.Array:
     return jnp.where(progress < share, progress / share, 1)
 
 
-def best_candidate(scores: jax.Array, candidates: jax.Array) -> jax.Array:
-    """(B, q) with a 1 at each row's candidate of the highest score."""
-    return jax.nn.one_hot(jnp.where(candidates, scores, -jnp.inf).argmax(axis=1), scores.shape[1])
+def likeliest(logits: jax.Array, evidence: jax.Array) -> jax.Array:
+    """(B, q) with a 1 where model x evidence is highest in each row."""
+    scores = jnp.where(evidence > 0, weighed(logits, evidence), -jnp.inf)
+    return jax.nn.one_hot(scores.argmax(axis=1), scores.shape[1])
+
+
+def ruled_out(logits: jax.Array, candidates: jax.Array, beliefs: jax.Array) -> jax.Array:
+    """`losses.non_candidate`, where each class counts as far as it is believed to be wrong."""
+    return losses.lwc(logits, candidates, ~candidates * (1 - beliefs))
+
+
+def divergence(logits: jax.Array, beliefs: jax.Array) -> jax.Array:
+    """KL(beliefs || softmax(logits))."""
+    own = jax.scipy.special.xlogy(beliefs, beliefs).sum(axis=-1)
+    return losses.cross_entropy(logits, beliefs) + own
+
+
+def mean_over(chosen: jax.Array, row_losses: jax.Array, batch: Batch) -> jax.Array:
+    """Losses whose mean over the batch is that of `row_losses` over the `chosen` rows."""
+    factor = batch.counted.sum() / (chosen & batch.counted).sum().clip(min=1)
+    return jnp.where(chosen, factor * row_losses, 0)
+
+
+def mixed_entropy(
+    network: Network, key: jax.Array, features: jax.Array, targets: jax.Array, alpha: Any
+) -> jax.Array:
+    """The cross-entropy of rows that are mixed with others, but stay mostly themselves."""
+    mixed, targets = augment.mixup(key, features, targets, alpha, fold=True)
+    return losses.cross_entropy(network(mixed), targets)
 
 
 def moving_average(old: Any, new: Any, keep: Any) -> Any:

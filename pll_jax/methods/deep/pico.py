@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from pll_jax import _checks, losses
 from pll_jax.data.masks import normalise_on
-from pll_jax.methods.deep.parts import WithBeliefs, best_candidate, moved_prototypes, moving_average
+from pll_jax.methods.deep.parts import WithBeliefs, likeliest, moved_prototypes, moving_average
 from pll_jax.methods.gradient.batches import Batch
 from pll_jax.methods.gradient.network import Network
 from pll_jax.methods.gradient.training import State
@@ -22,6 +22,36 @@ class Memory(NamedTuple):
     key_params: Any
     keys: jax.Array  # (queue, k), the newest first.
     key_labels: jax.Array  # (queue, q) one-hot; zeros in a place that is not filled yet.
+
+
+class Seen(NamedTuple):
+    """A batch through the network, and its strong view through the key network."""
+
+    logits: jax.Array
+    queries: jax.Array
+    keys: jax.Array
+    key_params: Any
+    likeness: jax.Array  # (B, q) of the queries to the prototypes, without gradient.
+
+
+class Pool(NamedTuple):
+    """What a query is contrasted with: the batch's queries, their keys, then the queue."""
+
+    vectors: jax.Array  # (m, k)
+    labels: jax.Array  # (m, q)
+    visible: jax.Array  # (B, m)
+    own_key: jax.Array  # (B, m)
+    alike: jax.Array  # (B, m) the positives.
+
+    @classmethod
+    def of(cls, seen: Seen, labels: jax.Array, memory: Memory, is_warm: Any) -> "Pool":
+        vectors = jnp.concatenate([seen.queries, seen.keys, memory.keys])
+        pooled = jnp.concatenate([labels, labels, memory.key_labels])
+        size, place = len(labels), jnp.arange(len(vectors))
+        itself, own_key = (place == start + place[:size, None] for start in (0, size))
+        visible = jnp.where(is_warm, ~itself, own_key | (place >= 2 * size)) & pooled.any(axis=1)
+        alike = jnp.where(is_warm, labels @ pooled.T > 0, own_key)
+        return cls(vectors, pooled, visible, own_key, alike)
 
 
 class PiCO(WithBeliefs):
@@ -47,28 +77,37 @@ class PiCO(WithBeliefs):
         self, network: Network, key: jax.Array, batch: Batch, state: State, progress: jax.Array
     ) -> tuple[jax.Array, State]:
         (beliefs, memory), is_warm = state, progress >= self.warm_up_share
+        seen = self._seen(network, key, batch, memory)
+        labels = likeliest(seen.logits, batch.evidence) * batch.counted[:, None]
+        nearest = likeliest(seen.likeness / self.temperature, batch.evidence)
+        beliefs = self._moved(beliefs, nearest, progress, is_warm)
+        pool = Pool.of(seen, labels, memory, is_warm)
+        loss = losses.cross_entropy(seen.logits, beliefs)
+        loss += self.contrast * self._contrast(seen, pool, pool.alike)
+        return loss, State(beliefs, remembered(memory, seen, pool, labels))
+
+    def _seen(self, network: Network, key: jax.Array, batch: Batch, memory: Memory) -> Seen:
         logits, queries = network.project(batch.features)
         key_params = moving_average(memory.key_params, network.params, _KEY_KEEP)
         _, keys = network.with_params(key_params).project(batch.view(key, self.strong))
+        likeness = jax.lax.stop_gradient(queries @ memory.prototypes.T)
+        return Seen(logits, queries, keys, key_params, likeness)
 
-        labels = best_candidate(logits, batch.candidates) * batch.counted[:, None]
-        nearest = best_candidate(queries @ memory.prototypes.T, batch.candidates)
+    def _moved(
+        self, beliefs: jax.Array, targets: jax.Array, progress: jax.Array, is_warm: Any
+    ) -> jax.Array:
         keep = jnp.where(is_warm, self.falling(progress, 0.95, 0.8), 1)
-        beliefs = moving_average(beliefs, nearest, keep)
+        return moving_average(beliefs, targets, keep)
 
-        pool = jnp.concatenate([queries, keys, memory.keys])
-        pool_labels = jnp.concatenate([labels, labels, memory.key_labels])
-        size, place = len(labels), jnp.arange(len(pool))
-        itself, own_key = (place == start + place[:size, None] for start in (0, size))
-        visible = jnp.where(is_warm, ~itself, own_key | (place >= 2 * size)) & pool_labels.any(
-            axis=1
-        )
-        positives = visible & jnp.where(is_warm, labels @ pool_labels.T > 0, own_key)
-        contrast = losses.contrastive(
-            queries, pool, normalise_on(1.0, positives), visible, temperature=self.temperature
+    def _contrast(self, seen: Seen, pool: Pool, positives: jax.Array) -> jax.Array:
+        weights = normalise_on(1.0, positives & pool.visible)
+        return losses.contrastive(
+            seen.queries, pool.vectors, weights, pool.visible, temperature=self.temperature
         )
 
-        queued = (each[size:][: len(memory.keys)] for each in (pool, pool_labels))
-        prototypes = moved_prototypes(memory.prototypes, queries, labels, _PROTOTYPE_KEEP)
-        loss = losses.cross_entropy(logits, beliefs) + self.contrast * contrast
-        return loss, State(beliefs, Memory(prototypes, key_params, *queued))
+
+def remembered(memory: Memory, seen: Seen, pool: Pool, labels: jax.Array) -> Memory:
+    """The memory with the batch's keys in the queue, and the prototypes moved by `labels`."""
+    queued = (each[len(labels) :][: len(memory.keys)] for each in (pool.vectors, pool.labels))
+    prototypes = moved_prototypes(memory.prototypes, seen.queries, labels, _PROTOTYPE_KEEP)
+    return Memory(prototypes, seen.key_params, *queued)

@@ -30,6 +30,7 @@ class Batch:
         candidates: (B, q) bool.
         rows: (B,) their numbers among the training rows.
         counted: (B,) False where a short batch is filled up with repeats, whose losses are dropped.
+        evidence: (B, q) for a method with `noise`, and else None; see `methods.beliefs`.
     """
 
     features: Any
@@ -37,6 +38,7 @@ class Batch:
     rows: jax.Array
     counted: jax.Array
     _stored: Any
+    evidence: Any = None
 
     @classmethod
     def of(cls, key: jax.Array, data: TrainingSet, draw: Draw, view: Any) -> Batch:

@@ -4,16 +4,17 @@ import jax
 import jax.numpy as jnp
 
 from pll_jax import _checks, losses
-from pll_jax.methods.beliefs import balanced
+from pll_jax.methods.beliefs import balanced, posterior, widened
 from pll_jax.methods.gradient.batches import Batch
+from pll_jax.methods.gradient.evidence import WithEvidence
 from pll_jax.methods.gradient.network import Network
-from pll_jax.methods.gradient.training import GradientMethod, State
+from pll_jax.methods.gradient.training import State
 from pll_jax.methods.settings import balance_setting, static
 
 _RAMP_SHARE = 0.2  # The regularisers reach full weight after this share of the epochs.
 
 
-class IDGP(GradientMethod):
+class IDGP(WithEvidence):
     """The simplified form of the PLENCH benchmark; `losses.idgp` has the formulas.
 
     Each row keeps its beliefs, and how likely each candidate is to be a false one.
@@ -30,7 +31,8 @@ class IDGP(GradientMethod):
     def objective(
         self, network: Network, key: jax.Array, batch: Batch, state: State, progress: jax.Array
     ) -> tuple[jax.Array, State]:
-        (beliefs, falseness), sets = state.per_row, batch.candidates
+        beliefs, falseness = state.per_row
+        sets = widened(batch.candidates, beliefs)
         logits, auxiliary = network(batch.features), network.twin(batch.features)
         warming = jnp.round(progress * self.epochs) < self.warm_up
         ramp = jnp.minimum(1, progress / _RAMP_SHARE)
@@ -42,7 +44,7 @@ class IDGP(GradientMethod):
         loss += losses.idgp_auxiliary(
             auxiliary, sets, falseness, logits, ramp=ramp, warm_up=warming
         )
-        return loss, State((losses.proden_weights(logits, sets), sets * jax.nn.sigmoid(auxiliary)))
+        return loss, State((posterior(logits, batch.evidence), sets * jax.nn.sigmoid(auxiliary)))
 
     def after_epoch(self, state: State, candidates: jax.Array, progress: jax.Array) -> State:
         beliefs, falseness = state.per_row

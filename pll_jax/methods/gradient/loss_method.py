@@ -142,14 +142,18 @@ class LossMethod(GradientMethod):
     def objective(
         self, network: Network, key: jax.Array, batch: Batch, state: State, progress: jax.Array
     ) -> tuple[jax.Array, State]:
-        logits, entries = network(batch.features), () if self.init_state is None else state[:1]
-        values = self.loss(logits, batch.candidates, *entries, **self.loss_params)
+        logits = network(batch.features)
+        values = self._row_losses(logits, batch, state)
         return values, state if self.update_after_step else self._updated(logits, batch, state)
 
     def after_step(self, network: Network, batch: Batch, state: State) -> State:
         if not self.update_after_step:
             return state
         return self._updated(network(batch.features), batch, state)
+
+    def _row_losses(self, logits: jax.Array, batch: Batch, state: State) -> jax.Array:
+        entries = () if self.init_state is None else state[:1]
+        return self.loss(logits, batch.candidates, *entries, **self.loss_params)
 
     def _updated(self, logits: jax.Array, batch: Batch, state: State) -> State:
         if self.update_state is None:

@@ -11,23 +11,69 @@ import jax.numpy as jnp
 
 from pll_jax import losses
 from pll_jax.methods.base import Grid
-from pll_jax.methods.beliefs import balanced
+from pll_jax.methods.beliefs import balanced, posterior, weighed, widened
+from pll_jax.methods.gradient.batches import Batch
+from pll_jax.methods.gradient.evidence import WithEvidence
 from pll_jax.methods.gradient.loss_method import LossMethod
 from pll_jax.methods.gradient.training import State
 from pll_jax.methods.settings import balance_setting
 
 
-class _Weighted(LossMethod):
-    """A loss whose stored weights are, within each set, the row's beliefs."""
+class _Binary(LossMethod, WithEvidence):
+    """PLL-BC, whose loss is -log f1. With noise it is -log(f1 + e (1 - f1)), for e outside the set.
+
+    That is bounded, so a set that the network firmly contradicts stops pulling.
+    """
+
+    def _row_losses(self, logits: jax.Array, batch: Batch, state: State) -> jax.Array:
+        trusting = super()._row_losses(logits, batch, state)
+        outside = jnp.where(batch.candidates, 0, batch.evidence).max(axis=1)
+        safe = jnp.where(outside > 0, outside, 1)
+        return jnp.where(outside > 0, -jnp.log(safe + (1 - safe) * jnp.exp(-trusting)), trusting)
+
+
+class _Relabelling(LossMethod, WithEvidence):
+    """A loss on stored weights, which may lie on any class that the evidence allows."""
+
+    def _row_losses(self, logits: jax.Array, batch: Batch, state: State) -> jax.Array:
+        return self.loss(logits, jnp.ones_like(batch.candidates), state.per_row)
+
+    def _updated(self, logits: jax.Array, batch: Batch, state: State) -> State:
+        logits = weighed(jax.lax.stop_gradient(logits), batch.evidence)
+        return State(self.update_state(logits, batch.evidence > 0))
+
+
+class _Weighted(_Relabelling):
+    """Its weights are the row's beliefs."""
 
     balance: float = balance_setting()
+
+    def _updated(self, logits: jax.Array, batch: Batch, state: State) -> State:
+        return State(posterior(logits, batch.evidence))
+
+    def after_epoch(self, state: State, candidates: jax.Array, progress: jax.Array) -> State:
+        return State(balanced(state.per_row, self.balance))
+
+
+class _TwoSided(LossMethod, WithEvidence):
+    """Its weights are the row's beliefs within the set, and again within the other classes."""
+
+    balance: float = balance_setting()
+
+    def _row_losses(self, logits: jax.Array, batch: Batch, state: State) -> jax.Array:
+        sets = widened(batch.candidates, posterior(logits, batch.evidence))
+        return self.loss(logits, sets, state.per_row, **self.loss_params)
+
+    def _updated(self, logits: jax.Array, batch: Batch, state: State) -> State:
+        sets = widened(batch.candidates, posterior(logits, batch.evidence))
+        return State(self.update_state(weighed(logits, batch.evidence), sets))
 
     def after_epoch(self, state: State, candidates: jax.Array, progress: jax.Array) -> State:
         beliefs = balanced(state.per_row * candidates, self.balance)
         return State(jnp.where(candidates, beliefs, state.per_row))
 
 
-class _Saturating(_Weighted):
+class _Saturating(_TwoSided):
     """A bounded loss, whose gradient fades. Low rates and strong decay stall a linear model.
 
     The likelihood would choose just those, for their modest logits, so the grid leaves them out.
@@ -56,7 +102,7 @@ def _weighted(
     return _method(name, loss, kind, init_state=first, update_state=update, **options)
 
 
-PLL_BC = _method("pll-bc", losses.pll_bc, temperature=0.7)
+PLL_BC = _method("pll-bc", losses.pll_bc, _Binary, temperature=0.7)
 PLL_BC_AVG = _method("pll-bc-avg", losses.pll_bc_avg)
 PLL_BC_MAX = _method("pll-bc-max", losses.pll_bc_max)
 NAIVE = _method("naive", losses.naive)
@@ -83,12 +129,8 @@ _UNIFORM = losses.uniform_weights
 PRODEN = _weighted("proden", losses.proden, _UNIFORM, losses.proden_weights)
 RC = _weighted("rc", losses.rc, _UNIFORM, losses.rc_weights, update_after_step=True)
 # Its weights name one candidate, so there is nothing to balance.
-CAVL = _method(
-    "cavl",
-    losses.cavl,
-    init_state=_UNIFORM,
-    update_state=losses.cavl_weights,
-    update_after_step=True,
+CAVL = _weighted(
+    "cavl", losses.cavl, _UNIFORM, losses.cavl_weights, _Relabelling, update_after_step=True
 )
 # With equal weight on both sides, the sigmoid form stalls when there are many classes.
 LWS = _weighted(
@@ -101,4 +143,6 @@ LWS = _weighted(
     beta=2.0,
     weight_decay=1e-4,
 )
-LWC = _weighted("lwc", losses.lwc, _equal_weights, losses.lws_weights, update_after_step=True)
+LWC = _weighted(
+    "lwc", losses.lwc, _equal_weights, losses.lws_weights, _TwoSided, update_after_step=True
+)

@@ -7,10 +7,11 @@ import jax.numpy as jnp
 
 from pll_jax import _checks, losses
 from pll_jax.data.masks import normalise_on
-from pll_jax.methods.beliefs import balanced
+from pll_jax.methods.beliefs import balanced, evidence_of, posterior
 from pll_jax.methods.gradient.batches import Batch
+from pll_jax.methods.gradient.evidence import WithEvidence
 from pll_jax.methods.gradient.network import Network
-from pll_jax.methods.gradient.training import GradientMethod, State
+from pll_jax.methods.gradient.training import State
 from pll_jax.methods.settings import balance_setting, static, traced
 
 _WINDOW = 5  # Epochs between purifications, whose beliefs are averaged.
@@ -24,7 +25,7 @@ class Row(NamedTuple):
     window_sum: jax.Array
 
 
-class POP(GradientMethod):
+class POP(WithEvidence):
     """Drop a candidate for good once its mean belief is below `threshold` times its row's best.
 
     When a purification removes almost nothing, the threshold grows by the share `growth`.
@@ -39,13 +40,14 @@ class POP(GradientMethod):
 
     def initial_state(self, network: Network, candidates: jax.Array) -> State:
         beliefs = losses.uniform_weights(candidates)
-        return State(Row(beliefs, candidates, jnp.zeros_like(beliefs)), jnp.float32(self.threshold))
+        allowed = evidence_of(candidates, self.noise) > 0
+        return State(Row(beliefs, allowed, jnp.zeros_like(beliefs)), jnp.float32(self.threshold))
 
     def objective(
         self, network: Network, key: jax.Array, batch: Batch, state: State, progress: jax.Array
     ) -> tuple[jax.Array, State]:
         logits, row = network(batch.features), state.per_row
-        after = row._replace(beliefs=losses.proden_weights(logits, row.remaining))
+        after = row._replace(beliefs=posterior(logits, batch.evidence * row.remaining))
         return losses.proden(logits, row.remaining, row.beliefs), state._replace(per_row=after)
 
     def after_epoch(self, state: State, candidates: jax.Array, progress: jax.Array) -> State:

@@ -147,7 +147,7 @@ class GradientMethod(Recipe):
         view_key, dropout_key, own_key = jax.random.split(
             jax.random.fold_in(key, 1 + draw.number), 3
         )
-        batch, modules = Batch.of(view_key, data, draw, self.augment), self._modules(classes)
+        batch, modules = self._batch(view_key, index, data, draw), self._modules(classes)
         before = state.own._replace(per_row=gathered(state.own.per_row, draw.rows))
 
         def mean_loss(params: Any) -> tuple[jax.Array, Any]:
@@ -179,6 +179,9 @@ class GradientMethod(Recipe):
             moves, (statistics, own.overall), (state.statistics, before.overall)
         )
         return Training(params, statistics, optimizer, State(per_row, overall)), shares
+
+    def _batch(self, key: jax.Array, index: jax.Array, data: TrainingSet, draw: Draw) -> Batch:
+        return Batch.of(key, data, draw, self.augment)
 
     def end_step(self, index: jax.Array, state: Training, data: TrainingSet) -> Training:
         own = self.after_epoch(state.own, data.candidates, (index + 1) / self.epochs)

@@ -121,6 +121,12 @@ class KernelRidge(NamedTuple):
         """The fit at the training rows."""
         return targets - self.ridge * self.coefficients(targets)
 
+    def held_out_outputs(self, targets: jax.Array) -> jax.Array:
+        """At each training row, the fit to all the others."""
+        sums = dot(self.inverse, self.valid.astype(self.inverse.dtype))
+        diagonal = jnp.diagonal(self.inverse) - sums * self.bias_weights
+        return targets - self.coefficients(targets) / _or_one(diagonal)[:, None]
+
     def model(self, targets: jax.Array) -> Params:
         """The fit, for `kernel_outputs`."""
         bias = dot(self.bias_weights, targets)

@@ -7,8 +7,10 @@ import jax.numpy as jnp
 
 from pll_jax._checks import count, non_negative, positive
 from pll_jax.data.dataset import TrainingSet
+from pll_jax.data.masks import normalise_on
 from pll_jax.methods.base import Footprint, Grid, Method, Metrics, Params, log_probabilities
 from pll_jax.methods.beliefs import balanced
+from pll_jax.methods.kernel.evidence import opened_by
 from pll_jax.methods.kernel.kernels import KernelRidge, gaussian_ridge, kernel_bytes, kernel_outputs
 from pll_jax.methods.kernel.simplex import (
     Smoothed,
@@ -17,7 +19,7 @@ from pll_jax.methods.kernel.simplex import (
     graph_confidences,
     smooth,
 )
-from pll_jax.methods.settings import balance_setting, static, traced
+from pll_jax.methods.settings import balance_setting, noise_setting, static, traced
 
 
 class Shared(NamedTuple):
@@ -37,6 +39,7 @@ class PLAGGD(Method):
     locality: float = traced(default=1.0, check=non_negative)
     rounds: int = static(default=10, check=count)
     balance: float = balance_setting()
+    noise: float = noise_setting()
 
     def default_grid(self) -> Grid:
         return {"scaling": ("standard", "sphere")}
@@ -77,8 +80,13 @@ class PLAGGD(Method):
         """Adapt the graph to the confidences, then the confidences to it and to `anchor`."""
         rows = jnp.hstack([jnp.sqrt(self.locality) * shared.start.rows, jnp.sqrt(self.mu) * before])
         graph = convex_graph(rows, shared.start.neighbours)
+        if data.evidence is not None:  # Drawn towards the weights too, or the rounds forget them.
+            shares = normalise_on(data.evidence, data.candidates)
+            anchor, pull = (pull * anchor + shares) / (pull + 1), pull + 1
         after = smooth(graph, data.candidates, before, mu=self.mu, anchor=anchor, pull=pull)
-        after = balanced(after, self.balance)
+        after = balanced(
+            opened_by(shared.regression, before, after, data, self.noise), self.balance
+        )
         return {"confidences": after}, {"change": ((after - before) ** 2).sum()}
 
     def disambiguate(

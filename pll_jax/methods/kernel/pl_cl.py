@@ -28,8 +28,7 @@ class PLCL(PLAGGD):
         return super().prepare(key, data)._replace(complement=second)
 
     def init(self, key: jax.Array, data: TrainingSet, shared: Shared) -> dict[str, jax.Array]:
-        confidences = shared.start.confidences
-        return {"confidences": confidences, "doubts": (~data.candidates).astype(confidences.dtype)}
+        return super().init(key, data, shared) | {"doubts": (~data.candidates).astype("float32")}
 
     def step(
         self,
@@ -43,7 +42,7 @@ class PLCL(PLAGGD):
         before, pull = state["confidences"], 1 + self.agreement
         doubts = self.complement * shared.complement.outputs(state["doubts"])
         doubts = (doubts + self.agreement * (1 - before)) / (self.complement + self.agreement)
-        doubts = doubts.clip(~data.candidates, 1)
+        doubts = doubts.clip(~data.candidates * (1 - before), 1)
         anchor = (shared.regression.outputs(before) + self.agreement * (1 - doubts)) / pull
         after, metrics = self._smoothed(before, anchor, pull, data, shared)
         return after | {"doubts": doubts}, metrics

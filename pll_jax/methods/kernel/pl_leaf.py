@@ -9,10 +9,11 @@ from pll_jax._checks import count, non_negative, positive
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.masks import uniform_on
 from pll_jax.methods.base import Footprint, Grid, Method, Params, log_probabilities
-from pll_jax.methods.beliefs import balanced
+from pll_jax.methods.beliefs import balanced, evidence_of
+from pll_jax.methods.kernel.evidence import opened_by
 from pll_jax.methods.kernel.kernels import KernelRidge, gaussian_ridge, kernel_bytes, kernel_outputs
 from pll_jax.methods.kernel.simplex import accelerate, graph_bytes, graph_confidences
-from pll_jax.methods.settings import balance_setting, static, traced
+from pll_jax.methods.settings import balance_setting, noise_setting, static, traced
 
 _MOST_ITERATIONS = 100
 _TOLERANCE = 1e-3
@@ -33,6 +34,7 @@ class PLLEAF(Method):
     contrast: float = traced(default=1.0, check=non_negative)
     epsilon: float = traced(default=0.1, check=non_negative)
     balance: float = balance_setting()
+    noise: float = noise_setting()
 
     def default_grid(self) -> Grid:
         return {"scaling": ("standard", "minmax")}
@@ -55,7 +57,10 @@ class PLLEAF(Method):
         The loss is the squared error less the best `forgiven` part within epsilon. Alternating
         between that part and the regression needs no further factorisation.
         """
-        regression, confidences = shared.regression, balanced(shared.confidences, self.balance)
+        regression, within = shared.regression, shared.confidences
+        confidences = balanced(
+            opened_by(regression, within, within, data, self.noise), self.balance
+        )
         lead = uniform_on(data.candidates) - uniform_on(~data.candidates & data.valid[:, None])
         targets = confidences + regression.ridge * self.contrast * lead
 
@@ -67,9 +72,10 @@ class PLLEAF(Method):
         return targets - accelerate(forgive, jnp.zeros_like(targets), _TOLERANCE, _MOST_ITERATIONS)
 
     def disambiguate(self, state: jax.Array, data: TrainingSet, shared: _Shared) -> jax.Array:
-        return jax.nn.softmax(
-            log_probabilities(shared.regression.outputs(state)), where=data.candidates
-        )
+        allowed = (
+            evidence_of(data.candidates, self.noise, data.evidence) > 0
+        )  # The outputs hold its weights.
+        return jax.nn.softmax(log_probabilities(shared.regression.outputs(state)), where=allowed)
 
     def export(self, state: jax.Array, data: TrainingSet, shared: _Shared) -> Params:
         return shared.regression.model(state)

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from pll_jax.data.dataset import TrainingSet
-from pll_jax.data.masks import normalise_on, uniform_on
+from pll_jax.data.masks import normalise_on
 from pll_jax.graph.neighbours import Neighbours, nearest_neighbours, search_bytes
 from pll_jax.graph.propagation import Graph, neighbour_sum
 from pll_jax.graph.weights import reconstruction_weights, unit_rows
@@ -61,17 +61,21 @@ def convex_graph(rows: jax.Array, neighbours: Neighbours) -> Graph:
 
 
 def graph_confidences(data: TrainingSet, k: int) -> Smoothed:
-    """The graph W of the features, and the confidences F that minimise |F - W F|."""
-    rows, uniform = _unit_and_uniform(data)
+    """The graph W of the features, and the confidences F that minimise |F - W F|.
+
+    Where the data has weights within the sets, F is also drawn towards their shares.
+    """
+    (rows, shares), pull = _unit_and_shares(data), float(data.evidence is not None)
     neighbours = nearest_neighbours(rows, data.valid, k)
     graph = convex_graph(rows, neighbours)
-    confidences = smooth(graph, data.candidates, uniform, mu=1.0, anchor=uniform, pull=0.0)
+    confidences = smooth(graph, data.candidates, shares, mu=1.0, anchor=shares, pull=pull)
     return Smoothed(rows, neighbours, graph, confidences)
 
 
 @jax.jit
-def _unit_and_uniform(data: TrainingSet) -> tuple[jax.Array, jax.Array]:
-    return unit_rows(data.features), uniform_on(data.candidates)
+def _unit_and_shares(data: TrainingSet) -> tuple[jax.Array, jax.Array]:
+    weights = 1.0 if data.evidence is None else data.evidence
+    return unit_rows(data.features), normalise_on(weights, data.candidates)
 
 
 def graph_bytes(rows: int, features: int, classes: int, k: int) -> int:

@@ -6,10 +6,11 @@ import jax.numpy as jnp
 from pll_jax._checks import count, non_negative, positive
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.methods.base import Footprint, Grid, Method, Metrics, Params, log_probabilities
-from pll_jax.methods.beliefs import balanced
+from pll_jax.methods.beliefs import balanced, evidence_of
+from pll_jax.methods.kernel.evidence import opened_by
 from pll_jax.methods.kernel.kernels import KernelRidge, gaussian_ridge, kernel_bytes, kernel_outputs
 from pll_jax.methods.kernel.simplex import project
-from pll_jax.methods.settings import balance_setting, static, traced
+from pll_jax.methods.settings import balance_setting, noise_setting, static, traced
 
 
 class SURE(Method):
@@ -21,6 +22,7 @@ class SURE(Method):
     guidance: float = traced(default=0.3, check=non_negative)
     rounds: int = static(default=50, check=count)
     balance: float = balance_setting()
+    noise: float = noise_setting()
 
     def default_grid(self) -> Grid:
         return {"scaling": ("standard", "sphere"), "guidance": (0.05, 0.3)}
@@ -40,7 +42,7 @@ class SURE(Method):
         return gaussian_ridge(data.features, data.valid, self.gamma, self.ridge)
 
     def init(self, key: jax.Array, data: TrainingSet, shared: KernelRidge) -> jax.Array:
-        return data.candidates.astype(jnp.float32)
+        return evidence_of(data.candidates, 0.0, data.evidence)
 
     def step(
         self,
@@ -53,7 +55,8 @@ class SURE(Method):
         outputs = shared.outputs(state)
         best = jnp.where(data.candidates, outputs, -jnp.inf).argmax(axis=1)
         reward = self.guidance / 2 * jax.nn.one_hot(best, state.shape[1], dtype=state.dtype)
-        confidences = balanced(project(outputs + reward, data.candidates), self.balance)
+        within = project(outputs + reward, data.candidates)
+        confidences = balanced(opened_by(shared, state, within, data, self.noise), self.balance)
         return confidences, {"change": ((confidences - state) ** 2).sum()}
 
     def disambiguate(self, state: jax.Array, data: TrainingSet, shared: KernelRidge) -> jax.Array:

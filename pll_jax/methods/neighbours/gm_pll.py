@@ -11,12 +11,11 @@ import jax.numpy as jnp
 from pll_jax._checks import count, fraction, non_negative
 from pll_jax._numerics.blocks import map_blocks
 from pll_jax.data.dataset import TrainingSet
-from pll_jax.data.masks import normalise_on, uniform_on
 from pll_jax.graph.weights import unit_rows
 from pll_jax.methods.base import Footprint, Grid, Method, Metrics, Params
-from pll_jax.methods.beliefs import balanced
+from pll_jax.methods.beliefs import balanced, evidence_of, relabelled
 from pll_jax.methods.neighbours.ipal import labelled_rows, predict_by_rebuilding, rebuilding_bytes
-from pll_jax.methods.settings import balance_setting, static, traced
+from pll_jax.methods.settings import balance_setting, noise_setting, static, traced
 
 _SETTLED = 1e-4  # The norm of a round's change.
 _BLOCK_CELLS = 2**19
@@ -37,6 +36,7 @@ class GMPLL(Method):
     alpha: float = traced(default=0.1, check=non_negative)
     rounds: int = static(default=100, check=count)
     balance: float = balance_setting()
+    noise: float = noise_setting()
 
     def default_grid(self) -> Grid:
         return {"beta": (0.3, 0.4, 0.5, 0.6, 0.7, 0.8)}
@@ -63,15 +63,16 @@ class GMPLL(Method):
     def init(self, key: jax.Array, data: TrainingSet, shared: jax.Array) -> State:
         links = 1 + self._pooled(shared, data.candidates.astype(jnp.float32), weighted=False)
         boost = 1 + self.alpha * jnp.log2(links)
-        return State(uniform_on(data.candidates), boost, jnp.float32(jnp.inf))
+        labels = relabelled(1.0, evidence_of(data.candidates, self.noise, data.evidence))
+        return State(labels, boost, jnp.float32(jnp.inf))
 
     def step(
         self, key: jax.Array, index: jax.Array, state: State, data: TrainingSet, shared: jax.Array
     ) -> tuple[State, Metrics]:
         support = state.labels + self._pooled(shared, state.labels, weighted=True)
         # Rescaling K's rows by p'/p in every round multiplies up to p over its uniform start.
-        labels = normalise_on(state.labels * state.boost * support, data.candidates)
-        labels = balanced(labels, self.balance)
+        evidence = evidence_of(data.candidates, self.noise, data.evidence)
+        labels = balanced(relabelled(state.labels * state.boost * support, evidence), self.balance)
         change = ((labels - state.labels) ** 2).sum()
         return State(labels, state.boost, change), {"change": change}
 

@@ -13,9 +13,9 @@ from pll_jax.graph.approximate import training_bytes, training_neighbours
 from pll_jax.graph.propagation import Graph, neighbour_sum
 from pll_jax.graph.weights import reconstruction_weights, unit_rows
 from pll_jax.methods.base import Footprint, Grid, Method, Metrics, Params, log_probabilities
-from pll_jax.methods.beliefs import balanced
+from pll_jax.methods.beliefs import balanced, evidence_of, relabelled
 from pll_jax.methods.neighbours.stored_rows import nearest_stored, stored_rows
-from pll_jax.methods.settings import balance_setting, static, traced
+from pll_jax.methods.settings import balance_setting, noise_setting, static, traced
 
 _SETTLED = 1e-4  # The norm of a round's change.
 
@@ -33,6 +33,7 @@ class IPAL(Method):
     alpha: float = traced(default=0.95, check=fraction)
     rounds: int = static(default=100, check=count)
     balance: float = balance_setting()
+    noise: float = noise_setting()
 
     def default_grid(self) -> Grid:
         return {"scaling": ("standard", "minmax", "unit")}
@@ -64,7 +65,8 @@ class IPAL(Method):
     ) -> tuple[State, Metrics]:
         spread = self.alpha * neighbour_sum(shared, state.labels)
         spread += (1 - self.alpha) * uniform_on(data.candidates)
-        labels = balanced(normalise_on(spread, data.candidates), self.balance)
+        evidence = evidence_of(data.candidates, self.noise, data.evidence)
+        labels = balanced(relabelled(spread, evidence), self.balance)
         change = ((labels - state.labels) ** 2).sum()
         return State(labels, change), {"change": change}
 
@@ -74,7 +76,8 @@ class IPAL(Method):
     def disambiguate(self, state: State, data: TrainingSet, shared: Graph) -> jax.Array:
         """The labels, with each class's total mass put back to what it was at the start."""
         prior = uniform_on(data.candidates).sum(axis=0)
-        return normalise_on(_shares(state.labels.T).T * prior, data.candidates)
+        allowed = evidence_of(data.candidates, self.noise, data.evidence) > 0
+        return normalise_on(_shares(state.labels.T).T * prior, allowed)
 
     def export(self, state: State, data: TrainingSet, shared: Graph) -> Params:
         return labelled_rows(data, self.disambiguate(state, data, shared))
@@ -86,7 +89,7 @@ class IPAL(Method):
 def labelled_rows(data: TrainingSet, labels: jax.Array) -> Params:
     """The training rows at length 1, each with a mask of its likeliest class; none for padding."""
     likeliest = jnp.arange(labels.shape[1]) == labels.argmax(axis=-1, keepdims=True)
-    return stored_rows(unit_rows(data.features), likeliest & data.candidates, data.valid)
+    return stored_rows(unit_rows(data.features), likeliest & data.valid[:, None], data.valid)
 
 
 def rebuilding_bytes(rows: int, classes: int, k: int) -> int:

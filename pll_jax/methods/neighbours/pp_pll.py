@@ -13,9 +13,9 @@ from pll_jax.graph.propagation import Graph, neighbour_sum, propagate, reconstru
 from pll_jax.graph.softmax import Whitened, improve, whiten
 from pll_jax.graph.solvers import Descent, start_descent
 from pll_jax.methods.base import Footprint, Grid, Method, Metrics, Params
-from pll_jax.methods.beliefs import balanced
+from pll_jax.methods.beliefs import balanced, evidence_of, weighed
 from pll_jax.methods.neighbours.stored_rows import nearest_stored, stored_rows
-from pll_jax.methods.settings import balance_setting, scaling_setting, static, traced
+from pll_jax.methods.settings import balance_setting, noise_setting, scaling_setting, static, traced
 
 _LBFGS_STEPS = 20  # In each round.
 # Bounds on the mean over rows of |C(t) - C(t-1)|^2. Accuracy still creeps up between the two, so
@@ -27,7 +27,7 @@ _SETTLED_AT_THE_END = 1e-4
 class State(NamedTuple):
     whitened: Whitened
     descent: Descent  # Holds theta.
-    beliefs: jax.Array  # (n, q) C: the linear model's probabilities within each set.
+    beliefs: jax.Array  # (n, q) C: the linear model's probabilities x evidence.
     spread: jax.Array  # (n, q) F before masking, from which the next solve starts.
     settled: jax.Array
 
@@ -42,6 +42,7 @@ class PPPLL(Method):
     ridge: float = traced(default=0.005, check=positive)
     rounds: int = static(default=60, check=count)
     balance: float = balance_setting()
+    noise: float = noise_setting()
 
     expects_to_settle: ClassVar[bool] = True
 
@@ -71,10 +72,11 @@ class PPPLL(Method):
         self, key: jax.Array, index: jax.Array, state: State, data: TrainingSet, shared: Graph
     ) -> tuple[State, Metrics]:
         spread = propagate(shared, state.beliefs, mu=self.mu, start=state.spread)
-        labels = balanced(normalise_on(spread, data.candidates), self.balance)
+        evidence = evidence_of(data.candidates, self.noise, data.evidence)
+        labels = self._labels(state._replace(spread=spread), evidence)
         descent = improve(state.descent, state.whitened, labels.T, _LBFGS_STEPS)
-        logits = state.whitened.logits(descent.point)
-        beliefs = jax.nn.softmax(logits, axis=0, where=data.candidates.T).T
+        logits = weighed(state.whitened.logits(descent.point), evidence.T)
+        beliefs = jax.nn.softmax(logits, axis=0, where=evidence.T > 0).T
         change = ((beliefs - state.beliefs) ** 2).sum()
         bound = jnp.where(index + 1 < self.rounds, _SETTLED, _SETTLED_AT_THE_END)
         settled = ~(change > bound * data.valid.sum())
@@ -84,7 +86,12 @@ class PPPLL(Method):
         return state.settled
 
     def disambiguate(self, state: State, data: TrainingSet, shared: Graph) -> jax.Array:
-        return balanced(normalise_on(state.spread, data.candidates), self.balance)
+        return self._labels(state, evidence_of(data.candidates, self.noise, data.evidence))
+
+    def _labels(self, state: State, evidence: jax.Array) -> jax.Array:
+        """F x evidence, but for the row's own beliefs within F: they hold it already."""
+        weights = state.spread * evidence + (1 - evidence) * state.beliefs / (1 + self.mu)
+        return balanced(normalise_on(weights, evidence > 0), self.balance)
 
     def export(self, state: State, data: TrainingSet, shared: Graph) -> Params:
         rows = stored_rows(data.features, self.disambiguate(state, data, shared), data.valid)

@@ -11,6 +11,7 @@ from scipy.special import softmax
 import pll_jax
 from pll_jax import State, augment, losses
 from pll_jax.methods.deep.pico import Memory
+from pll_jax.methods.deep.pico_plus import Row
 
 RANDOM, KEY = np.random.default_rng(0), jax.random.key(0)
 ROWS, CLASSES, WIDTH, EPOCHS = 6, 4, 5, 10
@@ -46,8 +47,14 @@ class PlainNetwork:
         return PlainNetwork(params)
 
 
+@dataclasses.dataclass
 class PlainBatch:
+    outside: float = 0.0
     features, candidates, rows, counted = WEAK, SETS, np.arange(ROWS), np.ones(ROWS, bool)
+
+    @property
+    def evidence(self):
+        return np.where(SETS, 1, self.outside).astype(np.float32)
 
     def view(self, key, name):
         return STRONG
@@ -58,9 +65,9 @@ NETWORK = PlainNetwork(PARAMS)
 GUESSES = within(Z1).argmax(axis=1)
 
 
-def step(name, state, epoch, **settings):
+def step(name, state, epoch, outside=0.0, **settings):
     method = pll_jax.method(name, epochs=EPOCHS, **settings)
-    return method.objective(NETWORK, KEY, PlainBatch(), state, epoch / EPOCHS)
+    return method.objective(NETWORK, KEY, PlainBatch(outside), state, epoch / EPOCHS)
 
 
 def close(found, expected):
@@ -114,6 +121,153 @@ def test_pico(epoch):
     close(state.overall.key_params, key_params)
     close(state.overall.keys, [*keys, *queue[:3]])
     close(state.overall.key_labels.argmax(axis=1), [*GUESSES, *queue_labels[:3]])
+
+
+def test_crdpll_rules_a_class_out_as_far_as_it_is_disbelieved():
+    beliefs = softmax(Z2, axis=1)
+    loss, state = step("crdpll", State(beliefs), 0, outside=0.3)
+    close(loss, -(~SETS * (1 - beliefs) * np.log(1 - softmax(Z1, axis=1))).sum(axis=1))
+    close(state.per_row, times_evidence((Z1 + Z2) / 2, 0.3))
+
+
+QUEUE, QUEUE_LABELS = unit(np.random.default_rng(1).normal(size=(9, WIDTH))), np.arange(9) % CLASSES
+MEMORY = Memory(PROTOTYPES, OLD_PARAMS, QUEUE, np.eye(CLASSES)[QUEUE_LABELS])
+KEYS = PlainNetwork(0.999 * OLD_PARAMS + 0.001 * PARAMS).project(STRONG)[1]
+LIKENESS = E1 @ PROTOTYPES.T
+MIXING = np.asarray(augment.mixup(jax.random.split(KEY)[1], np.eye(ROWS), (), 4.0, fold=True)[0])
+
+
+def times_evidence(logits, outside):
+    odds = softmax(logits, axis=1) * np.where(SETS, 1, outside)
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def pooled(row, of_queries, of_keys, of_queue):
+    return np.array([*np.delete(of_queries, row, axis=0), *of_keys, *of_queue])
+
+
+def pulled_to(row, positives):
+    return contrast(E1[row], pooled(row, E1, KEYS, QUEUE), positives / positives.sum(), 0.07)
+
+
+@pytest.mark.parametrize("targets", ["onehot", "scale"])
+def test_alim(targets):
+    loss, state = step("alim", State((BELIEFS, None), (MEMORY, 0.6)), 3, targets=targets)
+    labels, aims = times_evidence(Z1, 0.6).argmax(axis=1), times_evidence(LIKENESS / 0.07, 0.6)
+    assert not SETS[range(ROWS), aims.argmax(axis=1)].all()
+    aims = np.eye(CLASSES)[aims.argmax(axis=1)] if targets == "onehot" else aims
+    beliefs = 0.92 * BELIEFS + 0.08 * aims
+    pulls = [
+        pulled_to(i, pooled(i, labels, labels, QUEUE_LABELS) == labels[i]) for i in range(ROWS)
+    ]
+    mixed = entropy(MIXING @ beliefs, NETWORK(MIXING @ WEAK))
+    close(loss, entropy(beliefs, Z1) + 0.5 * np.array(pulls) + mixed)
+    close(state.per_row[0], beliefs)
+    odds = np.exp(LIKENESS / 0.07)
+    ratios = (odds * SETS).max(axis=1) / ((odds * ~SETS).max(axis=1) + 1e-30)
+    close(state.per_row[1], np.log(ratios.clip(max=1)))
+    close(state.overall[0].prototypes, moved(E1, labels, 0.99))
+
+
+@pytest.mark.parametrize(
+    ("noise", "progress", "outside"), [(0.4, 0.5, 0.3), (0.4, 0.05, 0), (0, 0.5, 0)]
+)
+def test_alim_lets_the_share_noise_of_the_rows_leave(noise, progress, outside):
+    sets = SETS & (np.arange(ROWS) < 5)[:, None]  # The last is padding.
+    state = State((BELIEFS, np.log([0.2, 1, 0.1, 0.3, 0.9, 0.01])), (MEMORY, 0.0))
+    after = pll_jax.method("alim", noise=noise).after_epoch(state, sets, progress)
+    close(after.overall[1], outside)
+
+
+@pytest.mark.parametrize("epoch", [1, 3])
+def test_pico_plus(epoch):
+    trusted, queued = np.array([0, 0, 1, 1, 0, 1], bool), np.arange(9) % 3 > 0
+    before = State(Row(BELIEFS, None, trusted), (MEMORY, queued))
+    loss, state = step("pico-plus", before, epoch, k=3)
+
+    labels = np.where(trusted, GUESSES, Z1.argmax(axis=1))
+    assert (labels != GUESSES).any()
+    keep = 0.95 - 0.15 * (epoch - 1) / EPOCHS
+    beliefs = keep * BELIEFS + (1 - keep) * np.eye(CLASSES)[within(LIKENESS).argmax(axis=1)]
+    aims = np.where(trusted[:, None], beliefs, softmax(LIKENESS / 0.07, axis=1))
+    mixed, entropies = entropy(MIXING @ aims, NETWORK(MIXING @ WEAK)), entropy(aims, Z1)
+    expected = mixed.mean() + 2 * entropies[trusted].mean() + 0.1 * entropies[~trusted].mean()
+    for i in range(ROWS):
+        alike = pooled(i, labels, labels, QUEUE_LABELS) == labels[i]
+        chosen = alike & pooled(i, trusted, trusted, queued) & trusted[i]
+        if epoch == 3 and not trusted[i]:
+            chosen[np.argsort(-pooled(i, E1, KEYS, QUEUE) @ E1[i])[:3]] = True
+        chosen[ROWS - 1 + i] = True
+        weight = 1 if epoch == 1 else 0.5 if trusted[i] else 0.1
+        expected += (weight * pulled_to(i, chosen) + 0.1 * pulled_to(i, alike)) / ROWS
+    close(loss.mean(), expected)
+    close(state.per_row.beliefs, beliefs)
+    close(state.per_row.likeness, LIKENESS[range(ROWS), GUESSES])
+    close(state.overall[0].prototypes, moved(E1[trusted], labels[trusted], 0.99))
+    close(state.overall[1], [*trusted, *queued[:3]])
+
+
+def test_pico_plus_warms_up_as_pico_and_then_trusts_the_nearest_rows():
+    before = State(Row(BELIEFS, None, np.ones(ROWS, bool)), (MEMORY, np.ones(9, bool)))
+    close(step("pico-plus", before, 0)[0], step("pico", State(BELIEFS, MEMORY), 0)[0])
+    sets = SETS & (np.arange(ROWS) < 5)[:, None]  # The last is padding.
+    rows = before.per_row._replace(likeness=np.array([0.5, -0.2, 0.1, 0.7, 0, 0.9]))
+    for progress, expected in ((0.001, [1, 1, 1, 1, 1, 0]), (0.5, [1, 0, 1, 1, 0, 0])):
+        after = pll_jax.method("pico-plus").after_epoch(State(rows), sets, progress)
+        close(after.per_row.is_reliable, expected)
+
+
+def test_records():
+    old = np.array([1.0, 0, -2, 0.5])
+    loss, state = step("records", State(BELIEFS, old), 3)
+    own = (BELIEFS * np.log(np.where(SETS, BELIEFS, 1))).sum(axis=1)
+    negative = sum(-(~SETS * np.log(1 - softmax(z, axis=1))).sum(axis=1) for z in (Z1, Z2))
+    close(loss, negative + 2 * own + entropy(BELIEFS, Z1) + entropy(BELIEFS, Z2))
+    mean = 0.9 * old + 0.1 * NETWORK(np.vstack([WEAK, STRONG]).mean(axis=0, keepdims=True))[0]
+    close(state.overall, mean)
+    close(state.per_row, within((Z1 + Z2) / 2 - np.log(softmax(mean))))
+    close(step("records", State(BELIEFS, old), 0)[1].per_row, BELIEFS)
+
+
+def test_records_predicts_without_its_mean_logits():
+    weight, offsets = PARAMS[:, :CLASSES].T, np.array([1.0, 0, -2, 0.5])
+    params = {"params": {"weight": weight, "bias": np.zeros((CLASSES, 1))}, "offsets": offsets}
+    close(np.exp(pll_jax.method("records").predict(params, WEAK)), softmax(Z1 - offsets, axis=1))
+
+
+def test_solar():
+    prior, earlier = np.array([0.4, 0.3, 0.2, 0.1]), softmax(Z2, axis=1)
+    queue = np.vstack([earlier, np.zeros((2, CLASSES))])
+    loss, state = step("solar", State(BELIEFS, (prior, queue)), 3, warm_up_share=0.6)
+
+    table = np.vstack([(softmax(Z1, axis=1).astype(float) * SETS) ** 3, earlier])
+    by_row = 1 / table.sum(axis=1)
+    for _ in range(50):
+        by_class = prior / (by_row @ table)
+        by_row = 1 / len(table) / (table @ by_class)
+    plan = len(table) * by_row[:, None] * table * by_class
+    assert_allclose(plan.mean(axis=0), prior, atol=0.01)
+    aims = plan[:ROWS]
+    entropies, chosen = entropy(aims, Z1), (aims * softmax(Z1, axis=1)).sum(axis=1) > 0.99
+    for label, share in enumerate(prior):
+        rows = np.flatnonzero(aims.argmax(axis=1) == label)
+        chosen[rows[entropies[rows].argsort()][: int(np.ceil(0.4 * ROWS * share))]] = True
+    assert 1 < chosen.sum() < ROWS
+    stand_ins = np.where(chosen, range(ROWS), np.resize(np.flatnonzero(chosen), ROWS))
+    mixed = entropy(MIXING @ aims[stand_ins], NETWORK(MIXING @ WEAK[stand_ins]))
+    taught = (entropies + entropy(aims, Z2) + mixed)[chosen].mean()
+    close(loss.mean(), 0.45 * taught + 0.55 * entropy(BELIEFS, Z1)[~chosen].mean())
+    close(state.per_row, within(Z1))
+    close(state.overall[1], [*within(3 * Z1), *earlier[:2]])
+    close(step("solar", State(BELIEFS, (prior, queue)), 0)[0], entropy(BELIEFS, Z1))
+
+
+@pytest.mark.parametrize(("epoch", "keep"), [(50, 0.9), (500, 0.99)])
+def test_solar_moves_its_prior_to_the_resolved_labels(epoch, keep):
+    prior, sizes = np.full(CLASSES, 0.25), 1 + np.bincount(BELIEFS.argmax(axis=1), minlength=4)
+    method = pll_jax.method("solar", epochs=1100)
+    after = method.after_epoch(State(BELIEFS, (prior, None)), SETS, epoch / 1100)
+    assert_allclose(after.overall[0], keep * prior + (1 - keep) * sizes / sizes.sum(), rtol=1e-5)
 
 
 def test_papi():
