@@ -24,10 +24,6 @@ _CONTENT_FLAGS = ("text", "images", "encoder")
 _ARRAY_FLAGS = ("features", "examples_in")
 
 
-class _TitledError(InputError):
-    """It names its file, which may be read while another is."""
-
-
 class Reporting:
     """Puts the source's name before a refusal, or else before each warning."""
 
@@ -46,8 +42,11 @@ class Reporting:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if isinstance(error, MemoryError):
             error = InputError("It does not fit in memory. Use fewer rows or columns.")
-        if isinstance(error, InputError) and not isinstance(error, _TitledError):
-            raise _TitledError(f"{self.title}: {error}") from None
+        # One file may be read while another is, and a message names only its own.
+        if isinstance(error, InputError) and not hasattr(error, "title"):
+            titled = InputError(f"{self.title}: {error}")
+            vars(titled)["title"] = self.title
+            raise titled from None
         for message in self.report.warnings if error is None else ():
             warn(f"{self.title}: {message}")
 

@@ -51,6 +51,17 @@ def item_column(
     return next(repeating, next(iter(named), None))
 
 
+def check_header(table: Table, items: Items) -> None:
+    """Refuse a first vote that was taken for the header."""
+    names = [*table.columns]
+    names_an_item = any(names[0] in items.columns[name].to_pylist() for name in items.ids)
+    if names_an_item and names != [*map(str, range(len(names)))]:
+        raise InputError(
+            f"Its header, {listed(names)}, looks like a vote. Add a first line that names the "
+            "columns, such as id,voter,label."
+        )
+
+
 def rows_of(table: Table, column: str, items: Items, report: Report) -> tuple[np.ndarray, str]:
     """The item that each line names in `column`, and the data's column with those names."""
     alike = [name for name in items.columns if column_key(name) == column_key(column)][:1]
@@ -72,11 +83,6 @@ def rows_of(table: Table, column: str, items: Items, report: Report) -> tuple[np
             )
         key = loosely(text)
         loose[key] = -1 if key in loose or not text else row
-    if column in exact and not alike:
-        raise InputError(
-            f"Its header, {listed(table.columns)}, looks like a vote. Add a first line that names "
-            "the columns, such as id,voter,label."
-        )
     cells = table.cells(column)
     found = np.array([exact.get(text, loose.get(loosely(text), -1)) for text in cells.values])
     if (found < 0).any():

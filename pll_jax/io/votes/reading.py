@@ -13,7 +13,7 @@ from pll_jax.io.tables.roles import Roles, named_columns
 from pll_jax.io.tables.table import Table
 from pll_jax.io.votes import label_studio
 from pll_jax.io.votes.cast import cast_votes
-from pll_jax.io.votes.joining import Items, item_column, one_row_each, rows_of
+from pll_jax.io.votes.joining import Items, check_header, item_column, one_row_each, rows_of
 from pll_jax.io.votes.shapes import Shape, find_shape, is_voter
 
 
@@ -27,6 +27,7 @@ def votes_for(
     items: Items, table: Table, options: ReadOptions, grammar: Grammar, report: Report
 ) -> Voted:
     """The votes in `table`, joined to the `items`."""
+    check_header(table, items)
     is_export = label_studio.is_export(table)
     tasks = label_studio.tasks(table, items.columns)
     key = item_column(tasks, items.ids, options.candidates, items.columns)

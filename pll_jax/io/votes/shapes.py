@@ -122,7 +122,8 @@ def _are_counts(table: Table, names: Sequence[str], classes: Collection[str]) ->
         return True
     totals = np.nansum(numbers, axis=1)
     are_voters = all(_OF_A_VOTER.fullmatch(column_key(name)) for name in names)
-    if (totals > 0).sum() > 3 and not np.ptp(totals[totals > 0]):
+    totals = totals[totals > 0]
+    if (len(totals) > 3 and not np.ptp(totals)) or np.allclose(totals, 100, atol=1):
         return True
     if are_voters:
         return False
@@ -132,8 +133,8 @@ def _are_counts(table: Table, names: Sequence[str], classes: Collection[str]) ->
     values = ",".join(f"{value:g}" for value in np.unique(numbers[~np.isnan(numbers)])[:12])
     raise InputError(
         f"The columns {listed(names)} may count the votes for each class, or hold each voter's "
-        f"class. For counts, pass --classes {','.join(own_classes(names)[:12])}; for voters, "
-        f"--classes {values}"
+        f"class. For counts, pass --classes {','.join(own_classes(names)[:12])} and for "
+        f"voters --classes {values}"
     )
 
 

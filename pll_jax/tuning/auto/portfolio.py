@@ -38,6 +38,11 @@ def portfolio(data: Dataset, budget: float, balance: float = 0.0) -> list[Any]:
         kind = "rbf" if width > _WIDE else kind
         return method("loo-kernel", scaling=scaling, kernel=kind, gamma=gamma, balance=balance)
 
+    def smooth_kernel() -> Any:
+        """For labels that may be wrong."""
+        smooth = kernel("standard", "rbf", 0.5) if data.votes else None
+        return smooth and smooth.with_settings(ridge=1.0)
+
     def linear(ridge: float) -> Any:
         return method("loo-linear", ridge=ridge, balance=balance) if stays_sparse else None
 
@@ -59,6 +64,7 @@ def portfolio(data: Dataset, budget: float, balance: float = 0.0) -> list[Any]:
         kernel("rank", "laplace", 2.0),
         kernel("root", "rbf", 2.0),
         network("standard"),
+        smooth_kernel(),
         method("pl-forest", balance=balance),
         kernel("rank", "rbf", 0.5),
         network("global"),

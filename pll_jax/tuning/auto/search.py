@@ -130,7 +130,7 @@ class _Search:
             assert fit is not None
             members.append(fit.model.members[0]._replace(weight=weight))
             distributions += weight * fit.widened(data, full.split.train).label_distributions
-        shown = (*_SHOWN_SETTINGS, *["noise"] * bool(self._noise))
+        shown = (*_SHOWN_SETTINGS, *["noise"] * bool(self._noise), *["ridge"] * bool(data.votes))
         lines = tuple(f"{m.weight:.2f} x {describe(m.method, shown)}" for m in members)
         held_out = functools.partial(
             held_out_probabilities,
