@@ -39,25 +39,14 @@ def weigh(data: Dataset) -> Weighing:
         log_evidence = np.where(is_ruled_out, -np.inf, confusions.log_evidence())
         logits = np.tile(np.log(sizes), (len(data), 1))
         own = _tempered(held_out(beliefs[probed]), log_evidence[probed])
-        shifts = _anchoring(own, sizes)
+        # Or a class that voters neglect would shrink with every round. To force the votes' shares
+        # on the classifier would be worse: erratic voters give a rare class too many.
+        shifts = np.log(sizes / sizes.sum() / special.softmax(own, axis=1).mean(axis=0))
         logits[probed] = own + shifts
         beliefs = special.softmax(logits + log_evidence, axis=1)
     log_evidence[voted] += shifts
     evidence = np.exp(log_evidence - log_evidence.max(axis=1, keepdims=True)).astype(np.float32)
     return Weighing(evidence, evidence >= _PLAUSIBLE)
-
-
-def _anchoring(logits: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """(q,) what to add to `logits`, so that their mean probabilities are in proportion to `sizes`.
-
-    Left alone, a class that the voters neglect would shrink further with every round.
-    """
-    shifts = np.zeros(len(sizes))
-    for _ in range(10):
-        shifts += np.log(
-            sizes / sizes.sum() / special.softmax(logits + shifts, axis=1).mean(axis=0)
-        )
-    return shifts
 
 
 def _tempered(outputs: np.ndarray, log_evidence: np.ndarray) -> np.ndarray:
