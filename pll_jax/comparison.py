@@ -266,6 +266,7 @@ def _description(
         "seeds": seeds,
         "labelled_rows": int((data.labels[tested] != UNKNOWN).sum()),
         "test_rows": len(tested),
+        "wrong_sets": _doubts_sets(problem, entry),
         "test_to_train": len(split.test) / len(split.train) if len(problem.splits) > 1 else 0.0,
         "pairing": identity.digest(
             identity.data_digest(data), flip, problem.protocol, split.test, seeds
@@ -275,6 +276,13 @@ def _description(
             "settings": identity.digest(sorted(map(repr, settings)), rule.validation, *beyond),
         },
     }
+
+
+def _doubts_sets(problem: _Problem, entry: Entry) -> bool:
+    steps = problem.flip.steps if problem.flip else ()
+    is_noisy = any(step.kind == "noise" for step in steps)
+    allows_for_it = any(getattr(setting, "noise", 0) for setting in entry.settings)
+    return bool(problem.data.votes or problem.data._has_wrong_sets or is_noisy or allows_for_it)
 
 
 def _add_verdicts(rows: list[Row], reference: Row, test: str) -> None:

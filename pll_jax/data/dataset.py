@@ -124,6 +124,12 @@ class Dataset:
         return bool((self.labels != UNKNOWN).any())
 
     @property
+    def _has_wrong_sets(self) -> bool:
+        """Whether any true label is known to lie outside its set."""
+        known = np.flatnonzero(self.labels != UNKNOWN)
+        return not self.candidates[known, self.labels[known]].all()
+
+    @property
     def mean_candidates(self) -> float:
         """The mean size of a candidate set."""
         return float(np.count_nonzero(self.candidates) / len(self))

@@ -62,7 +62,9 @@ def run_keys(runs: Sequence[Run], codes: Sequence[str], options: Any) -> list[st
     datasets = {id(run.data): run.data for run in runs}
     splits = {id(run.split): run.split for run in runs}
     data_keys = {
-        address: digest(data_digest(data), data.groups, _votes_digest(data), data.image_shape, data.word_spans)
+        address: digest(
+            data_digest(data), data.groups, _votes_digest(data), data.image_shape, data.word_spans
+        )
         for address, data in datasets.items()
     }
     split_keys = {address: digest(*split) for address, split in splits.items()}

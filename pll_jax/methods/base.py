@@ -214,7 +214,7 @@ class Method(Learner, abc.ABC):
 
     @abc.abstractmethod
     def disambiguate(self, state: Any, data: TrainingSet, shared: Any) -> jax.Array:
-        """(n, q) label distributions of the training rows, zero outside their sets."""
+        """(n, q) beliefs about the training rows, zero where a class has no evidence."""
 
     @abc.abstractmethod
     def export(self, state: Any, data: TrainingSet, shared: Any) -> Params:

@@ -13,7 +13,7 @@ from pll_jax.tuning.entries import show
 
 _MOST_PANELS = 9  # In one figure.
 _BANDS = "Any bands are standard deviations."
-_RATE = re.compile(r"(?P<kind>\w+):(?:p=)?(?P<rate>[\d.e+-]+)(?P<rest>,.*)?")
+_RATE = re.compile(r"(?P<kind>(?:.*\+(?=[a-z]))?\w+):(?:p=)?(?P<rate>[\d.e+-]+)(?P<rest>,[^+]*)?")
 
 
 class Series(NamedTuple):

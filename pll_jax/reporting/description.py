@@ -20,7 +20,8 @@ def describe(source: Source, diagnosis: Diagnosis) -> dict[str, Any]:
     """The facts, as plain JSON values."""
     data, names = source.data, source.data.classes
     sizes = data.candidates.sum(axis=1)
-    degree = ambiguity_degree(data) if data.has_labels else None
+    are_sets_sound = data.has_labels and not (data.votes or data._has_wrong_sets)
+    degree = ambiguity_degree(data) if are_sets_sound else None
     return {
         "name": data.name,
         "examples": len(data),
@@ -68,7 +69,7 @@ def as_text(facts: dict[str, Any]) -> str:
         )
     if facts["groups"]:
         lines.append(f"The rows form {counted(facts['groups'], 'group')}.")
-    if checked and facts["mean_candidates"] > 1 and not facts["votes"]:
+    if facts["ambiguity_degree"] is not None and facts["mean_candidates"] > 1:
         factor = facts["error_factor"]
         lines.append(
             f"Ambiguity degree, estimated from them: {facts['ambiguity_degree']:.2f}. "

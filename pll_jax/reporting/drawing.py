@@ -120,7 +120,9 @@ def _paint(axes: Any, panel: Panel, labels: list[str]) -> dict[str, Any]:
         axes.yaxis.set_major_formatter("{x:g}")
     axes.minorticks_off()
     unit = " (%)" if panel.is_share else ""
-    bound = "\nan upper bound on accuracy" if panel.y_label == METRICS["covering_rate"] else ""
+    bound = (
+        "\nbounds accuracy if no set is wrong" if panel.y_label == METRICS["covering_rate"] else ""
+    )
     axes.set_title(_wrapped(panel.title, _PANEL_INCHES[0] - 0.6))
     axes.set_xlabel(one_line(panel.x_label))
     axes.set_ylabel(one_line(panel.y_label) + unit + bound)

@@ -87,7 +87,7 @@ def _notes(rows: list[Row], metrics: list[str]) -> list[str]:
     notes = [f"In percent; ± is the standard deviation over {wording.repeats(first)}."]
     if plain := [metric for metric in metrics if not wording.kind_of(metric).is_share]:
         notes.append(f"Not in percent: {', '.join(plain)}.")
-    if "covering_rate" in metrics:
+    if "covering_rate" in metrics and wording.trusts_sets(rows):
         notes[0] += f" {wording.UPPER_BOUND}"
     if 0 < first["labelled_rows"] < first["test_rows"]:
         notes.append(f"Accuracies rest on the {first['labelled_rows']} rows with a true label.")

@@ -20,6 +20,10 @@ METRICS = {
 UPPER_BOUND = "The covering rate is an upper bound on accuracy."
 
 
+def trusts_sets(rows: Iterable[Row]) -> bool:
+    return not any(row.get("wrong_sets") for row in rows)
+
+
 def percent(mean: float | None, deviation: float | None = None, *, digits: int = 1) -> str:
     if mean is None:
         return "-"

@@ -106,7 +106,7 @@ def with_sets(data: Dataset, flip: Flip, seed: int) -> Dataset:
                 if step.kind != "longtail" and some.any():
                     mask[some] = after(position, part, mask, some, its_draw)
         known = np.where(part.labels == UNKNOWN, _labels(part), part.labels)
-        return part._with(candidates=mask, labels=known)
+        return part._with(candidates=mask, labels=known, votes=None)
 
     test = data.test
     if test is not None and (test.candidates.sum(axis=1) == 1).all():

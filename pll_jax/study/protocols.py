@@ -54,6 +54,7 @@ def _joined(first: Dataset, second: Dataset) -> Dataset:
         candidates=np.concatenate([first.candidates, second.candidates]),
         labels=np.concatenate([first.labels, second.labels]),
         groups=None if first.groups is None else np.pad(first.groups, (0, len(second))),
+        votes=first.votes and first.votes.lengthened(len(first) + len(second)),
         allow_missing=first.allow_missing or second.allow_missing,
     )
 

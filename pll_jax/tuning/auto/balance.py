@@ -14,6 +14,7 @@ from pll_jax.tuning.auto.judge import Judge
 _SELDOM, _MANY_CLASSES = 0.1, 0.25  # As shares of a class's rows, and of the classes.
 _UNEVEN = 5.0  # In chi-square for each class, of which chance gives 1.
 _MOST_LOST = 0.02  # Of a row's mean earnings.
+_ENOUGH_SINGLES = 60
 _MOST_CHANGED = 0.35  # Of the predictions. More is no correction, but another model.
 
 
@@ -45,7 +46,15 @@ def balance_helps(
     is_outrun = not judge.hopeful(np.stack([plain, balanced]).mean(axis=1), rows)[0]
     if is_clear or (is_outrun and gain > 0):
         return True
-    # The score cannot tell. Balance is then trusted with a small change, where it has a cause.
+    # The score cannot tell. Where balance has a cause, it is then trusted with a small change, or
+    # if it gets more of the rows with one candidate right.
     changed = (plain[0].argmax(axis=1) != balanced[0].argmax(axis=1)).mean()
     is_harmless = gain >= -_MOST_LOST and changed < _MOST_CHANGED
-    return bool(is_harmless and has_uneven_distractors(plain[0], sets[rows]))
+    is_borne_out = _gains_on_single_rows(plain, balanced, sets[rows])
+    return bool((is_harmless or is_borne_out) and has_uneven_distractors(plain[0], sets[rows]))
+
+
+def _gains_on_single_rows(plain: np.ndarray, balanced: np.ndarray, sets: np.ndarray) -> bool:
+    singles = np.flatnonzero(sets.sum(axis=1) == 1)
+    before, after = (sets[singles, x[:, singles].argmax(axis=2)].sum() for x in (plain, balanced))
+    return bool(len(singles) >= _ENOUGH_SINGLES and after > before)

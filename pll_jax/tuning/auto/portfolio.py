@@ -49,6 +49,8 @@ def portfolio(data: Dataset, budget: float, balance: float = 0.0) -> list[Any]:
     def network(scaling: str, model: str = "linear") -> Any:
         if data.word_spans and scaling == "global":  # On words it is the same as `standard`.
             return None
+        if balance:  # It has none, and the race's score cannot show what that costs.
+            return None
         is_wide = width >= _FEATURES_FOR_A_LINEAR_MODEL and len(data) * width >= _CELLS_TO_COMPILE
         is_needed = is_wide and model == "linear" and not stays_sparse
         is_worth_compiling = len(data) >= _MANY_ROWS or is_needed
