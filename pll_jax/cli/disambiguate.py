@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from pll_jax import _checks
-from pll_jax.cli import training
+from pll_jax.cli import page, training
 from pll_jax.errors import InputError
 
 
@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="write a sheet to check instead: the N most doubtful rows, and N drawn at random",
     )
+    page.add_arguments(parser)
     training.add_arguments(parser)
 
 
@@ -28,6 +29,7 @@ def run(args: argparse.Namespace) -> None:
 
     count = None if args.review is None else _checks.convert("--review", args.review, _checks.count)
     check_table_output(args.output, *training.input_files(args))
+    page.check(args)
     grid = training.method_settings(args)
     source, checks = training.read(args)
     if count and checks.known.all():
@@ -35,7 +37,8 @@ def run(args: argparse.Namespace) -> None:
             f"{args.data}: Every row has a true label, so none is left to review. Leave out "
             "--review, or pass --truth none to set those labels aside."
         )
-    fit, held_out, trust = training.train(args, grid, source, checks, every_row=True)
+    assessed = training.train(args, grid, source, checks, every_row=True)
+    fit, held_out, trust = assessed
     print(assessment.as_text(fit, trust), file=sys.stderr)
 
     data = source.data
@@ -59,3 +62,4 @@ def run(args: argparse.Namespace) -> None:
         if checks.known.any() and not args.use_truth:
             summary += " Checked rows have the model's label; --use-truth gives them their own."
     print(summary, file=sys.stderr)
+    page.write(args, source, checks, assessed)

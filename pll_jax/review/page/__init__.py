@@ -1,0 +1,1 @@
+"""The page that `--report` writes: a module for each of its sections."""
