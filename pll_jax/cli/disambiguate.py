@@ -20,6 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    import numpy as np
+
     from pll_jax.io.messages import counted
     from pll_jax.io.output.label_tables import resolved_columns, with_ids
     from pll_jax.io.output.paths import check_table_output
@@ -45,6 +47,9 @@ def run(args: argparse.Namespace) -> None:
     columns = resolved_columns(
         fit.label_distributions, held_out, data.candidates, data.classes, trust.doubts_sets
     )
+    if args.accept and trust.acceptance:
+        limit = 1 if trust.acceptance.confidence is None else trust.acceptance.confidence
+        columns["accepted"] = np.where(fit.label_distributions.max(axis=1) >= limit, "yes", "no")
     if count:
         doubt = sampling.doubts(fit.label_distributions, held_out)
         chosen = sampling.choose(doubt, data.candidates, checks, count, args.seed)

@@ -16,6 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--probabilities", action="store_true", help="add a column for each class")
     parser.add_argument(
+        "--coverage", metavar="P", help="add a column `set`, which holds the truth with this chance"
+    )
+    parser.add_argument(
         "--sure",
         metavar="P",
         help="fall back to the finest level of the taxonomy that has this probability, or to `?`",
@@ -27,15 +30,20 @@ def run(args: argparse.Namespace) -> None:
     from pll_jax.fitted.file import read_model
     from pll_jax.io.loading import read_for_prediction
     from pll_jax.io.missing import first_gap, rows_with_gaps
-    from pll_jax.io.output.label_tables import predicted_columns, sure_columns, with_ids
+    from pll_jax.io.output.label_tables import predicted_columns, set_texts, sure_columns, with_ids
     from pll_jax.io.output.paths import check_table_output
     from pll_jax.io.output.writing import write_table
 
     check_table_output(args.output, args.model, args.data)
     sure = args.sure and _checks.convert("--sure", args.sure, _checks.fraction)
+    coverage = args.coverage and _checks.convert(
+        "--coverage", args.coverage, _checks.proper_fraction
+    )
     if reading.side_files(args):
         raise InputError("--votes and --taxonomy are for training. Give them to `pll-jax fit`.")
     model, layout = read_model(args.model)
+    if coverage:
+        model.calibration.least_probability(coverage)  # Refuses before any row is read.
     rows = read_for_prediction(
         args.data,
         layout,
@@ -58,4 +66,7 @@ def run(args: argparse.Namespace) -> None:
     columns = predicted_columns(probabilities, model.classes, every_class=args.probabilities)
     if sure:
         columns |= sure_columns(probabilities, layout.lineages(model.classes), sure)
+    if coverage:
+        sets = model.predict_set(rows.features, coverage, rows.candidates)
+        columns["set"] = set_texts(sets, model.classes)
     write_table(args.output, with_ids(rows, columns), rows.dialect)

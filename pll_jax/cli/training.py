@@ -6,9 +6,10 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pll_jax._defaults import DEFAULT_METHOD
+from pll_jax import _checks
+from pll_jax._defaults import DEFAULT_ACCEPTED_RATE, DEFAULT_METHOD
 from pll_jax.cli import reading, settings
-from pll_jax.errors import warn
+from pll_jax.errors import InputError, warn
 
 if TYPE_CHECKING:
     from pll_jax.io.source import Source
@@ -33,6 +34,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a filled-in sheet from `disambiguate --review`; may be repeated",
     )
     parser.add_argument("--use-truth", action="store_true", help="train on the checked labels too")
+    parser.add_argument(
+        "--accept",
+        metavar="RATE",
+        help="from --verified, find the confidence above which labels are right at this rate "
+        f"(default: {DEFAULT_ACCEPTED_RATE})",
+    )
     reading.add_reading_arguments(parser)
 
 
@@ -68,13 +75,28 @@ def train(
     from pll_jax.tuning.selection import Selection
 
     data, rule = source.data, Selection.checked(args.select, None, args.seed)
+    rate = _checks.convert(
+        "--accept", args.accept or DEFAULT_ACCEPTED_RATE, _checks.proper_fraction
+    )
+    if args.accept and not checks.sampled.any():
+        raise InputError(
+            "--accept needs a checked random sample. Fill in a sheet from `pll-jax disambiguate "
+            "--review 150`, and pass it as --verified."
+        )
     sets = trust.narrowed(data, checks) if args.use_truth else data.candidates
     for message in separation_warnings(diagnose(sets), data.classes):
         warn(f"{args.data}: {message}")
     driver = Driver(memory=args.memory)
     try:
         return trust.fit_and_assess(
-            grid, data, checks, rule, driver, use_truth=args.use_truth, every_row=every_row
+            grid,
+            data,
+            checks,
+            rule,
+            driver,
+            use_truth=args.use_truth,
+            every_row=every_row,
+            accept=rate,
         )
     except Exception as error:
         if mistake := settings.user_code_error(error, [Path(_code_file(args))]):

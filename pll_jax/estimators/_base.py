@@ -31,8 +31,11 @@ from pll_jax.io.loading import read_taxonomy
 from pll_jax.io.opening import is_frame
 from pll_jax.io.options import ReadOptions
 from pll_jax.methods.base import Learner
+from pll_jax.review.calibrating import calibrated
+from pll_jax.review.sampling import Checks
 from pll_jax.review.trust import voters_of
 from pll_jax.tuning import fitting
+from pll_jax.tuning.calibrating import ENOUGH_ROWS, from_checked
 from pll_jax.tuning.selection import Selection
 from pll_jax.tuning.weighting import checked_weights, weighted_fit
 
@@ -111,7 +114,10 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
             _frames.warn_of_giveaways(columns, {}, data.candidates)
 
         def fitted(data: Dataset) -> Fit:
-            return fitting.fit([learner], data, rule, Driver(progress=False))
+            fit = fitting.fit([learner], data, rule, Driver(progress=False))
+            if fit.search and fit.held_out:  # It has held rows out anyway.
+                fit, _ = calibrated(fit, fit.held_out(ENOUGH_ROWS), data, Checks.of(data))
+            return fit
 
         if sample_weight is None:
             fit = fitted(data)
@@ -149,12 +155,42 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
     def predict_proba(self, X: Any, candidates: Any = None) -> np.ndarray:
         """(m, q) probabilities; with `candidates`, in any form of `y`, within each row's set."""
         check_is_fitted(self, "classes_")
-        features = self._features(X)
-        if candidates is not None:
-            candidates = leaf_sets(candidates, self._taxonomy, self._model.classes)
-            mask = mask_over(candidates, self._model.classes, refuse_others=True)
-            candidates, _ = checked_candidates(mask)
-        return self._model.predict_proba(features, candidates)
+        return self._model.predict_proba(self._features(X), self._mask(candidates))
+
+    def calibrate(self, X: Any, y: Any) -> Self:
+        """Calibrate on the exact labels `y` of random rows that it was not trained on.
+
+        This replaces any earlier checked rows.
+        """
+        check_is_fitted(self, "classes_")
+        unseen, truth = self._model.uncalibrated(self._features(X)), self._mask(y)
+        if truth is None or len(truth) != len(unseen):
+            raise InputError(f"X has {len(unseen)} rows. Give one label for each.")
+        if (vague := np.flatnonzero(truth.sum(axis=1) > 1)).size:
+            raise InputError(f"Row {vague[0]} has several labels. Give each row its true one.")
+        calibration = from_checked(self._model.calibration, unseen, truth.argmax(axis=1))
+        self._model = dataclasses.replace(self._model, calibration=calibration)
+        return self
+
+    def predict_set(self, X: Any, coverage: float = 0.9, candidates: Any = None) -> np.ndarray:
+        """(m, q) booleans: for each row, classes that hold its label with the chance `coverage`.
+
+        With `candidates`, in any form of `y`, only those are kept. A set may be empty.
+        """
+        check_is_fitted(self, "classes_")
+        coverage = _checks.convert("coverage", coverage, _checks.proper_fraction)
+        return self._model.predict_set(self._features(X), coverage, self._mask(candidates))
+
+    @property
+    def calibration_(self) -> str:
+        """What the probabilities are calibrated on: none, sets, singles, votes or checked."""
+        return self._model.calibration.kind
+
+    def _mask(self, y: Any) -> np.ndarray | None:
+        if y is None:
+            return None
+        y = leaf_sets(y, self._taxonomy, self._model.classes)
+        return checked_candidates(mask_over(y, self._model.classes, refuse_others=True))[0]
 
     def predict(self, X: Any, candidates: Any = None, *, sure: float | None = None) -> np.ndarray:
         """The most likely class of each row; with `candidates`, of those in its set.

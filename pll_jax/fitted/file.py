@@ -18,6 +18,7 @@ from pll_jax.data.device_rows import padded
 from pll_jax.data.masks import plain
 from pll_jax.data.scalers import FORMS, SCALINGS, Scaler
 from pll_jax.errors import InputError
+from pll_jax.fitted.calibration import KINDS, Calibration, Tempering
 from pll_jax.fitted.model import Member, Model
 from pll_jax.io import limits
 from pll_jax.io.layout import Layout
@@ -44,14 +45,14 @@ def write_model(path: str | os.PathLike[str], model: Model, layout: Layout) -> N
                 f"A model file holds class names that are text, numbers or booleans, and {name!r} "
                 "is none of these. Rename the classes, or pickle the estimator."
             )
-    arrays: dict[str, np.ndarray] = {}
+    arrays = {"calibration/scores": model.calibration.scores}
     header = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
         "classes": classes,
         "layout": layout.to_json(),
-        "calibration": None,
+        "calibration": model.calibration._asdict() | {"scores": "calibration/scores"},
         "members": [_described(each, str(i), arrays) for i, each in enumerate(model.members)],
     }
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
@@ -88,6 +89,7 @@ def _described(member: Member, prefix: str, arrays: dict[str, np.ndarray]) -> di
         "method": method.name,
         "settings": method.plain_settings,
         "weight": float(member.weight),
+        "tempering": member.tempering,
         "scaler": scaler,
         "params": named(member.params, f"{prefix}/params"),
     }
@@ -101,8 +103,10 @@ def _read(file: IO[bytes]) -> ModelFile:
         with zipfile.ZipFile(file) as archive:
             header = _header(archive)
             members = tuple(_member(each, archive) for each in header["members"])
+            calibration = _calibration(header.get("calibration"), archive)
         content = ModelFile(
-            Model(members, tuple(header["classes"])), Layout.from_json(header["layout"])
+            Model(members, tuple(header["classes"]), calibration),
+            Layout.from_json(header["layout"]),
         )
         _check(*content)
     return content
@@ -121,8 +125,6 @@ def _header(archive: zipfile.ZipFile) -> dict[str, Any]:
             f"It has the newer format version {version}, and pll-jax {__version__} reads up to "
             f"{FORMAT_VERSION}. Upgrade pll-jax."
         )
-    if header.get("calibration"):
-        raise InputError(f"It has calibration, which pll-jax {__version__} lacks. Upgrade pll-jax.")
     return header
 
 
@@ -153,7 +155,23 @@ def _member(described: dict[str, Any], archive: zipfile.ZipFile) -> Member:
     fields["image_shape"] = tuple(fields.get("image_shape", ()))
     fields["word_spans"] = tuple(map(tuple, fields.get("word_spans", ())))
     scaler = Scaler(**fields)
-    return Member(method, scaler, loaded(described["params"]), float(described["weight"]))
+    weight, tempering = float(described["weight"]), _tempering(described.get("tempering", ()))
+    return Member(method, scaler, loaded(described["params"]), weight, tempering)
+
+
+def _calibration(described: dict[str, Any] | None, archive: zipfile.ZipFile) -> Calibration:
+    if not described:
+        return Calibration()
+    scores = _array(archive, described["scores"])
+    _require(described["kind"] in KINDS and scores.ndim == 1, "its calibration is of no known kind")
+    temperings = (_tempering(described[key]) for key in ("tempering", "scoring"))
+    return Calibration(described["kind"], *temperings, scores)  # type: ignore[call-arg,arg-type]
+
+
+def _tempering(numbers: Any) -> Tempering:
+    power, floor = tempering = Tempering(*map(float, numbers))
+    _require(0 < power < math.inf and 0 <= floor < math.inf, "a tempering is out of range")
+    return tempering
 
 
 def _check(model: Model, layout: Layout) -> None:
@@ -168,7 +186,7 @@ def _check(model: Model, layout: Layout) -> None:
     described = sum(column.width for column in layout.columns)
     _require(described in (0, width), "its layout does not fit its features")
     row = np.zeros((1, width), np.float32)
-    for method, scaler, params, _ in model.members:
+    for method, scaler, params, *_ in model.members:
         _require(_is_sound(scaler, width), "a scaler does not fit its features")
         _require(scaler.word_spans == layout.word_spans, "a scaler does not fit its words")
         if method.numpy_rows:

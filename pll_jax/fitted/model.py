@@ -17,7 +17,8 @@ from pll_jax.data.device_rows import padded
 from pll_jax.data.features import check_images, checked_features
 from pll_jax.data.masks import normalise_on
 from pll_jax.data.scalers import Scaler
-from pll_jax.errors import InputError
+from pll_jax.errors import InputError, warn
+from pll_jax.fitted.calibration import Calibration, Tempering
 from pll_jax.methods.base import Method, Params
 from pll_jax.methods.beliefs import evidence_of, relabelled
 
@@ -30,6 +31,7 @@ class Member(NamedTuple):
     scaler: Scaler
     params: Params
     weight: float = 1.0
+    tempering: Tempering = Tempering()  # Or the surest member would drown the others.
 
     def probabilities(self, features: Any, candidates: np.ndarray | None) -> np.ndarray:
         """(m, q) probabilities of checked, unscaled rows."""
@@ -47,12 +49,11 @@ class Member(NamedTuple):
                 return np.exp(np.asarray(log_p)[: features.shape[0]], dtype=np.float64)
 
         blocks = (slice(start, start + size) for start in range(0, count, size))
-        return np.concatenate(
-            [
-                predict(features[rows], None if candidates is None else candidates[rows])
-                for rows in blocks
-            ]
-        )
+        parts = [
+            predict(features[rows], None if candidates is None else candidates[rows])
+            for rows in blocks
+        ]
+        return self.tempering(np.concatenate(parts), candidates)
 
     def _uncompiled(self, features: Any, sets: np.ndarray | None) -> np.ndarray:
         p = np.exp(self.method.predict(self.params, self.scaler.for_host(features)), dtype=float)
@@ -65,6 +66,7 @@ class Model:
 
     members: tuple[Member, ...]
     classes: tuple[Any, ...]
+    calibration: Calibration = dataclasses.field(default_factory=Calibration)
 
     @property
     def num_features(self) -> int:
@@ -82,14 +84,30 @@ class Model:
 
     def predict_proba(self, features: Any, candidates: np.ndarray | None = None) -> np.ndarray:
         """(m, q) probabilities of unscaled rows; with a boolean mask, within each row's set."""
+        return self.calibration.tempering(self.uncalibrated(features, candidates), candidates)
+
+    def predict_set(
+        self, features: Any, coverage: float, candidates: np.ndarray | None = None
+    ) -> np.ndarray:
+        """(m, q) the classes of each row's split-conformal set, among its `candidates`."""
+        least = self.calibration.least_probability(coverage)
+        _check_candidates(candidates, (features.shape[0], len(self.classes)))
+        sets = self.calibration.scoring(self.uncalibrated(features)) >= least
+        if self.calibration.kind != "checked" and len(sets):
+            warn(
+                "No checked rows have calibrated the model, so a set must be wide enough for all "
+                f"of a row's candidates: here {sets.sum(axis=1).mean():.1f} of {sets.shape[1]} "
+                "classes on average. A checked random sample of 150 rows gives smaller ones: "
+                "see `pll-jax disambiguate --review`, or `calibrate`."
+            )
+        return sets if candidates is None else sets & candidates
+
+    def uncalibrated(self, features: Any, candidates: np.ndarray | None = None) -> np.ndarray:
+        """The members' weighted mean."""
         features = checked_features(features, allow_missing=self.takes_gaps)
         self._check_form(features)
         shape = (features.shape[0], len(self.classes))
-        if candidates is not None and candidates.shape != shape:
-            raise InputError(
-                f"The candidates have shape {candidates.shape}; give one row per example and one "
-                f"column per class, here {shape}."
-            )
+        _check_candidates(candidates, shape)
         total = np.zeros(shape)
         for member in self.members if len(total) else ():
             total += member.weight * member.probabilities(features, candidates)
@@ -118,8 +136,8 @@ class Fit(NamedTuple):
     model: Model
     label_distributions: np.ndarray  # (n, q), of the training rows; empty unless asked for.
     chosen: tuple[str, ...] = ()  # A line for each member: its method and the chosen settings.
-    # Gives (n, q) probabilities, each from a model that saw nothing of its row. It may train.
-    # Given a number of rows that is enough, it may leave the others NaN.
+    # Gives (n, q) uncalibrated probabilities, each from a model that saw nothing of its row.
+    # It may train. Given a number of rows that is enough, it may leave the others NaN.
     held_out: Callable[..., np.ndarray] | None = None
     search: dict[str, Any] | None = None  # If it tried many models: members, runs, failed_runs.
     omission: str | None = None  # Why a search could not try all that it would have.
@@ -135,11 +153,19 @@ class Fit(NamedTuple):
             distributions[block] = self.model.resolve(data.subset(block))
 
         def held_out(least_rows: float = math.inf) -> np.ndarray:
-            probabilities = self.model.predict_proba(data.features)
+            probabilities = self.model.uncalibrated(data.features)
             probabilities[rows] = self.held_out(least_rows)  # type: ignore[misc]
             return probabilities
 
         return self._replace(label_distributions=distributions, held_out=self.held_out and held_out)
+
+
+def _check_candidates(candidates: np.ndarray | None, shape: tuple[int, int]) -> None:
+    if candidates is not None and candidates.shape != shape:
+        raise InputError(
+            f"The candidates have shape {candidates.shape}; give one row per example and one "
+            f"column per class, here {shape}."
+        )
 
 
 def _predict(method: Method, params: Params, features: Any, candidates: Any) -> jax.Array:

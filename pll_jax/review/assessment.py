@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pll_jax.fitted.calibration import KINDS
 from pll_jax.fitted.model import Fit
 from pll_jax.io.messages import counted, listed, spelt_out
-from pll_jax.review.trust import Figure, Share, Trust, Voter
+from pll_jax.review.figures import Figure, Share
+from pll_jax.review.trust import Trust, Voter
+from pll_jax.tuning.calibrating import LEAST_ROWS
 
 _MOST_VOTERS = 8
 _MANY_REPEATS = 0.1  # As a share of the rows.
@@ -18,7 +21,13 @@ def as_text(fit: Fit, trust: Trust) -> str:
     digits = max((len(f"{figure.model.rows:,}") for figure in shown.values()), default=0)
     table = [f"{name:{width}}  {_line(figure, digits)}" for name, figure in shown.items()]
     model = "Model: " + "\n       ".join(fit.chosen)
-    parts = ([model], table, _voter_lines(trust.voters), _notes(fit, trust))
+    parts = (
+        [model],
+        table,
+        _voter_lines(trust.voters),
+        calibration_notes(fit, trust),
+        _notes(fit, trust),
+    )
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
@@ -33,8 +42,35 @@ def as_json(fit: Fit, trust: Trust) -> dict[str, Any]:
         "majorities": {key: _plain(figure.majority) for key, figure in figures.items()},
         "model": list(fit.chosen),
         "voters": [voter._asdict() for voter in trust.voters],
+        "calibration": fit.model.calibration.kind,
+        "accept": trust.acceptance
+        and trust.acceptance._asdict() | {"right": _plain(trust.acceptance.right)},
         "notes": _notes(fit, trust),
     }
+
+
+def calibration_notes(fit: Fit, trust: Trust) -> list[str]:
+    """Which kind of calibration the model has, and which labels may be accepted unseen."""
+    kind = fit.model.calibration.kind
+    notes = [f"Confidence is {KINDS[kind]}."]
+    if kind == "none" and trust.covering.model.rows >= LEAST_ROWS:
+        notes[0] += " Wrong candidates look like the true label here, so the sets would flatter it."
+    if kind != "checked":
+        notes.append("A checked random sample would calibrate it with no assumption.")
+    if trust.acceptance:
+        rate, confidence, right, settled = trust.acceptance
+        if confidence is None:
+            return [
+                *notes,
+                f"At no confidence does the sample show labels to be {100 * rate:g}% right.",
+            ]
+        low, high = right.interval()
+        notes.append(
+            f"For {100 * rate:g}% right, accept the labels with a confidence of {confidence:.2f} or "
+            f"more. That settles {settled:.0%} of the table. In the sample, {right.hits:,} of "
+            f"{right.rows:,} such labels were right (95% interval {low:.0%} to {high:.0%})."
+        )
+    return notes
 
 
 def _figures(trust: Trust) -> dict[str, tuple[str, Figure]]:

@@ -32,6 +32,19 @@ class Checks(NamedTuple):
         return self.labels != UNKNOWN
 
 
+def whole_sample(checks: Checks, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and labels of the random sample, completed so that it speaks for the whole table.
+
+    Nobody is asked to check a row with one candidate, so those are added at the sample's rate.
+    """
+    rows, is_single = np.flatnonzero(checks.sampled), candidates.sum(axis=1) == 1
+    if not rows.size or is_single[rows].any():
+        return rows, checks.labels[rows]
+    count = round(is_single.sum() * len(rows) / (~is_single).sum())
+    added = np.random.default_rng(0).permutation(np.flatnonzero(is_single))[:count]
+    return np.append(rows, added), np.append(checks.labels[rows], candidates[added].argmax(axis=1))
+
+
 def doubts(distributions: np.ndarray, held_out: np.ndarray) -> np.ndarray:
     """For each row, 1 less the mean of its label's confidence and held-out probability.
 

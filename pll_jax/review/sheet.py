@@ -23,7 +23,7 @@ from pll_jax.review.sampling import Checks, Review
 _RANDOM, _DOUBTFUL = "random", "doubtful"
 _OWN_COLUMNS = (
     *("line", "candidates", "label", "confidence", "runner_up", "held_out_label", "outside_set"),
-    *("overruled", "review", "verified"),
+    *("overruled", "accepted", "review", "verified"),
 )
 # What a spreadsheet makes of a long number, and of text that it takes for a date.
 _REWRITTEN = re.compile(

@@ -9,11 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pll_jax._defaults import DEFAULT_ACCEPTED_RATE
 from pll_jax.data.dataset import UNKNOWN, Dataset
 from pll_jax.data.duplicates import count_repeats
 from pll_jax.engine.driver import Driver
 from pll_jax.errors import InputError
 from pll_jax.fitted.model import Fit
+from pll_jax.review.calibrating import calibrated
+from pll_jax.review.confidence import Acceptance
+from pll_jax.review.figures import Figure, Share
 from pll_jax.review.sampling import Checks
 from pll_jax.tuning import fitting
 from pll_jax.tuning.selection import Selection
@@ -22,62 +26,6 @@ _ENOUGH_ROWS, _ENOUGH_OF_A_KIND = 2000, 600
 # Folds share their training rows, and have fewer than the final model. So their mean misses its
 # accuracy by more than independent rows would: about 1.2 times as much, and this is the square.
 _FOLDS_SPREAD = 1.44
-
-
-class Share(NamedTuple):
-    hits: int
-    rows: int
-    spread: float = 1.0  # The share's variance, over that of so many independent rows.
-
-    def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval, which stays sensible for few rows and for shares near 1."""
-        from scipy import stats
-
-        rows = math.ceil(self.rows / self.spread)
-        test = stats.binomtest(round(rows * self.hits / self.rows), rows)
-        return tuple(map(float, test.proportion_ci(method="wilson")))  # type: ignore[return-value]
-
-    @classmethod
-    def of(cls, is_hit: np.ndarray, groups: np.ndarray | None, spread: float) -> Share:
-        """Rows of one group that are right or wrong together count as fewer."""
-        if groups is not None and is_hit.any() and not is_hit.all():
-            errors = is_hit - is_hit.mean()
-            spread *= max(1, (np.bincount(groups, errors) ** 2).sum() / (errors**2).sum())
-        return cls(int(is_hit.sum()), len(is_hit), spread)
-
-
-class Figure(NamedTuple):
-    """How the model does on some rows, beside a rule that never looks at the features."""
-
-    model: Share
-    majority: Share
-
-    @classmethod
-    def of(
-        cls,
-        predicted: np.ndarray,
-        right: np.ndarray,
-        allowed: Any,
-        rows: np.ndarray,
-        groups: np.ndarray | None,
-        spread: float = 1.0,
-    ) -> Figure:
-        """Score `predicted` classes in `rows`, against a mask of the `right` ones.
-
-        The rule takes the class that is right most often, among those `allowed` in a row.
-        """
-        right, count = right[rows], int(rows.sum())
-        popularity = np.where(allowed, 1 + right.sum(axis=0, dtype=np.int32), 0)
-        guesses = np.broadcast_to(popularity.argmax(axis=-1), len(rows))
-        hits = (right[np.arange(count), each[rows]] for each in (predicted, guesses))
-        groups = None if groups is None else groups[rows]
-        return cls(*(Share.of(each, groups, spread) for each in hits))
-
-    @property
-    def shows_skill(self) -> bool:
-        """Whether the model's whole interval lies above the rule."""
-        hits, rows, _ = self.majority
-        return rows > 0 and self.model.interval()[0] > hits / rows
 
 
 class Accuracies(NamedTuple):
@@ -109,6 +57,7 @@ class Trust(NamedTuple):
     repeated_rows: int  # Whose features an earlier row has too.
     doubts_sets: bool = False  # Whether a set may lack the truth, as with votes or `noise`.
     voters: tuple[Voter, ...] = ()  # The least reliable first.
+    acceptance: Acceptance | None = None  # If there is a random sample.
 
 
 class Assessed(NamedTuple):
@@ -126,10 +75,12 @@ def fit_and_assess(
     *,
     use_truth: bool = False,
     every_row: bool = True,
+    accept: float = DEFAULT_ACCEPTED_RATE,
 ) -> Assessed:
     """`fitting.fit`, then cross-validation of what it chose, of `every_row` or of enough.
 
-    True labels reach training only with `use_truth`, and selection only by the rule "accuracy".
+    True labels reach training only with `use_truth`, selection only by the rule "accuracy", and
+    calibration only from a random sample.
     """
     training = data._without_labels()
     if rule.metric.needs_truth:
@@ -138,13 +89,13 @@ def fit_and_assess(
         votes = data.votes and dataclasses.replace(data.votes, certain=checks.labels)
         training = training._with(candidates=narrowed(data, checks), votes=votes)
     fit = fitting.fit(settings, training, rule, driver)
-    if use_truth:  # Not even a method that doubts the sets may overrule these.
-        known = checks.known[:, None]
-        beliefs = np.where(known, _as_mask(checks.labels, data), fit.label_distributions)
-        fit = fit._replace(label_distributions=beliefs)
     assert fit.held_out is not None
     held_out = fit.held_out(math.inf if every_row else _enough_rows(data, checks))
-    return Assessed(fit, held_out, assess(fit, held_out, data, checks, use_truth))
+    as_given = data._without_labels() if use_truth else training
+    fit, acceptance = calibrated(fit, held_out, as_given, checks, use_truth, accept)
+    held_out = fit.model.calibration.tempering(held_out).astype(np.float32)
+    trust = assess(fit, held_out, data, checks, use_truth)
+    return Assessed(fit, held_out, trust._replace(acceptance=acceptance))
 
 
 def _enough_rows(data: Dataset, checks: Checks) -> float:

@@ -27,6 +27,8 @@ def held_out_probabilities(
     driver: Driver,
     shape: tuple[int, ...],
     least_rows: float = math.inf,
+    tempered: Callable[[Run, np.ndarray], np.ndarray] = lambda run, probabilities: probabilities,
+    kept: dict[int, Outcome] | None = None,
 ) -> np.ndarray:
     """(n, q) probabilities; NaN for a row that no model could do without.
 
@@ -38,6 +40,8 @@ def held_out_probabilities(
         contest: The runs that the choice was made by, with their predictions.
         units: Rows that share one of these numbers must not vouch for each other.
         least_rows: No further fold is trained once so many rows have been predicted.
+        tempered: What a run's probabilities become before they are averaged.
+        kept: The outcomes of earlier calls, which this one adds to.
     """
     total, rivals = np.zeros(shape, np.float32), dict[Any, list[tuple[Run, Outcome]]]()
     for run, outcome in contest:
@@ -50,18 +54,22 @@ def held_out_probabilities(
         parts = splits.at_most_folds(places, _PARTS, 0, None if units is None else units[rows])
         for judges, judged, _ in parts or [Split(places.test, places.train)]:
             weights = choose(probabilities[:, judges], rows[judges])
-            total[rows[judged]] = np.tensordot(weights, probabilities[:, judged], axes=1)
+            for at in np.flatnonzero(weights):
+                own = tempered(trained[at][0], probabilities[at, judged])
+                total[rows[judged]] += weights[at] * own
 
     scored, left = int(total.any(axis=1).sum()), []
     for fold in zip(*(runs for _, runs in winners), strict=True):
         if fold[0].split.path not in rivals and scored < least_rows:
             scored += len(fold[0].split.test)
             left += [(weight, run) for (weight, _), run in zip(winners, fold, strict=True)]
-    runs = [run for _, run in left]
+    kept = {} if kept is None else kept
+    runs = [run for _, run in left if id(run) not in kept]
     outcomes = driver.execute(runs, Wanted(predictions=True), "predicting held-out rows")
-    for (weight, run), outcome in zip(left, outcomes, strict=True):
-        if outcome.held_out is not None:
-            total[run.split.test] += weight * outcome.held_out
+    kept |= zip(map(id, runs), outcomes, strict=True)
+    for weight, run in left:
+        if (predicted := kept[id(run)].held_out) is not None:
+            total[run.split.test] += weight * tempered(run, predicted)
     with np.errstate(invalid="ignore"):
         total /= total.sum(axis=1, keepdims=True)
     return total

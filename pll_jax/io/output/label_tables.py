@@ -73,7 +73,9 @@ def set_texts(candidates: np.ndarray, classes: Sequence[Any]) -> np.ndarray:
 
     def text(row: np.ndarray) -> str:
         own = names[row].tolist()
-        return json.dumps(own, ensure_ascii=False) if awkward[row].any() else "|".join(own)
+        return (
+            json.dumps(own, ensure_ascii=False) if awkward[row].any() or not own else "|".join(own)
+        )
 
     return np.array([text(candidates[row]) for row in first], object)[which]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from pll_jax.engine import failures
 from pll_jax.engine.driver import Driver
 from pll_jax.engine.runs import Outcome, Run
 from pll_jax.errors import UnsuitableDataError
+from pll_jax.fitted.calibration import Tempering
 from pll_jax.fitted.model import Fit, Model
 from pll_jax.host.base import HostLearner
 from pll_jax.host.uncompiled import UncompiledKernel
@@ -27,6 +29,7 @@ from pll_jax.tuning.auto.balance import balance_helps, hides_class_sizes
 from pll_jax.tuning.auto.judge import Judge
 from pll_jax.tuning.auto.portfolio import LEAST_ROWS, is_network, most_rows, portfolio
 from pll_jax.tuning.auto.race import Entrant, Race
+from pll_jax.tuning.calibrating import ENOUGH_ROWS, from_sets
 from pll_jax.tuning.entries import describe
 from pll_jax.tuning.held_out import held_out_probabilities
 from pll_jax.tuning.selection import INNER_FOLDS
@@ -124,11 +127,14 @@ class _Search:
         if not winners:
             raise UnsuitableDataError(str(failures.total_failure("auto", outcomes)))
 
+        tempering_of = self._temperings(race)
         members, distributions = [], np.zeros(data.candidates.shape, np.float32)
         for weight, (_, full) in winners:
             fit = race[full].fit
             assert fit is not None
-            members.append(fit.model.members[0]._replace(weight=weight))
+            members.append(
+                fit.model.members[0]._replace(weight=weight, tempering=tempering_of(full))
+            )
             distributions += weight * fit.widened(data, full.split.train).label_distributions
         shown = (*_SHOWN_SETTINGS, *["noise"] * bool(self._noise), *["ridge"] * bool(data.votes))
         lines = tuple(f"{m.weight:.2f} x {describe(m.method, shown)}" for m in members)
@@ -140,16 +146,34 @@ class _Search:
             self._units,
             self._driver,
             data.candidates.shape,
+            tempered=lambda run, probabilities: tempering_of(run)(probabilities),
+            kept={},
         )
+        calibration = from_sets(held_out(ENOUGH_ROWS), data, self._noise)
         failed, reason = sum(not each.finite for each in outcomes), failures.refusal(outcomes)
         return Fit(
-            Model(tuple(members), data.classes),
+            Model(tuple(members), data.classes, calibration),
             distributions,
             lines,
             held_out,
             search={"runs": len(outcomes), "failed_runs": failed, "members": list(lines)},
             omission=reason and f"auto left out a part of its portfolio. {reason}",
         )
+
+    def _temperings(self, race: Race) -> Callable[[Run], Tempering]:
+        """For a run, what calibrates its setting on the folds that it has raced on."""
+        known: dict[int, Tempering] = {}
+
+        def tempering_of(run: Run) -> Tempering:
+            if id(run.method) not in known:
+                held_out = np.full(self._data.candidates.shape, np.nan, np.float32)
+                for other, outcome in race.trained:
+                    if other.method is run.method and other.split.path and outcome.finite:
+                        held_out[other.split.test] = outcome.held_out
+                known[id(run.method)] = from_sets(held_out, self._data, self._noise).tempering
+            return known[id(run.method)]
+
+        return tempering_of
 
     def _race(self, settings: list[Any], parent: Split, held_out: float | None = None) -> Race:
         """On folds of `parent`, or on one split that holds out this share."""

@@ -1,0 +1,68 @@
+"""Calibrating a fit: its model's probabilities, and the confidence of its resolved labels."""
+
+from __future__ import annotations
+
+import dataclasses
+
+import numpy as np
+
+from pll_jax._defaults import DEFAULT_ACCEPTED_RATE
+from pll_jax.data.dataset import Dataset
+from pll_jax.engine.evidence import training_evidence
+from pll_jax.fitted.model import Fit
+from pll_jax.methods.beliefs import evidence_of, relabelled
+from pll_jax.review import confidence
+from pll_jax.review.confidence import Acceptance, Witnesses
+from pll_jax.review.sampling import Checks, whole_sample
+from pll_jax.tuning.calibrating import from_checked, from_sets
+
+
+def calibrated(
+    fit: Fit,
+    held_out: np.ndarray,
+    data: Dataset,
+    checks: Checks,
+    used_truth: bool = False,
+    rate: float = DEFAULT_ACCEPTED_RATE,
+) -> tuple[Fit, Acceptance | None]:
+    """`fit` calibrated by its uncalibrated `held_out` predictions, and by any random sample.
+
+    Args:
+        used_truth: Whether training saw the checked labels. `data` has its sets as they were given.
+        rate: At which the labels that are accepted unseen should be right.
+    """
+    weighed, noise = _weighed(data), fit.model.noise
+    calibration, scored = from_sets(held_out, weighed, noise), ~np.isnan(held_out[:, 0])
+    evidence = evidence_of(weighed.candidates, noise, weighed.evidence)
+    in_doubt = np.count_nonzero(evidence, axis=1) > 1
+    sample, labels = whole_sample(checks, data.candidates)
+    if scored[sample].any():
+        unseen = held_out[sample[scored[sample]]]
+        calibration = from_checked(calibration, unseen, labels[scored[sample]])
+    model = dataclasses.replace(fit.model, calibration=calibration)
+
+    # The sample must not shape what it is a witness of, so this is by `scoring`.
+    beliefs, second = fit.label_distributions, relabelled(calibration.scoring(held_out), evidence)
+    second[~scored] = np.nan
+    if used_truth:  # Training has given the answer away, so the held-out model is asked instead.
+        beliefs = np.where((checks.known & scored)[:, None], second, beliefs)
+    sure = confidence.second_guessed(beliefs, second)
+    witnessed = checks.sampled & in_doubt & (scored | (not used_truth))
+    is_right = (beliefs.argmax(axis=1) == checks.labels)[witnessed]
+    if witnessed.any():
+        sure = confidence.corrected(sure, Witnesses(sure[witnessed], is_right))
+    beliefs = confidence.with_confidence(beliefs, sure, evidence > 0)
+
+    sure, acceptance = beliefs.max(axis=1), None
+    if used_truth:  # Not even a method that doubts the sets may overrule these.
+        beliefs[checks.known] = checks.labels[checks.known, None] == np.arange(data.num_classes)
+        in_doubt &= ~checks.known
+    if witnessed.any():
+        witnesses = Witnesses(sure[witnessed], is_right)
+        acceptance = confidence.acceptance(rate, sure, in_doubt, witnesses)
+    return fit._replace(model=model, label_distributions=beliefs), acceptance
+
+
+def _weighed(data: Dataset) -> Dataset:
+    evidence, candidates = training_evidence(data, np.arange(len(data)))
+    return data._with(evidence=evidence, candidates=candidates)

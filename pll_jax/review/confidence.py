@@ -1,0 +1,97 @@
+"""How likely each resolved label is to be right, and which may be accepted unseen."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pll_jax.review.figures import Share
+
+_SUREST = 0.998  # Beyond it, a model's own confidence tells nothing more.
+_PULL = 1.5  # Of the checked rows' correction towards none.
+_BINS, _LEAST_ROWS = 10, 10
+
+
+class Witnesses(NamedTuple):
+    """The rows of a random sample, with a label that was resolved without their check."""
+
+    confidence: np.ndarray
+    is_right: np.ndarray
+
+
+class Acceptance(NamedTuple):
+    """Labels with this `confidence` or more are right at the `rate` that was asked for."""
+
+    rate: float
+    confidence: float | None  # None if the sample bears out no such limit.
+    right: Share  # Of the sample's rows that reach it.
+    settled: float  # As a share of the table, with the rows that were never in doubt.
+
+
+def second_guessed(beliefs: np.ndarray, unseen: np.ndarray) -> np.ndarray:
+    """The mean of each label's own confidence, and that of a model that never saw the row.
+
+    Args:
+        unseen: (n, q) that model's beliefs. A row of NaN is judged like others that are as sure.
+    """
+    rows, labels = np.arange(len(beliefs)), beliefs.argmax(axis=1)
+    own, second = beliefs[rows, labels].astype(float), unseen[rows, labels].astype(float)
+    scored = np.flatnonzero(~np.isnan(second))
+    if not scored.size:
+        return own
+    bins = np.array_split(scored[np.argsort(own[scored])], min(_BINS, len(scored)))
+    usual = np.interp(own, *([each[rows].mean() for rows in bins] for each in (own, second)))
+    return (own + np.where(np.isnan(second), usual, second)) / 2
+
+
+def corrected(confidence: np.ndarray, witnesses: Witnesses) -> np.ndarray:
+    """`confidence` after a logistic regression of the witnesses' being right on theirs."""
+    from scipy import optimize, special
+
+    def odds(values: np.ndarray) -> np.ndarray:
+        return special.logit(values.clip(1 - _SUREST, _SUREST))
+
+    signs, seen = 2 * witnesses.is_right - 1, odds(witnesses.confidence)
+
+    def misfit(line: np.ndarray) -> float:
+        slope, shift = line
+        pull = _PULL * ((slope - 1) ** 2 + shift**2)
+        return pull - special.log_expit(signs * (slope * seen + shift)).sum()
+
+    slope, shift = optimize.minimize(misfit, [1, 0], bounds=[(0.05, None), (None, None)]).x
+    return special.expit(slope * odds(confidence) + shift)
+
+
+def with_confidence(
+    beliefs: np.ndarray, confidence: np.ndarray, possible: np.ndarray
+) -> np.ndarray:
+    """`beliefs` whose labels have this `confidence`, or the least with which they stay ahead."""
+    rows, labels = np.arange(len(beliefs)), beliefs.argmax(axis=1)
+    others = (beliefs + 1e-9) * (possible | (beliefs > 0))
+    others[rows, labels] = 0
+    totals = others.sum(axis=1, keepdims=True)
+    others /= np.where(totals > 0, totals, 1)
+    least = others.max(axis=1) / (1 + others.max(axis=1)) + 1e-5
+    confidence = np.where(totals[:, 0] > 0, np.maximum(confidence, least), 1)
+    others *= 1 - confidence[:, None]
+    others[rows, labels] = confidence
+    return others.astype(np.float32)
+
+
+def acceptance(
+    rate: float, confidence: np.ndarray, in_doubt: np.ndarray, witnesses: Witnesses
+) -> Acceptance:
+    """The lowest limit at which both the rows `in_doubt` and the witnesses reach the `rate`.
+
+    The first go by their calibrated confidence. That keeps a lucky run of witnesses from deciding.
+    """
+    doubted = np.sort(confidence[in_doubt])[::-1]
+    for limit in np.arange(100) / 100:
+        above, count = witnesses.confidence >= limit, int((doubted >= limit).sum())
+        right = Share(int(witnesses.is_right[above].sum()), int(above.sum()))
+        if right.rows < _LEAST_ROWS or not count:
+            break
+        if min(right.hits / right.rows, doubted[:count].mean()) >= rate:
+            return Acceptance(rate, limit, right, float(np.mean(~in_doubt | (confidence >= limit))))
+    return Acceptance(rate, None, Share(0, 0), float(np.mean(~in_doubt)))

@@ -1,0 +1,89 @@
+"""Calibrating a model on predictions for rows that it did not see."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pll_jax.data.dataset import Dataset
+from pll_jax.fitted.calibration import Calibration, Tempering
+from pll_jax.methods.beliefs import evidence_of
+
+ENOUGH_ROWS = 600  # For two numbers.
+LEAST_ROWS, _MOST_SCORES, _MOST_CELLS = 30, 2000, 300_000
+_RELATED = 0.15  # Of the way from chance to always; see `_relatedness`.
+_FIRST_GUESS = Tempering(1.0, 0.02)
+_BOUNDS = np.log([(0.05, 20), (1e-6, 3)])
+_SPREADS = np.array([1, 3])  # Of the two logarithms, in the pull towards a guess.
+
+
+def from_sets(held_out: np.ndarray, data: Dataset, noise: float) -> Calibration:
+    """From (n, q) probabilities, NaN where there are none, and what was said of those rows.
+
+    The sets' likelihood is the labels' own only if wrong candidates are unrelated to the features.
+    Otherwise it rewards a model for being sure of a label that merely keeps the true one company.
+    """
+    scored = ~np.isnan(held_out[:, 0])
+    told = np.flatnonzero(scored & ~data.candidates.all(axis=1))
+    p, sets = held_out[told], data.candidates[told]
+    evidence = evidence_of(sets, noise, None if data.evidence is None else data.evidence[told])
+    singles = np.flatnonzero(sets.sum(axis=1) == 1)
+    if len(told) < LEAST_ROWS:
+        kind, tempering = "none", Tempering()
+    elif data.evidence is not None or _relatedness(p, sets) < _RELATED:
+        kind, tempering = "sets" if data.evidence is None else "votes", likeliest(p, evidence)
+    elif len(singles) >= LEAST_ROWS:
+        kind, tempering = "singles", likeliest(p[singles], evidence[singles])
+    else:  # The sets would then only flatter, so they may lower confidence but not raise it.
+        kind, tempering = "sets", likeliest(p, evidence)
+        if tempering(p).max(axis=1).mean() > p.max(axis=1).mean():
+            kind, tempering = "none", Tempering()
+
+    if noise or data.evidence is not None:  # Then not even a whole set is sure to hold the truth.
+        return Calibration(kind, tempering, tempering)
+    rows = _some(np.flatnonzero(scored), _MOST_SCORES)
+    least = np.where(data.candidates[rows], tempering(held_out[rows]), 1).min(axis=1)
+    return Calibration(kind, tempering, tempering, np.sort(least))
+
+
+def from_checked(before: Calibration, unseen: np.ndarray, labels: np.ndarray) -> Calibration:
+    """From the uncalibrated probabilities of a random sample of rows, and their true labels."""
+    truth = labels[:, None] == np.arange(unseen.shape[1])
+    guess = before.scoring if before.scoring.floor else _FIRST_GUESS
+    scores = np.sort(before.scoring(unseen)[truth])
+    return Calibration("checked", likeliest(unseen, truth, guess), before.scoring, scores)
+
+
+def likeliest(
+    probabilities: np.ndarray, evidence: np.ndarray, guess: Tempering = _FIRST_GUESS
+) -> Tempering:
+    """The tempering that explains the `evidence` best. A few rows keep it near the `guess`."""
+    from scipy import optimize
+
+    rows = _some(np.arange(len(evidence)), max(LEAST_ROWS, _MOST_CELLS // evidence.shape[1]))
+    probabilities, evidence, start = probabilities[rows], evidence[rows], np.log(guess)
+
+    def misfit(logs: np.ndarray) -> float:
+        likelihoods = (Tempering(*np.exp(logs))(probabilities) * evidence).sum(axis=1)
+        # A pull with heavy tails, which lets go of a guess that the rows refute.
+        pull = 2 * np.log1p(10 * (((logs - start) / _SPREADS) ** 2).sum())
+        return (pull - np.log(likelihoods + 1e-6).sum()) / len(rows)
+
+    best = optimize.minimize(misfit, start, bounds=_BOUNDS, options={"ftol": 1e-6})
+    return Tempering(*np.exp(best.x).tolist())
+
+
+def _relatedness(probabilities: np.ndarray, sets: np.ndarray) -> float:
+    """How often the likeliest class besides a row's label is in its set: 0 by chance, 1 always."""
+    ambiguous = sets.sum(axis=1) > 1
+    if not ambiguous.any():
+        return 0.0
+    sets = sets[ambiguous]
+    others = probabilities[ambiguous] + 1e-12 * np.random.default_rng(0).random(sets.shape)
+    rows = np.arange(len(sets))
+    others[rows, np.where(sets, others, -1).argmax(axis=1)] = -1
+    chance = ((sets.sum(axis=1) - 1) / (sets.shape[1] - 1)).mean()
+    return float((sets[rows, others.argmax(axis=1)].mean() - chance) / (1 - chance))
+
+
+def _some(rows: np.ndarray, most: int) -> np.ndarray:
+    return rows if len(rows) <= most else np.random.default_rng(0).permutation(rows)[:most]
