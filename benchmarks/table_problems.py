@@ -72,7 +72,7 @@ def ambiguous_sets(
 
 
 def problem(name: str, sets: str, seed: int) -> tuple[pll_jax.Dataset, pll_jax.Dataset]:
-    """Training rows with candidate sets and no true label, and fresh rows with their labels.
+    """Training rows with candidate sets, and fresh rows. True labels are for scoring alone.
 
     A small table gives two thirds of its rows, and a group stays on one side.
     """
@@ -85,5 +85,7 @@ def problem(name: str, sets: str, seed: int) -> tuple[pll_jax.Dataset, pll_jax.D
     train, test = data.subset(order[~is_fresh][:TRAINING_ROWS]), order[is_fresh][:MOST_TEST_ROWS]
 
     mask = ambiguous_sets(train.labels, data.num_classes, sets, random)
-    training = pll_jax.Dataset(train.features, mask, groups=train.groups, allow_missing=True)
+    training = pll_jax.Dataset(
+        train.features, mask, train.labels, groups=train.groups, allow_missing=True
+    )
     return training, data.subset(test)

@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--review",
         metavar="N",
-        help="write a sheet to check instead: the N most doubtful rows, and N drawn at random",
+        help="write a sheet to check instead: N doubtful rows that would teach most, and N drawn at random",
     )
     page.add_arguments(parser)
     training.add_arguments(parser)
@@ -51,8 +51,9 @@ def run(args: argparse.Namespace) -> None:
         limit = 1 if trust.acceptance.confidence is None else trust.acceptance.confidence
         columns["accepted"] = np.where(fit.label_distributions.max(axis=1) >= limit, "yes", "no")
     if count:
-        doubt = sampling.doubts(fit.label_distributions, held_out)
-        chosen = sampling.choose(doubt, data.candidates, checks, count, args.seed)
+        chosen = sampling.choose(
+            fit.label_distributions, data, checks, count, args.seed, trust.doubts_sets
+        )
         write_table(args.output, sheet_columns(source, columns, chosen), source.dialect)
         summary = (
             f"Wrote {counted(len(chosen.doubtful), 'doubtful row')} and a random sample of "

@@ -14,11 +14,15 @@ from pll_jax.methods.kernel.loo_kernel import leave_one_out
 _GAMMA, _RIDGE = 0.5, 0.2
 
 
+def compared_rows(data: Dataset) -> Any:
+    """The features, dense or sparse, scaled so that distances between rows mean something."""
+    kind = "rank" if isinstance(data.features, np.ndarray) and not data.image_shape else "unit"
+    return LooLinear(scaling=kind).scaler_for(data, data.features).for_host(data.features)
+
+
 def probe(data: Dataset) -> Callable[[Any], Any]:
     """From the rows' (n, q) beliefs to their leave-one-out outputs. It needs n x n memory."""
-    kind = "rank" if isinstance(data.features, np.ndarray) and not data.image_shape else "unit"
-    learner = LooLinear(scaling=kind)
-    rows = learner.scaler_for(data, data.features).for_host(data.features)
+    rows = compared_rows(data)
     products = dense(rows @ rows.T)
     valid: Any = np.ones(len(data), bool)
     distances = (products.diagonal() + products.diagonal()[:, None] - 2 * products).clip(min=0)

@@ -6,6 +6,7 @@ from typing import Any
 from pll_jax.fitted.calibration import KINDS
 from pll_jax.fitted.model import Fit
 from pll_jax.io.messages import counted, listed, spelt_out
+from pll_jax.review.confidence import Acceptance
 from pll_jax.review.figures import Figure, Share
 from pll_jax.review.trust import Trust, Voter
 from pll_jax.tuning.calibrating import LEAST_ROWS
@@ -57,20 +58,20 @@ def calibration_notes(fit: Fit, trust: Trust) -> list[str]:
         notes[0] += " Wrong candidates look like the true label here, so the sets would flatter it."
     if kind != "checked":
         notes.append("A checked random sample would calibrate it with no assumption.")
-    if trust.acceptance:
-        rate, confidence, right, settled = trust.acceptance
-        if confidence is None:
-            return [
-                *notes,
-                f"At no confidence does the sample show labels to be {100 * rate:g}% right.",
-            ]
-        low, high = right.interval()
-        notes.append(
-            f"For {100 * rate:g}% right, accept the labels with a confidence of {confidence:.2f} or "
-            f"more. That settles {settled:.0%} of the table. In the sample, {right.hits:,} of "
-            f"{right.rows:,} such labels were right (95% interval {low:.0%} to {high:.0%})."
-        )
-    return notes
+    return [*notes, _accepting(trust.acceptance)] if trust.acceptance else notes
+
+
+def _accepting(acceptance: Acceptance) -> str:
+    rate, confidence, right, settled = acceptance
+    if confidence is None:
+        return f"At no confidence does the sample show labels to be {100 * rate:g}% right."
+    which = f"those with a confidence of {confidence:.2f} or more" if confidence else "all"
+    low, high = right.interval()
+    return (
+        f"For labels that are {100 * rate:g}% right, accept {which}: that settles {settled:.0%} of "
+        f"the table. In the sample, {right.hits:,} of {right.rows:,} such labels were right "
+        f"(95% interval {low:.0%} to {high:.0%})."
+    )
 
 
 def _figures(trust: Trust) -> dict[str, tuple[str, Figure]]:

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
 
 from pll_jax.data.dataset import UNKNOWN, Dataset
+from pll_jax.host.probe import compared_rows
+
+_POOL = 3  # For each row to be chosen, so many are sorted into kinds.
+_MOST_KINDS = 1000  # A longer sheet is varied anyway.
 
 
 class Review(NamedTuple):
@@ -55,14 +60,35 @@ def doubts(distributions: np.ndarray, held_out: np.ndarray) -> np.ndarray:
 
 
 def choose(
-    doubt: np.ndarray, candidates: np.ndarray, checks: Checks, count: int, seed: int
+    beliefs: np.ndarray, data: Dataset, checks: Checks, count: int, seed: int, doubts_sets: bool
 ) -> Review:
-    """Of the unchecked rows, `count` ambiguous ones at random, and the `count` most doubtful.
+    """Of the unchecked rows, `count` ambiguous ones at random, and `count` that would teach most.
 
     The sample is drawn first: one drawn from what the doubtful rows leave would look too good.
+
+    Args:
+        doubts_sets: Whether a row with one candidate may be wrong, and so is ambiguous too.
     """
     unchecked = np.flatnonzero(~checks.known)
-    ambiguous = unchecked[candidates.sum(axis=1)[unchecked] > 1]
+    ambiguous = unchecked[(data.candidates.sum(axis=1)[unchecked] > 1) | doubts_sets]
     sample = np.random.default_rng(seed).permutation(ambiguous)[:count]
-    others = np.setdiff1d(unchecked, sample)
-    return Review(others[np.argsort(-doubt[others], kind="stable")[:count]], sample)
+    return Review(instructive(beliefs, data, np.setdiff1d(ambiguous, sample), count), sample)
+
+
+def instructive(beliefs: np.ndarray, data: Dataset, rows: np.ndarray, count: int) -> np.ndarray:
+    """Those of `rows` whose true label is expected to move their beliefs most, one of each kind."""
+    from scipy import sparse
+    from sklearn.cluster import KMeans
+
+    gains = 1 - (beliefs.astype(float) ** 2).sum(axis=1) + 1e-9  # The expected squared change.
+    pool = rows[np.argsort(-gains[rows], kind="stable")[: _POOL * count]]
+    if len(pool) <= count or count > _MOST_KINDS:
+        return pool[:count]
+    features = compared_rows(data.subset(pool))
+    features = features / np.sqrt((features**2).sum() / len(pool) or 1)
+    stack = sparse.hstack if sparse.issparse(features) else np.hstack
+    with warnings.catch_warnings(action="ignore"):  # Of repeats, which leave some kinds empty.
+        clusters = KMeans(count, n_init=1, max_iter=20, random_state=0)
+        kinds = clusters.fit_predict(stack([features, beliefs[pool]]), sample_weight=gains[pool])
+    is_first = np.isin(np.arange(len(pool)), np.unique(kinds, return_index=True)[1])
+    return pool[np.argsort(~is_first, kind="stable")[:count]]

@@ -1,0 +1,132 @@
+"""Calibration, prediction sets and reviews of `auto`, on real tables.
+
+python -m benchmarks.confidence [TABLE ...] [--review] [--seed N] [--shuffled] [--keep FILE]
+
+It needs PLL_JAX_DATA. True labels stand in for the expert who checks 150 rows; each figure that
+uses them is the mean over 20 random samples. `--review` also trains on checked rows, twice.
+"""
+
+import argparse
+import json
+import math
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+import pll_jax
+from benchmarks.table_problems import SETS, TABLES, problem
+from pll_jax.engine.driver import Driver
+from pll_jax.fitted.model import Fit
+from pll_jax.metrics.labelled import ece
+from pll_jax.review import sampling
+from pll_jax.review.calibrating import calibrated
+from pll_jax.tuning import fitting
+from pll_jax.tuning.selection import Selection
+
+CHECKED, SAMPLES, COVERAGE, SURE, RATE = 150, 20, 0.9, 0.9, 0.95
+NAMED = ("lost", "msrcv2", "birdsong")
+Dataset = pll_jax.Dataset
+
+
+def rows_of(name: str, sets: str, seed: int) -> tuple[Dataset, Dataset]:
+    if name in TABLES:
+        return problem(name, sets, seed)
+    data = pll_jax.load_data(name)
+    order = np.random.default_rng(seed).permutation(len(data))
+    return data.subset(order[len(data) // 4 :]), data.subset(order[: len(data) // 4])
+
+
+def fitted(data: Dataset, seed: int) -> Fit:
+    auto, driver = pll_jax.method("auto", noise=0), Driver(progress=False)
+    return fitting.fit([auto], data._without_labels(), Selection(seed=seed), driver)
+
+
+def checks_of(data: Dataset, rows: np.ndarray) -> sampling.Checks:
+    sampled = np.isin(np.arange(len(data)), rows)
+    return sampling.Checks(np.where(sampled, data.labels, -1), sampled, np.zeros_like(sampled))
+
+
+def with_sample(fit: Fit, held_out: np.ndarray, data: Dataset, fresh: Dataset, seed: int) -> dict:
+    random, unseen = np.random.default_rng(seed), fit.model.uncalibrated(fresh.features)
+    ambiguous = data.candidates.sum(axis=1) > 1
+    checks = checks_of(data, random.permutation(np.flatnonzero(ambiguous))[:CHECKED])
+    fit, accepted = calibrated(fit, held_out, data._without_labels(), checks, rate=RATE)
+    sets = fit.model.predict_set(fresh.features, COVERAGE)
+
+    # Plain split conformal, from as many rows of the whole table as we end up with.
+    rows = random.permutation(len(data))[: len(fit.model.calibration.scores)]
+    scores = np.sort(1 - held_out[rows, data.labels[rows]])
+    plain = 1 - unseen <= scores[math.ceil((len(rows) + 1) * COVERAGE) - 1]
+
+    sure = fit.label_distributions.max(axis=1)[ambiguous]
+    is_right = (fit.label_distributions.argmax(axis=1) == data.labels)[ambiguous]
+    limit = 2 if accepted.confidence is None else accepted.confidence
+    return {
+        "ECE, checked": 100 * ece(fresh.labels, fit.model.calibration.tempering(unseen)),
+        "coverage": 100 * sets[np.arange(len(fresh)), fresh.labels].mean(),
+        "size": sets.sum(axis=1).mean(),
+        "plain size": plain.sum(axis=1).mean(),
+        "right above 0.9": 100 * is_right[sure > SURE].mean(),
+        "right if accepted": 100 * is_right[sure >= limit].mean(),
+        "settled": 100 * accepted.settled,
+    }
+
+
+def review_gain(fit: Fit, data: Dataset, fresh: Dataset, seed: int) -> float:
+    """Accuracy after relabelling the chosen rows, less that after relabelling random ones."""
+    ambiguous, accuracies = np.flatnonzero(data.candidates.sum(axis=1) > 1), []
+    chosen = sampling.instructive(fit.label_distributions, data, ambiguous, CHECKED)
+    for rows in (chosen, np.random.default_rng(seed).permutation(ambiguous)[:CHECKED]):
+        sets = data.candidates.copy()
+        sets[rows] = data.labels[rows, None] == np.arange(data.num_classes)
+        model = fitted(data._with(candidates=sets), seed).model
+        accuracies.append(np.mean(model.predict_proba(fresh.features).argmax(1) == fresh.labels))
+    return 100 * (accuracies[0] - accuracies[1])
+
+
+def measure(name: str, sets: str, seed: int, shuffled: bool, review: bool) -> dict[str, float]:
+    data, fresh = rows_of(name, sets, seed)
+    if shuffled:
+        data = data._with(features=np.random.default_rng(seed).permutation(data.features))
+    fit = fitted(data, seed)
+    held_out = fit.held_out()
+    unchecked, _ = calibrated(fit, held_out, data._without_labels(), checks_of(data, []))
+    predicted = unchecked.model.predict_proba(fresh.features)
+    samples = [with_sample(fit, held_out, data, fresh, each) for each in range(SAMPLES)]
+    return {
+        "accuracy": 100 * np.mean(predicted.argmax(axis=1) == fresh.labels),
+        "ECE": 100 * ece(fresh.labels, predicted),
+        **{key: np.nanmean([sample[key] for sample in samples]) for key in samples[0]},
+        "review": review_gain(unchecked, data, fresh, seed) if review else np.nan,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("tables", nargs="*", default=[*TABLES, *NAMED], metavar="TABLE")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--review", action="store_true", help="measure what relabelling gains")
+    parser.add_argument("--shuffled", action="store_true", help="shuffle the rows' features")
+    parser.add_argument("--keep", type=Path, metavar="FILE", help="add problems here as they end")
+    args = parser.parse_args()
+    lines = args.keep.read_text().splitlines() if args.keep and args.keep.exists() else []
+    kept, rows = {tuple(key): row for key, row in map(json.loads, lines)}, {}
+    for name, sets in ((n, s) for n in args.tables for s in (SETS if n in TABLES else ["real"])):
+        if (key := (name, sets, args.seed, args.shuffled, args.review)) not in kept:
+            with warnings.catch_warnings(action="ignore"):  # Of means over no rows.
+                kept[key] = measure(*key)
+            if args.keep:
+                with args.keep.open("a") as file:
+                    print(json.dumps([key, kept[key]]), file=file)
+        if not rows:
+            print("| table | sets |", " | ".join(kept[key]), "|")
+            print("|---|---|" + "--:|" * len(kept[key]))
+        rows[name, sets] = kept[key]
+        print(f"| {name} | {sets} |", *(f"{x:.2f} |" for x in kept[key].values()), flush=True)
+    if tables := [[*row.values()] for (name, _), row in rows.items() if name in TABLES]:
+        print("| mean of the tables | |", *(f"{x:.2f} |" for x in np.nanmean(tables, axis=0)))
+
+
+if __name__ == "__main__":
+    main()
