@@ -22,6 +22,7 @@ class Series(NamedTuple):
     y: Sequence[float | None]
     deviation: Sequence[float | None] | None = None  # None for a curve, which has no markers.
     band: Sequence[float | None] | None = None  # A curve's deviations.
+    intervals: Sequence[tuple[float, float]] | None = None  # Bars that need not be symmetric.
 
 
 class Panel(NamedTuple):
@@ -30,6 +31,7 @@ class Panel(NamedTuple):
     y_label: str
     series: list[Series]
     is_share: bool = True  # Whether y is a fraction, to be shown in percent.
+    has_diagonal: bool = False  # Whether x is a percentage that y should equal.
 
 
 class Chart(NamedTuple):

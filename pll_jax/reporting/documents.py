@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import csv
 import io
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from pll_jax.io.output.formulas import guarded
@@ -28,6 +29,7 @@ class Chapter(NamedTuple):
 _DESCRIPTION = ("dataset", "flip", "method", "label", "model", "protocol", "select", "validation")
 _COST = ("settings", "evaluations", "runs", "failed_runs", "seconds", "error")
 
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _CSS = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c1c1c; background: #fff;
        max-width: 72rem; margin: 2rem auto; padding: 0 1rem; }
@@ -42,6 +44,10 @@ th, td { padding: .25rem 1rem .25rem .8rem; text-align: right; white-space: nowr
 th, .text { white-space: normal; }
 .text { text-align: left; }
 .mark { display: inline-block; width: 0; position: relative; left: .15em; font-size: .8em; }
+.meter { display: grid; grid-template-columns: 1fr 3.4em; gap: 0 .4rem; align-items: center; }
+.meter:has(small) { grid-template-columns: 1fr 9.4em; }
+.bar { height: .55rem; background: #e6ebf0; }
+.bar span { display: block; height: 100%; background: #4a9fd0; }
 img { max-width: 100%; }
 """
 
@@ -86,22 +92,39 @@ def latex(title: str, chapters: list[Chapter]) -> str:
 
 
 def html(title: str, chapters: list[Chapter]) -> str:
+    parts = []
+    for chapter in chapters:
+        parts.append(f"<h2>{markup.html_text(chapter.title)}</h2>")
+        parts += map(html_table, chapter.tables)
+        parts += (html_figure(files["png"], caption) for _, caption, files in chapter.pictures)
+    return html_page(title, parts)
+
+
+def html_page(title: str, parts: Iterable[str], more_css: str = "") -> str:
+    """A page of `parts`, which are HTML. A browser will run and fetch nothing for it."""
     lines = [
         '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        f"<title>{markup.html_text(title)}</title>\n<style>{_CSS}</style>\n</head>\n<body>",
+        f"<title>{markup.html_text(title)}</title>",
+        f"<style>{_CSS}{more_css}</style>\n</head>\n<body>",
         f"<h1>{markup.html_text(title)}</h1>",
     ]
-    for chapter in chapters:
-        lines.append(f"<h2>{markup.html_text(chapter.title)}</h2>")
-        lines += (f'<div class="table">{markup.as_html(table)}</div>' for table in chapter.tables)
-        for _, caption, files in chapter.pictures:
-            text, png = markup.html_text(caption), base64.b64encode(files["png"]).decode()
-            lines.append(
-                f'<figure><img alt="{text}" src="data:image/png;base64,{png}">'
-                f"<figcaption>{text}</figcaption></figure>"
-            )
-    return "\n".join([*lines, "</body>\n</html>\n"])
+    return "\n".join([*lines, *parts, "</body>\n</html>\n"])
+
+
+def html_table(table: ReportTable) -> str:
+    return f'<div class="table">{markup.as_html(table)}</div>'
+
+
+def html_figure(png: bytes, caption: str) -> str:
+    image = html_image(png, "png", caption)
+    return f"<figure>{image}<figcaption>{markup.html_text(caption)}</figcaption></figure>"
+
+
+def html_image(content: bytes, kind: str, description: str) -> str:
+    address = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+    return f'<img alt="{markup.html_text(description)}" src="{address}">'
 
 
 def spreadsheet(sections: list[Section]) -> str:

@@ -93,18 +93,25 @@ def _paint(axes: Any, panel: Panel, labels: list[str]) -> dict[str, Any]:
         x = [places.index(name) + aside for name in series.x] if named else series.x
         y, colour = scale * np.array(series.y, float), _COLOURS[index % len(_COLOURS)]
         dashes = "none" if named else _DASHES[index // len(_COLOURS) % len(_DASHES)]
-        marker = None if series.deviation is None else _MARKERS[index % len(_MARKERS)]
+        is_curve = series.deviation is None and series.intervals is None
+        marker = None if is_curve else _MARKERS[index % len(_MARKERS)]
         (handles[series.label],) = axes.plot(
             x, y, color=colour, linestyle=dashes, marker=marker, linewidth=1.3, markersize=4
         )
         if series.deviation is not None:
             bars = scale * np.array(series.deviation, float)
             axes.vlines(x, y - bars, y + bars, color=colour, alpha=0.4, linewidth=1)
+        if series.intervals is not None:
+            low, high = scale * np.array(series.intervals, float).T
+            axes.vlines(x, low, high, color=colour, alpha=0.4, linewidth=1)
         if series.band is not None:
             band = scale * np.array(series.band, float)
             axes.fill_between(x, y - band, y + band, color=colour, alpha=0.15, linewidth=0)
 
-    if panel.series[0].deviation is None:
+    if panel.has_diagonal:
+        ends = (min(axes.dataLim.x0, axes.dataLim.y0, 90) // 10 * 10, 100)
+        axes.plot(ends, ends, color="#888888", linestyle="--", linewidth=0.8, zorder=1)
+    elif panel.series[0].deviation is None:
         axes.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     elif named:
         rotation = 30 if len(places) > 4 else 0

@@ -15,6 +15,9 @@ class Cell(NamedTuple):
     bold: bool = False
     # A significance mark. "" keeps the room of one, so that a column's digits line up.
     mark: str | None = None
+    # In HTML only: a share to draw as a bar, and small print after the text.
+    bar: float | None = None
+    aside: str = ""
 
 
 class ReportTable(NamedTuple):
@@ -106,6 +109,11 @@ def as_latex(table: ReportTable) -> str:
 def as_html(table: ReportTable) -> str:
     def shown(cell: Cell) -> str:
         text = f"<b>{html_text(cell.text)}</b>" if cell.bold else html_text(cell.text)
+        if cell.aside:
+            text += f" <small>{html_text(cell.aside)}</small>"
+        if cell.bar is not None:
+            bar = f'<span class="bar"><span style="width:{cell.bar:.1%}"></span></span>'
+            text = f'<span class="meter">{bar}<span>{text}</span></span>'
         return text if cell.mark is None else f'{text}<span class="mark">{cell.mark}</span>'
 
     def line(tag: str, cells: Sequence[Cell]) -> str:
