@@ -125,7 +125,8 @@ def main() -> None:
         rows[name, sets] = kept[key]
         print(f"| {name} | {sets} |", *(f"{x:.2f} |" for x in kept[key].values()), flush=True)
     if tables := [[*row.values()] for (name, _), row in rows.items() if name in TABLES]:
-        print("| mean of the tables | |", *(f"{x:.2f} |" for x in np.nanmean(tables, axis=0)))
+        means = np.ma.masked_invalid(tables).mean(axis=0).filled(np.nan)
+        print("| mean of the tables | |", *(f"{x:.2f} |" for x in means))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,8 @@
 python -m benchmarks.crowd [SET ...] [--shuffled]
 
 It needs PLL_JAX_DATA with the folder `crowd`, and the extras `benchmarks` and `encoders`. All sides
-get the same features. A set without a test split holds out every third item, with its votes.
+get the same features. A set without a test split holds out every third item, with its votes. The
+regression has scikit-learn's default penalty, or one that is tuned on the aggregated labels.
 """
 
 import argparse
@@ -15,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from crowdkit.aggregation import DawidSkene, MajorityVote
-from sklearn.linear_model import LogisticRegressionCV
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -24,6 +25,10 @@ from pll_jax._files import cache_folder
 
 ENCODERS = {"text": "sentence-transformers/all-MiniLM-L6-v2", "image": "facebook/dinov2-small"}
 AGGREGATORS = {"majority": MajorityVote, "Dawid-Skene": lambda: DawidSkene(n_iter=100)}
+REGRESSIONS = {
+    "": lambda: LogisticRegression(max_iter=500),
+    ", tuned": lambda: LogisticRegressionCV(Cs=np.logspace(-4, 1, 11), max_iter=500),
+}
 
 
 def features_of(folder: Path) -> tuple[pd.DataFrame, np.ndarray]:
@@ -55,10 +60,11 @@ def measure(folder: Path, shuffled: bool) -> dict[str, tuple[float, float]]:
     labels = {"ours": (ours.transduction_, ours.predict(features[is_new]))}
     for name, aggregator in AGGREGATORS.items():
         resolved = aggregator().fit_predict(votes.rename(columns={"id": "task"}))[training.index]
-        regression = LogisticRegressionCV(Cs=np.logspace(-4, 1, 11), max_iter=500)
-        with warnings.catch_warnings(action="ignore"):
-            model = make_pipeline(StandardScaler(), regression).fit(features[~is_new], resolved)
-        labels[name] = resolved, model.predict(features[is_new])
+        for kind, regression in REGRESSIONS.items():
+            model = make_pipeline(StandardScaler(), regression())
+            with warnings.catch_warnings(action="ignore"):
+                model.fit(features[~is_new], resolved)
+            labels[name + kind] = resolved, model.predict(features[is_new])
     truths = items.truth[~is_new].to_numpy(), items.truth[is_new].to_numpy()
     return {
         name: tuple(100 * np.mean(np.asarray(x) == y) for x, y in zip(given, truths, strict=True))
@@ -72,20 +78,21 @@ def main() -> None:
     parser.add_argument("sets", nargs="*", default=sorted(x.name for x in crowd.iterdir()))
     parser.add_argument("--shuffled", action="store_true", help="shuffle the items' features")
     args = parser.parse_args()
-    sides, leads = ("ours", *AGGREGATORS), []
-    titles = [f"{part}: {side}" for part in ("labels", "new items") for side in sides]
+    labelling, tuned = ["ours", *AGGREGATORS], [f"{name}, tuned" for name in AGGREGATORS]
+    titles = [f"labels: {side}" for side in labelling] + [f"new: {x}" for x in labelling + tuned]
     print("| set |", " | ".join(titles), "|\n|---|" + "--:|" * len(titles))
+    leads = []
     for name in args.sets:
         scores = measure(crowd / name, args.shuffled)
-        cells = (f"{scores[side][part]:.1f} |" for part in (0, 1) for side in sides)
-        print(f"| {name} |", *cells, flush=True)
-        best = max(scores[side][1] for side in AGGREGATORS)
-        leads.append((scores["ours"][0] - scores["Dawid-Skene"][0], scores["ours"][1] - best))
-    (labels, new), least = np.mean(leads, axis=0), np.min(leads, axis=0)[1]
-    print(
-        f"\nLabels over Dawid-Skene: {labels:+.1f}. New items over the better baseline: "
-        f"{new:+.1f}, and at least {least:+.1f}."
-    )
+        cells = [scores[side][0] for side in labelling] + [scores[x][1] for x in labelling + tuned]
+        print(f"| {name} |", *(f"{cell:.1f} |" for cell in cells), flush=True)
+        labels, new = scores["ours"]
+        best = (max(scores[side][1] for side in sides) for sides in (AGGREGATORS, tuned))
+        leads.append([labels - scores["Dawid-Skene"][0], *(new - each for each in best)])
+    print()
+    rivals = ("Labels over Dawid-Skene", "New items over the better baseline", "And when tuned")
+    for rival, its in zip(rivals, np.transpose(leads), strict=True):
+        print(f"{rival}: {its.mean():+.1f} on average, and at least {its.min():+.1f}.")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--review",
         metavar="N",
-        help="write a sheet to check instead: N doubtful rows that would teach most, and N drawn at random",
+        help="write a sheet to check instead: N doubtful rows, and N drawn at random",
     )
     page.add_arguments(parser)
     training.add_arguments(parser)

@@ -48,24 +48,25 @@ def from_sets(held_out: np.ndarray, data: Dataset, noise: float) -> Calibration:
 def from_checked(before: Calibration, unseen: np.ndarray, labels: np.ndarray) -> Calibration:
     """From the uncalibrated probabilities of a random sample of rows, and their true labels."""
     truth = labels[:, None] == np.arange(unseen.shape[1])
-    guess = before.scoring if before.scoring.floor else _FIRST_GUESS
+    guess = before.scoring if before.scoring.floor else None
     scores = np.sort(before.scoring(unseen)[truth])
     return Calibration("checked", likeliest(unseen, truth, guess), before.scoring, scores)
 
 
 def likeliest(
-    probabilities: np.ndarray, evidence: np.ndarray, guess: Tempering = _FIRST_GUESS
+    probabilities: np.ndarray, evidence: np.ndarray, guess: Tempering | None = None
 ) -> Tempering:
-    """The tempering that explains the `evidence` best. A few rows keep it near the `guess`."""
+    """The tempering that explains the `evidence` best. It leaves a `guess` only with cause."""
     from scipy import optimize
 
     rows = _some(np.arange(len(evidence)), max(LEAST_ROWS, _MOST_CELLS // evidence.shape[1]))
-    probabilities, evidence, start = probabilities[rows], evidence[rows], np.log(guess)
+    probabilities, evidence = probabilities[rows], evidence[rows]
+    start, firmness = (np.log(guess), 400) if guess else (np.log(_FIRST_GUESS), 10)
 
     def misfit(logs: np.ndarray) -> float:
         likelihoods = (Tempering(*np.exp(logs))(probabilities) * evidence).sum(axis=1)
         # A pull with heavy tails, which lets go of a guess that the rows refute.
-        pull = 2 * np.log1p(10 * (((logs - start) / _SPREADS) ** 2).sum())
+        pull = 2 * np.log1p(firmness * (((logs - start) / _SPREADS) ** 2).sum())
         return (pull - np.log(likelihoods + 1e-6).sum()) / len(rows)
 
     best = optimize.minimize(misfit, start, bounds=_BOUNDS, options={"ftol": 1e-6})
