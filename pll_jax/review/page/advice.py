@@ -18,19 +18,19 @@ _SAMPLE_ROWS = 100  # Their interval is at most about ten points to each side.
 class Step(NamedTuple):
     action: str
     reason: str
-    command: str = ""
+    commands: str = ""  # One to a line.
 
 
 def section(subject: Subject) -> Iterator[str]:
     steps = [*_steps(subject)][:_MOST_STEPS]
     yield group("ol", map(_item, steps), "steps")
-    if any("DATA" in step.command for step in steps):
+    if any("DATA" in step.commands for step in steps):
         yield note("DATA stands for your data, with the flags that you gave this time.")
 
 
 def _item(step: Step) -> str:
-    command = element("code", step.command) if step.command else ""
-    return group("li", [element("b", step.action), " ", element("span", step.reason), command])
+    commands = (element("code", line) for line in step.commands.splitlines())
+    return group("li", [element("b", step.action), " ", element("span", step.reason), *commands])
 
 
 def _steps(subject: Subject) -> Iterator[Step]:
@@ -66,7 +66,7 @@ def _steps(subject: Subject) -> Iterator[Step]:
             "Add clear examples of the weakest classes.",
             f"The model misses most rows of {named(missed)}.",
         )
-    if known.any() and not trust.used_truth:
+    if (known & subject.is_open).any() and not trust.used_truth:
         yield Step(
             f"Train on the {counted(int(known.sum()), 'checked row')} too.",
             "Their true labels were kept from training. The figures will still be held out.",
@@ -94,8 +94,8 @@ def _measuring(subject: Subject) -> Iterator[Step]:
     figures = (trust.test, trust.sampled.from_features, trust.checked.from_features)
     best = max((figure.model for figure in figures), key=lambda share: share.rows)
     low, high = best.interval() if best.rows else (0, 1)
-    is_open = (subject.data.candidates.sum(axis=1) > 1) | trust.doubts_sets
-    rows = min(_SAMPLE_ROWS, int((is_open & ~subject.checks.known).sum()))
+    is_ambiguous = subject.data.candidates.sum(axis=1) > 1
+    rows = min(_SAMPLE_ROWS, int((is_ambiguous & ~subject.checks.known).sum()))
     if rows and high - low > _WIDE_INTERVAL:
         state = (
             f"The true labels so far put accuracy anywhere from {percent(low)} to {percent(high)}."
@@ -104,7 +104,8 @@ def _measuring(subject: Subject) -> Iterator[Step]:
         )
         yield Step(
             f"Have {counted(rows, 'random row')} checked.",
-            f"{state} This writes a sheet, with doubtful rows too. Fill in its column 'verified', "
-            "and run again with --verified review.csv.",
-            f"pll-jax disambiguate DATA --review {rows} -o review.csv",
+            f"{state} The first command writes a sheet, with doubtful rows too. Fill in its "
+            "column 'verified', then run the second.",
+            f"pll-jax disambiguate DATA --review {rows} -o review.csv\n"
+            "pll-jax fit DATA --verified review.csv -o my.model --report checked.html",
         )

@@ -15,7 +15,7 @@ from pll_jax.reporting.markup import Cell, ReportTable
 from pll_jax.review.page.blocks import long_table, percent
 from pll_jax.review.page.subject import Subject
 
-_SECONDS, _MOST_ROWS, _MOST_SPANS = 3.0, 1000, 100
+_SECONDS, _MOST_ROWS, _MOST_SPANS = 3.0, 1000, 200
 _ROWS_A_CALL, _CELLS_A_CALL = 1024, 2**23
 
 

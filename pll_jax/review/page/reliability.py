@@ -61,8 +61,7 @@ def binned(name: str, confidence: np.ndarray, is_hit: np.ndarray) -> Series:
 
 def _resolved(subject: Subject) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """The table's own labels, where a true label that training never saw can judge them."""
-    is_open = (subject.data.candidates.sum(axis=1) > 1) | subject.trust.doubts_sets
-    rows = subject.fairly_checked & is_open
+    rows = subject.fairly_checked & subject.is_open
     if subject.trust.used_truth or rows.sum() < ENOUGH_ROWS:
         return {}
     confidence = subject.fit.label_distributions[rows].max(axis=1)

@@ -71,6 +71,11 @@ class Subject:
         return ~np.isnan(self.held_out[:, 0])
 
     @cached_property
+    def is_open(self) -> np.ndarray:
+        """The rows whose candidates do not settle their label."""
+        return (self.data.candidates.sum(axis=1) > 1) | self.trust.doubts_sets
+
+    @cached_property
     def fairly_checked(self) -> np.ndarray:
         """The checked rows, without those that were picked for being doubtful."""
         return self.checks.known & (self.checks.sampled | ~self.checks.doubtful)
