@@ -5,9 +5,17 @@ BIN := $(VENV)/bin
 
 .PHONY: demo encoders test test-optimised lint clean
 
+# One setting for each method: tuning would take the demo past a minute.
 demo: $(VENV)/.installed
-	$(BIN)/pll-jax compare digits --flip binomial:0.5 --methods auto,pll-bc,proden,naive,pl-knn \
-		--protocol cv5 --validation 0.2 --set epochs=50 --set scaling=global --set budget=2
+	mkdir -p demo
+	$(BIN)/python docs/examples/make_demo_table.py > demo/leaves.csv
+	head -n 5 demo/leaves.csv
+	$(BIN)/pll-jax disambiguate demo/leaves.csv -o demo/resolved.csv --report demo/report.html
+	head -n 5 demo/resolved.csv
+	$(BIN)/pll-jax compare digits --flip binomial:0.5 --methods pll-bc,pp-pll,pl-knn \
+		--protocol cv5 --set scaling=global --set epochs=50 --set learning_rate=0.1 \
+		--set weight_decay=0.0001
+	@echo "Open demo/report.html in a browser. The resolved labels are in demo/resolved.csv."
 
 # Until this is made, the tests of pretrained encoders are skipped.
 encoders: $(VENV)/.installed-dev
@@ -28,7 +36,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 
 clean:
-	rm -rf $(VENV) build dist
+	rm -rf $(VENV) build dist demo
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
