@@ -13,11 +13,15 @@ from typing import Any
 from unittest import mock
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from benchmarks.pp_pll import blobs
-from pll_jax._numerics import compiler, linalg, ranking
+from pll_jax._numerics import compiler, linalg, pooling, ranking
 from pll_jax.graph import approximate
+from pll_jax.losses import _masked as masked
+
+Routine = Callable[[jax.Array], jax.Array]
 
 WARM_CALLS = 10
 
@@ -30,20 +34,47 @@ def milliseconds(function: Callable[..., Any], *arguments: Any) -> float:
     return 1000 * (clock() - began)
 
 
-def both_forms(title: str, routine: Callable[[jax.Array], jax.Array], array: jax.Array) -> None:
-    results = []
-    for form, backend in (("for a CPU", "cpu"), ("library", "gpu")):
-
-        def as_for_backend(array: jax.Array, backend: str = backend) -> jax.Array:
+def both_forms(title: str, routine: Routine, array: jax.Array) -> None:
+    def as_for(backend: str) -> Routine:
+        def traced(array: jax.Array) -> jax.Array:
             with mock.patch("jax.default_backend", return_value=backend):
                 return routine(array)
 
-        program = compiler.jitted(as_for_backend, quick_to_compile=False)
+        return traced
+
+    side_by_side(title, as_for("cpu"), as_for("gpu"), array)
+
+
+def side_by_side(title: str, ours: Routine, plain: Routine, array: jax.Array) -> None:
+    results = []
+    for form, routine in (("for a CPU", ours), ("library", plain)):
+        program = compiler.jitted(routine, quick_to_compile=False)
         first = milliseconds(program, array)
         warm = np.median([milliseconds(program, array) for _ in range(WARM_CALLS)])
         print(f"| {title} | {form} | {first:,.0f} | {warm:,.2f} |", flush=True)
         results.append(program(array))
     np.testing.assert_allclose(*results, atol=1e-3)
+
+
+def pooling_gradients(settings: int, classes: int, batches: int = 20) -> None:
+    """PLL-BC's gradient in a sweep, against that of two masked softmaxes."""
+    rng = np.random.default_rng(0)
+    logits = jax.device_put(rng.standard_normal((batches, settings, classes, 128), np.float32))
+    inside = rng.random((classes, 128)).argsort(axis=0) < 2
+
+    def by_softmaxes(z: jax.Array) -> jax.Array:
+        within, without = (masked.softmax(z / 0.7, side) for side in (inside, ~inside))
+        return (jax.lax.stop_gradient(without - within) * z).sum(axis=0)
+
+    def gradients(gap: Routine) -> Routine:
+        of_sweep = jax.vmap(jax.grad(lambda z: jax.nn.softplus(gap(z)).sum()))
+        return lambda batches: jax.lax.scan(
+            lambda total, z: (total + of_sweep(z), None), jnp.zeros_like(batches[0]), batches
+        )[0]
+
+    ours = gradients(lambda z: pooling.pooled_gap(z, inside, 0.7)[0])
+    title = f"pooling, {batches} batches of {settings} settings x {classes} classes"
+    side_by_side(title, ours, gradients(by_softmaxes), logits)
 
 
 def approximate_search(rows: int, k: int = 10) -> None:
@@ -78,6 +109,10 @@ def main() -> None:
     print("| routine | form | first call, ms | warm, ms |\n|---|---|--:|--:|")
     both_forms("inverse Cholesky factor, n = 2,048", linalg.inverse_factor, matrix)
     both_forms("13 largest of 5,120, for 128 queries", lambda x: ranking.largest(x, 13), scores)
+    keys = jax.device_put(rng.integers(2**31, size=20_000, dtype=np.uint32))
+    both_forms("order of 20,000 keys", ranking.ascending_order, keys)
+    pooling_gradients(settings=90, classes=16)
+    pooling_gradients(settings=10, classes=219)
     if rows:
         approximate_search(rows)
 

@@ -1,4 +1,4 @@
-"""The largest entries of many columns. For a few, `jax.lax.top_k` takes a CPU twice as long."""
+"""The order of keys, and the largest entries of many columns, in half of a CPU's usual time."""
 
 import jax
 import jax.numpy as jnp
@@ -7,6 +7,23 @@ from pll_jax._numerics.compiler import on_cpu
 
 _GROUP = 16
 _MOST_PASSES = 24
+_HALF = 16  # Bits of a key.
+
+
+def ascending_order(keys: jax.Array) -> jax.Array:
+    """The stable `argsort` of (n,) `keys`.
+
+    XLA sorts a lone array quickly, so each half of a key is sorted in one word with its place.
+    """
+    if not on_cpu() or keys.dtype != jnp.uint32 or len(keys) > 2**_HALF:
+        return jnp.argsort(keys)
+    places = jnp.arange(len(keys), dtype=jnp.uint32)
+
+    def by(halves: jax.Array) -> jax.Array:
+        return (jnp.sort(halves << _HALF | places, stable=False) % 2**_HALF).astype(jnp.int32)
+
+    by_low_half = by(keys)
+    return by_low_half[by(keys[by_low_half] >> _HALF)]
 
 
 def largest(scores: jax.Array, count: int) -> jax.Array:

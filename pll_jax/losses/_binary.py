@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
+from pll_jax._numerics.pooling import pooled_gap
 from pll_jax.data.masks import boolean
 from pll_jax.errors import unknown_name
 from pll_jax.losses import _masked as masked
@@ -24,19 +25,7 @@ def pll_bc(logits: ArrayLike, candidates: ArrayLike, *, temperature: ArrayLike =
     Within each side w = softmax(z / temperature), with no gradient through it. A temperature
     near 0 gives BC-Max, and a large one BC-Avg.
     """
-    # This is the hot loop of most studies, so it makes do with five reductions and one
-    # exponential: each logit is shifted by its own side's maximum, which is -inf if that is empty.
-    logits, inside = masked.classes_first(logits, candidates)
-    z = jax.lax.stop_gradient(logits)
-    top_in, top_out = (jnp.where(side, z, -jnp.inf).max(axis=0) for side in (inside, ~inside))
-    two_sided = (top_in != -jnp.inf) & (top_out != -jnp.inf)
-    shift_in, shift_out = (jnp.where(top == -jnp.inf, 0, top) for top in (top_in, top_out))
-    shift = jnp.where(inside, shift_in, shift_out)
-    weights = jnp.exp((z - shift) * (1 / jax.lax.stop_gradient(temperature)))
-    sum_in, sum_out = (jnp.maximum(masked.total(weights, side), 1) for side in (inside, ~inside))
-    signed = weights * jnp.where(inside, -1 / sum_in, 1 / sum_out)
-    # Masked after the product, which keeps XLA from merging it with the sum into slower code.
-    gap = masked.total(signed * logits, z != -jnp.inf)
+    gap, two_sided = pooled_gap(*masked.classes_first(logits, candidates), temperature)
     return jnp.where(two_sided, jax.nn.softplus(gap), 0)
 
 

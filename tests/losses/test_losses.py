@@ -95,6 +95,17 @@ def test_temperature_is_traced_and_leads_from_max_to_avg():
     assert_allclose(hot, losses.pll_bc_avg(LOGITS, MASK), atol=1e-4)
 
 
+def test_pll_bc_has_the_forward_and_second_derivatives_of_its_formula():
+    z, inside = LOGITS[3], MASK[3]
+    odds = np.exp(z / 0.6)
+    signed = odds / np.where(inside, -odds[inside].sum(), odds[~inside].sum())
+    slope = 1 / (1 + np.exp(-signed @ z))
+    loss = functools.partial(losses.pll_bc, candidates=inside, temperature=0.6)
+    assert_allclose(jax.jit(jax.jacfwd(loss))(z), slope * signed, atol=1e-6)
+    curvature = slope * (1 - slope) * np.outer(signed, signed)
+    assert_allclose(jax.jit(jax.hessian(loss))(z), curvature, atol=1e-6)
+
+
 EDGE_SETS = np.array([[1, 0, 0, 0, 0], [0, 1, 0, 0, 0], [1] * 5, [0] * 5, [0, 1, 1, 0, 0], [1] * 5])
 EXTREME = np.array([[1e4, -1e4, -1e4, 0, 60]] * 5 + [[-1e4] * 5])
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pll_jax._numerics.ranking import largest, padded_length
+from pll_jax._numerics.ranking import ascending_order, largest, padded_length
 
 
 @pytest.mark.parametrize(
@@ -15,6 +15,13 @@ def test_the_largest_are_those_of_a_stable_sort(length, count, compiled):
     scores[:, 0], scores[1:, 1], scores[:, 2] = -np.inf, -np.inf, np.nan
     expected = np.argsort(-scores, axis=0, kind="stable")[:count]
     np.testing.assert_array_equal(compiled(largest, count)(scores), expected)
+
+
+@pytest.mark.parametrize("length", [1, 2**16, 2**16 + 1])
+def test_the_ascending_order_is_that_of_a_stable_sort(length, compiled):
+    halves = np.random.default_rng(0).choice([0, 1, 7, 2**15, 2**16 - 1], size=(2, length))
+    keys = (halves[0] * 2**16 + halves[1]).astype(np.uint32)  # Ties in either half, and in both.
+    np.testing.assert_array_equal(compiled(ascending_order)(keys), keys.argsort(kind="stable"))
 
 
 def test_only_a_cpu_goes_without_the_librarys_routine(compiled, backend):

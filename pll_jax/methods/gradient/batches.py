@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
+from pll_jax._numerics.ranking import ascending_order
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.methods.gradient.views import drawn_view
 
@@ -59,8 +60,8 @@ def shuffled_draws(key: jax.Array, data: TrainingSet, size: int, multiple: int =
     valid = data.valid
     places = jnp.arange(-(-len(valid) // (size * multiple)) * size * multiple).reshape(-1, size)
     # A row's lot does not depend on how many follow it, so padding leaves the order alone.
-    order = jnp.argsort(jnp.where(valid, jax.random.bits(key, valid.shape) >> 1, jnp.uint32(2**31)))
-    rows = order[places % valid.sum()]
+    lots = jnp.where(valid, jax.random.bits(key, valid.shape) >> 1, jnp.uint32(2**31))
+    rows = ascending_order(lots)[places % valid.sum()]
     # The losses want classes first. Within a step, XLA would repeat that transpose in each of
     # their operations, and none of them would vectorise.
     masks = gathered(jnp.asarray(data.candidates), rows).mT

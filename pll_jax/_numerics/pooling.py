@@ -1,0 +1,31 @@
+"""Pooling the two sides of each candidate set, in few passes over the logits.
+
+This is the hot loop of most studies. Two masked softmaxes say the same, in more passes.
+"""
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+
+def pooled_gap(
+    logits: jax.Array, inside: jax.Array, temperature: ArrayLike
+) -> tuple[jax.Array, jax.Array]:
+    """The weighted mean of (q, ...) `logits` outside less that `inside`, and where both exist.
+
+    Within each side the weights are softmax(logits / temperature), with no gradient through them.
+    A logit of -inf is on neither side.
+    """
+    z, sides = jax.lax.stop_gradient(logits), (inside, ~inside)
+    top_in, top_out = (jnp.where(side, z, -jnp.inf).max(axis=0) for side in sides)
+    # One exponential serves both sides, since each logit is shifted by its own side's maximum.
+    shift_in, shift_out = (jnp.where(top == -jnp.inf, 0, top) for top in (top_in, top_out))
+    shift = jnp.where(inside, shift_in, shift_out)
+    odds = jnp.exp((z - shift) * (1 / jax.lax.stop_gradient(temperature)))
+    sums = (jnp.where(side, odds, 0).sum(axis=0) for side in sides)
+    # XLA's library for reductions takes over the arithmetic next to them, up to a `where`, and is
+    # slow at it. So a `where` comes directly after these sums, and directly before the last.
+    sum_in, sum_out = (jnp.where(each == 0, 1, each) for each in sums)
+    terms = logits * odds * jnp.where(inside, -1 / sum_in, 1 / sum_out)
+    gap = jnp.where(odds != 0, terms, 0).sum(axis=0)
+    return gap, (top_in != -jnp.inf) & (top_out != -jnp.inf)
