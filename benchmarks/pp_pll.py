@@ -1,6 +1,6 @@
 """PP-PLL's speed beside the SciPy version, and its time and memory on large data.
 
-python -m benchmarks.pp_pll speed [DATA]
+[taskset -c CORES] python -m benchmarks.pp_pll speed [DATA]
 python -m benchmarks.pp_pll scale ROWS
 """
 
@@ -10,6 +10,8 @@ import sys
 import time
 from collections.abc import Callable
 
+import jax
+import joblib
 import numpy as np
 from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
@@ -32,16 +34,18 @@ def with_library(data: pll_jax.Dataset) -> np.ndarray:
 
 
 def with_scipy(data: pll_jax.Dataset) -> np.ndarray:
-    scores = []
-    for train, test, _ in protocol_splits(data, "half10", seed=0):
-        scale = fit_scaler("minmax", data.features[train])
-        model = scipy_pp_pll.fit(scale(data.features[train]), data.candidates[train])
-        alone, within = scipy_pp_pll.predict(
-            model, scale(data.features[test]), data.candidates[test]
-        )
-        answers = [(alone, test), (within, test), (model.labels, train)]
-        scores.append([(p.argmax(axis=1) == data.labels[rows]).mean() for p, rows in answers])
-    return np.mean(scores, axis=0)
+    """A process for each core."""
+    splits = protocol_splits(data, "half10", seed=0)
+    tasks = (joblib.delayed(scipy_scores)(data, split.train, split.test) for split in splits)
+    return np.mean(joblib.Parallel(joblib.cpu_count())(tasks), axis=0)
+
+
+def scipy_scores(data: pll_jax.Dataset, train: np.ndarray, test: np.ndarray) -> list[float]:
+    scale = fit_scaler("minmax", data.features[train])
+    model = scipy_pp_pll.fit(scale(data.features[train]), data.candidates[train])
+    alone, within = scipy_pp_pll.predict(model, scale(data.features[test]), data.candidates[test])
+    answers = [(alone, test), (within, test), (model.labels, train)]
+    return [(p.argmax(axis=1) == data.labels[rows]).mean() for p, rows in answers]
 
 
 def timed(
@@ -55,10 +59,11 @@ def timed(
 
 
 def speed(source: str, repeats: int) -> None:
-    """Ten 50/50 splits with the paper's settings, the same on both sides."""
+    """Ten 50/50 splits with the paper's settings, and the same cores, on both sides."""
+    jax.config.update("jax_enable_compilation_cache", False)
     data = pll_jax.load_data(source)
     print(f"{data.name:<16}{'wall s':>8}{'CPU s':>8}   {', '.join(ACCURACIES)}")
-    timed("pll-jax, cold", with_library, data)
+    cold, _ = timed("pll-jax, cold", with_library, data)
     ours, theirs = [], []
     for _ in range(repeats):
         seconds, our_scores = timed("pll-jax, warm", with_library, data)
@@ -69,7 +74,7 @@ def speed(source: str, repeats: int) -> None:
         theirs.append(seconds)
     if np.abs(our_scores - their_scores).max() > MOST_ACCURACY_GAP:
         sys.exit("The accuracies differ by more than half a point, so the times do not compare.")
-    print(f"warm speed-up: {min(theirs) / min(ours):.1f}")
+    print(f"speed-up: cold {min(theirs) / cold:.2f}, warm {min(theirs) / min(ours):.2f}")
 
 
 def blobs(rows: int, features: int, classes: int, apart: float = 0.7) -> pll_jax.Dataset:

@@ -48,6 +48,7 @@ class Arrangement(NamedTuple):
     on_cpu: bool
     mesh: jax.sharding.Mesh | None
     quick_to_compile: bool  # Whether `start` and `finish` take longer to compile than to run.
+    lightly: bool  # Whether that holds of `advance` too, which then is optimised less.
     code_digest: str  # Of the user's code, so that editing a helper or a global compiles anew.
 
 
@@ -63,8 +64,9 @@ def _program(*, repeats: bool = False, **jit_options: Any) -> Callable[..., Call
 
         @functools.wraps(function)
         def call(arrangement: Arrangement, method: Method, lane: LaneInputs, *args: Any) -> Any:
-            quick = arrangement.quick_to_compile and not repeats
-            program = jitted(function, quick_to_compile=quick, **jit_options)
+            quick = (arrangement.quick_to_compile or arrangement.lightly) and not repeats
+            lightly = arrangement.lightly
+            program = jitted(function, quick_to_compile=quick, lightly=lightly, **jit_options)
             sizes = [jnp.shape(leaf) for leaf in jax.tree.leaves(lane)]
             signature = hash((arrangement, jax.tree.structure(method), *sizes))
             with locks[signature]:

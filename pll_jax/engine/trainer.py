@@ -9,16 +9,18 @@ import jax
 import numpy as np
 
 from pll_jax import metrics
+from pll_jax._numerics.compiler import LIGHTLY_COMPILED_ROWS
 from pll_jax.data.scalers import Scaler
 from pll_jax.engine import programs
 from pll_jax.engine.hardware import Hardware
 from pll_jax.engine.inputs import Prepared
 from pll_jax.engine.placement import Placement, repeat_last
 from pll_jax.engine.planning import Pack
-from pll_jax.engine.programs import CURVE_PARTS, Arrangement
+from pll_jax.engine.programs import CURVE_PARTS, Arrangement, LaneInputs
 from pll_jax.engine.runs import Outcome, Run, Wanted
 from pll_jax.engine.scoring import run_scores
 from pll_jax.fitted.model import Fit, Member, Model
+from pll_jax.methods.base import Method
 
 
 class Checkpoint(NamedTuple):
@@ -76,9 +78,12 @@ class PackTrainer:
             hardware.on_cpu,
             placement.mesh,
             pack.quick_to_compile,
+            getattr(first.method, "compiles_lightly", False)
+            and pack.train_rows <= LIGHTLY_COMPILED_ROWS,
             code_digest,
         )
-        lanes = list(zip(methods, inputs, strict=True))
+        ready = (_with_held_out_prepared(first.method, lane) for lane in inputs)
+        lanes = list(zip(methods, ready, strict=True))
         self._arguments: Any = (self._arrangement, *placement.stacked(lanes))
 
     def start(self) -> Checkpoint:
@@ -116,6 +121,15 @@ class PackTrainer:
         sizes = (self._arrangement.lanes, self._arrangement.runs_per_lane)
         present = sum(size > 1 for size in sizes)
         return jax.tree.map(lambda x: x.reshape(*sizes, *x.shape[present:]), jax.device_get(tree))
+
+
+def _with_held_out_prepared(method: Method, lane: LaneInputs) -> LaneInputs:
+    """A method may have `prepare_held_out`, the `prepare` of the rows that it predicts."""
+    prepare = getattr(method, "prepare_held_out", None)
+    if prepare is None or lane.held_out is None:
+        return lane
+    rows = prepare(lane.data, lane.held_out.features)
+    return lane._replace(held_out=lane.held_out._replace(features=rows))
 
 
 def _stacked_settings(

@@ -40,7 +40,7 @@ class Neighbours(NamedTuple):
 @partial(jax.jit, static_argnames="k")
 def nearest_neighbours(features: jax.Array, valid: jax.Array, k: int) -> Neighbours:
     """The k nearest other rows of each row of (n, d) `features`; `valid` is False at padding."""
-    indices, distances = _search(features, jnp.arange(len(features)), features, valid, k)
+    indices, distances = other_neighbours(features, jnp.arange(len(features)), features, valid, k)
     return Neighbours(
         jnp.where(valid[:, None], indices, 0), jnp.where(valid[:, None], distances, jnp.inf)
     )
@@ -51,7 +51,7 @@ def query_neighbours(
     queries: jax.Array, features: jax.Array, valid: jax.Array, k: int
 ) -> Neighbours:
     """The k nearest `valid` rows of (n, d) `features` to each of (m, d) `queries`."""
-    return _search(queries, jnp.full(len(queries), -1), features, valid, k)
+    return other_neighbours(queries, jnp.full(len(queries), -1), features, valid, k)
 
 
 def search_bytes(rows: int, features: int, k: int) -> int:
@@ -65,11 +65,12 @@ def _block_size(rows: int) -> int:
     return min(size, _CPU_BLOCK) if on_cpu() else size
 
 
-def _search(
+def other_neighbours(
     queries: jax.Array, excluded: jax.Array, features: jax.Array, valid: jax.Array, k: int
 ) -> Neighbours:
-    """Shortlist rows by a matmul, then rank them by their differences, which do not cancel.
+    """The k nearest `valid` rows to each query, but for its `excluded` one.
 
+    Rows are shortlisted by a matmul, then ranked by their differences, which do not cancel.
     Within a block the queries are the last axis, so that every step runs across whole vectors.
     """
     size = k + _SPARE

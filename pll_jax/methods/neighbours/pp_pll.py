@@ -4,11 +4,13 @@ from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from pll_jax._checks import count, non_negative, positive
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.masks import normalise_on, uniform_on
-from pll_jax.graph.approximate import training_bytes, training_neighbours
+from pll_jax.graph.approximate import training_bytes
+from pll_jax.graph.locating import Located, located, training_graph
 from pll_jax.graph.propagation import Graph, neighbour_sum, propagate, reconstruction_graph
 from pll_jax.graph.softmax import Whitened, improve, whiten
 from pll_jax.graph.solvers import Descent, start_descent
@@ -45,6 +47,7 @@ class PPPLL(Method):
     noise: float = noise_setting()
 
     expects_to_settle: ClassVar[bool] = True
+    compiles_lightly: ClassVar[bool] = True
 
     def default_grid(self) -> Grid:
         return {"scaling": ("minmax", "unit", "rank")}
@@ -59,8 +62,10 @@ class PPPLL(Method):
         return Footprint(shared=training_bytes(rows, features, self.k), per_run=4 * cells)
 
     def prepare(self, key: jax.Array, data: TrainingSet) -> Graph:
-        neighbours = training_neighbours(data.features, data.valid, self.k)
-        return reconstruction_graph(data.features, data.features, neighbours)
+        return training_graph(data.features, np.asarray(data.candidates).any(axis=1), self.k)
+
+    def prepare_held_out(self, data: TrainingSet, features: jax.Array) -> Located:
+        return located(features, data.features, np.asarray(data.candidates).any(axis=1), self.k)
 
     def init(self, key: jax.Array, data: TrainingSet, shared: Graph) -> State:
         beliefs = uniform_on(data.candidates)
@@ -97,21 +102,22 @@ class PPPLL(Method):
         rows = stored_rows(data.features, self.disambiguate(state, data, shared), data.valid)
         return {"theta": state.whitened.theta(state.descent.point), **rows}
 
-    def predict(self, params: Params, features: jax.Array) -> jax.Array:
+    def predict(self, params: Params, features: jax.Array | Located) -> jax.Array:
         return _mix(*self._evidence(params, features))
 
     def predict_both(
-        self, params: Params, features: jax.Array, candidates: jax.Array
+        self, params: Params, features: jax.Array | Located, candidates: jax.Array
     ) -> tuple[jax.Array, jax.Array]:
         evidence = self._evidence(params, features)
         return _mix(*evidence), _mix(*evidence, candidates)
 
-    def _evidence(self, params: Params, queries: jax.Array) -> tuple[jax.Array, jax.Array]:
+    def _evidence(self, params: Params, rows: jax.Array | Located) -> tuple[jax.Array, jax.Array]:
         """The linear model's logits, and mu times the training neighbours' mean labels."""
-        rows, labels = params["features"], params["labels"]
-        neighbours = nearest_stored(params, queries, self.k)
-        votes = neighbour_sum(reconstruction_graph(queries, rows, neighbours), labels)
-        return jnp.matmul(queries, params["theta"], precision="highest"), self.mu * votes
+        if not isinstance(rows, Located):
+            neighbours = nearest_stored(params, rows, self.k)
+            rows = Located(rows, reconstruction_graph(rows, params["features"], neighbours))
+        votes = neighbour_sum(rows.graph, params["labels"])
+        return jnp.matmul(rows.features, params["theta"], precision="highest"), self.mu * votes
 
 
 def _mix(logits: jax.Array, votes: jax.Array, candidates: jax.Array | None = None) -> jax.Array:

@@ -80,3 +80,11 @@ def test_jaxopt_is_imported_late_and_quietly():
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert "maintained" not in result.stderr
+
+
+def test_rows_that_were_located_beforehand_get_the_same_answers():
+    method = pp_pll()
+    params = fit(method, FEATURES, CANDIDATES).params
+    located = method.prepare_held_out(padded(FEATURES, CANDIDATES), QUERIES)
+    first, second = (call(method, "predict", params, rows) for rows in (QUERIES, located))
+    np.testing.assert_allclose(np.exp(first), np.exp(second), atol=1e-5)
