@@ -19,14 +19,22 @@ def test_the_guides_commands(tmp_path, monkeypatch, capsys):
     results = {}
     for line in "".join(blocks("guide.md", "sh")).splitlines():
         _, command, *arguments = shlex.split(line)
-        results[command] = run(capsys, command, *arguments)
-        assert "warning" not in results[command].err
+        results[command, arguments[0]] = result = run(capsys, command, *arguments)
+        assert "warning" not in result.err
     assert Path("leaves.csv").read_text().startswith(blocks("guide.md", "")[0])
-    assert "120 examples" in results["info"].out
-    assert column(parse(results["predict"].out), "label")[:3] == ["beech", "hazel", "elm"]
+    assert "120 examples" in results["info", "leaves.csv"].out
+    assert column(parse(Path("sets.csv").read_text()), "set")[:3] == ["beech", "hazel", "elm"]
+    assert {*column(parse(Path("sure.csv").read_text()), "label")} & {"oval", "round"}
+    assert re.search(
+        r"reliability\nvoter 4 +\d+ +[23]\d%", results["disambiguate", "specimens.csv"].err
+    )
+    assert (
+        figure(results["disambiguate", "notes.csv"].err, "accuracy on rows with one candidate")[0]
+        > 15
+    )
     assert len(parse(Path("resolved.csv").read_text())) == 120
     assert len(parse(Path("review.csv").read_text())) == 30
-    hits, rows = figure(results["fit"].out, "accuracy on the random sample")
+    hits, rows = figure(results["fit", "leaves.csv"].out, "accuracy on the random sample")
     assert rows == 15
     assert hits >= 12
 

@@ -14,6 +14,14 @@ FOLDER = Path(__file__).parent
 HEADER = ["leaf_id", "site", "length_mm", "width_mm", "stalk_mm", "species", "verified"]
 MEANS = {"beech": (72, 45, 11), "elm": (98, 54, 5), "hazel": (90, 72, 12), "lime": (70, 64, 30)}
 SITES = ("hedge", "park", "wood")
+SKILLS = {"voter 1": 0.9, "voter 2": 0.7, "voter 3": 0.6, "voter 4": 0.1}
+SHAPES = {"beech": "oval", "elm": "oval", "hazel": "round", "lime": "round"}
+TRAITS = {
+    "beech": ("wavy edge", "glossy", "smooth bark"),
+    "elm": ("lopsided base", "rough", "toothed edge"),
+    "hazel": ("downy", "pointed tip", "toothed edge"),
+    "lime": ("heart-shaped", "sticky", "pointed tip"),
+}
 
 
 def leaves(count: int, first_id: int, rng: np.random.Generator) -> tuple[list[list], dict]:
@@ -31,6 +39,42 @@ def leaves(count: int, first_id: int, rng: np.random.Generator) -> tuple[list[li
     return rows, truth
 
 
+def sized(count: int, rng: np.random.Generator) -> list[tuple[int, str, list[float]]]:
+    names = rng.choice(list(MEANS), count).tolist()
+    sizes = [(MEANS[name] * rng.lognormal(0, (0.1, 0.1, 0.25))).round(1).tolist() for name in names]
+    return list(zip(range(1, count + 1), names, sizes, strict=True))
+
+
+def write_votes(rng: np.random.Generator) -> None:
+    specimens = sized(80, rng)
+    write("specimens.csv", [["id", *HEADER[2:5]], *([i, *sizes] for i, _, sizes in specimens)])
+    votes = [
+        [number, voter, name if rng.random() < skill else rng.choice(list(MEANS))]
+        for number, name, _ in specimens
+        for voter, skill in SKILLS.items()
+        if rng.random() < 0.8
+    ]
+    write("votes.csv", [["id", "voter", "label"], *votes])
+
+
+def write_coarse_names(rng: np.random.Generator) -> None:
+    write(
+        "shapes.csv",
+        [["shape", "species"], *sorted(map(list, zip(SHAPES.values(), SHAPES, strict=True)))],
+    )
+    rows = [[*sizes, name if i % 3 == 0 else SHAPES[name]] for i, name, sizes in sized(90, rng)]
+    write("coarse.csv", [HEADER[2:6], *rows])
+
+
+def write_notes(rng: np.random.Generator) -> None:
+    rows = []
+    for _ in range(60):
+        name, other = rng.permutation(list(MEANS))[:2]
+        note = f"{' and '.join(rng.permutation(TRAITS[name])[:2])}, found in a {rng.choice(SITES)}"
+        rows.append([note, name if rng.random() < 0.4 else " or ".join(sorted((name, other)))])
+    write("notes.csv", [["note", "species"], *rows])
+
+
 def write(name: str, rows: list[list]) -> None:
     with (FOLDER / name).open("w", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows(rows)
@@ -41,6 +85,9 @@ if __name__ == "__main__":
     rows, truth = leaves(120, 1, rng)
     write("leaves.csv", [HEADER, *rows])
     write("new_leaves.csv", [row[:5] for row in [HEADER, *leaves(5, 121, rng)[0]]])
+    write_votes(rng)
+    write_coarse_names(rng)
+    write_notes(rng)
 
     sheet = FOLDER / "reviewed.csv"
     flags = ["--missing", "median", "--method", "pp-pll", "--review", "15", "-o", str(sheet)]

@@ -41,7 +41,8 @@ def second_guessed(beliefs: np.ndarray, unseen: np.ndarray) -> np.ndarray:
     if not scored.size:
         return own
     bins = np.array_split(scored[np.argsort(own[scored])], min(_BINS, len(scored)))
-    usual = np.interp(own, *([each[rows].mean() for rows in bins] for each in (own, second)))
+    owns, seconds = ([each[part].mean() for part in bins] for each in (own, second))
+    usual = np.interp(own, owns, seconds)
     return (own + np.where(np.isnan(second), usual, second)) / 2
 
 

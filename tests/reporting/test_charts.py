@@ -40,7 +40,7 @@ def test_curves_come_from_the_histories():
     history = {"covering_rate": [0.1, 0.5], "loss": [2.0, None], "change": [1.0]}
     learning, convergence = charts([row("a", GOOD, labelled=False, history=history)])
     assert (learning.name, convergence.name) == ("learning", "convergence-loss")
-    assert "upper bound" in drawing.figure(learning).axes[0].get_ylabel()
+    assert "bounds accuracy" in drawing.figure(learning).axes[0].get_ylabel()
     assert drawing.figure(convergence).axes[0].lines[0].get_ydata()[0] == 2
 
 

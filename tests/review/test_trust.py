@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -15,7 +17,7 @@ def test_figures_of_a_worked_example():
     sets = [[0], [1], [0, 1], [0, 1], [1, 2], [1, 2]]
     data = Dataset(np.zeros((6, 1)), sets, [0, -1, 1, 0, 2, 1])
     held_out = np.array([[6, 3, 1], [6, 3, 1], [1, 3, 6], [6, 3, 1], [1, 3, 6], [np.nan] * 3]) / 10
-    fit = Fit(None, np.eye(3)[[0, 1, 0, 0, 1, 1]], [])
+    fit = Fit(SimpleNamespace(noise=0), np.eye(3)[[0, 1, 0, 0, 1, 1]], [])
     checks = sampling.Checks.of(data)
     checks.sampled[3] = checks.doubtful[4] = True
 
@@ -30,15 +32,18 @@ def test_figures_of_a_worked_example():
     assert told.checked.within_sets.model[:2] == (1, 1)
 
 
-def test_the_random_sample_is_blind_to_doubt():
+def test_the_random_sample_is_blind_to_doubt(monkeypatch):
     data = Dataset(np.zeros((12, 1)), [[0], *[[0, 1]] * 11], [-1, 0, *[-1] * 10])
-    doubt, drawn = np.linspace(1, 0, 12), np.zeros(12)
+    beliefs, drawn = np.linspace([0.5, 0.5], [1, 0], 12), np.zeros(12)
+    monkeypatch.setattr(sampling, "_MOST_KINDS", 0)
     for seed in range(1000):
-        chosen = sampling.choose(doubt, data.candidates, sampling.Checks.of(data), 3, seed)
-        left = [row for row in range(12) if row != 1 and row not in chosen.sample]
+        chosen = sampling.choose(beliefs, data, sampling.Checks.of(data), 3, seed, False)
+        left = [row for row in range(2, 12) if row not in chosen.sample]
         assert chosen.doubtful.tolist() == left[:3]
         drawn[chosen.sample] += 1 / 1000
     np.testing.assert_allclose(drawn, [0, 0, *[0.3] * 10], atol=0.05)
+    # Where sets may be wrong, a row with one candidate is drawn too.
+    assert 0 in sampling.choose(beliefs, data, sampling.Checks.of(data), 11, 0, True).sample
 
 
 def test_doubt_weighs_confidence_and_the_held_out_opinion():

@@ -94,7 +94,7 @@ def _measuring(subject: Subject) -> Iterator[Step]:
     figures = (trust.test, trust.sampled.from_features, trust.checked.from_features)
     best = max((figure.model for figure in figures), key=lambda share: share.rows)
     low, high = best.interval() if best.rows else (0, 1)
-    is_ambiguous = subject.data.candidates.sum(axis=1) > 1
+    is_ambiguous = (subject.data.candidates.sum(axis=1) > 1) | subject.trust.doubts_sets
     rows = min(_SAMPLE_ROWS, int((is_ambiguous & ~subject.checks.known).sum()))
     if rows and high - low > _WIDE_INTERVAL:
         state = (

@@ -27,7 +27,7 @@ def measures(trust: Trust) -> list[Measure]:
             "Accuracy on the random sample",
             trust.sampled.from_features,
             right + "a checked random sample.",
-            "It was drawn from the rows with several candidates.",
+            "It was drawn from the rows whose label is in doubt.",
         ),
         Measure(
             "Accuracy on checked rows",
