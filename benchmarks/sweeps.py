@@ -1,31 +1,34 @@
-"""PLL-BC sweeps through `pll_jax.train`, beside a PyTorch loop that does the same work.
+"""PLL-BC sweeps through `pll_jax.train`, beside PyTorch doing the same work on the same cores.
 
-python -m benchmarks.sweeps [CASE...]
+[taskset -c CORES] python -m benchmarks.sweeps [CASE...] [--repeats N]
 
-The loop trains a few of the sweep's settings, since each costs the same, and both sides must
-reach the same test accuracy on those. Without a case, all that suit this machine's device run.
+The baseline is the fastest of several ways to run PyTorch, and each must reach our test accuracy.
+Without a case, all that suit this machine's device run.
 """
 
 import argparse
+import functools
 import itertools
+import math
 import sys
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
+import joblib
 import numpy as np
 import torch
 
 import pll_jax
-from benchmarks import torch_loop
+from benchmarks import torch_batched, torch_loop
 from benchmarks.pp_pll import blobs
 from pll_jax.data.scalers import fit_scaler
 
 MOST_ACCURACY_GAP = 0.025  # The two sides draw different weights and batches.
 BASELINE_RUNS = 3
 STARTS_ON_SMALL_DATA = 7  # On a hundred test rows, the accuracy from one start says little.
-CORES = torch.get_num_threads()
+CORES = joblib.cpu_count()  # Those of the affinity mask, as in the library.
 PAPER_GRID = {
     "learning_rate": [0.001, 0.005, 0.01, 0.05, 0.1],
     "weight_decay": [1e-5, 1e-4, 1e-3],
@@ -34,6 +37,9 @@ PAPER_GRID = {
 RATES = {"learning_rate": [0.02, 0.03, 0.05, 0.07, 0.1]}
 MLP = {"model": "mlp", "batch_size": 256, "epochs": 10}
 
+Setting = dict[str, Any]
+Rows = tuple[np.ndarray, np.ndarray]  # Scaled features, and candidates.
+
 
 class Case(NamedTuple):
     data: Callable[[], pll_jax.Dataset]
@@ -41,6 +47,15 @@ class Case(NamedTuple):
     grid: dict[str, list[float]]
     seeds: int = 1
     on_gpu: bool = False
+
+
+class Way(NamedTuple):
+    """A way to run a sweep in PyTorch."""
+
+    name: str
+    fit: Callable[..., Any]
+    at_once: int  # Settings in one call of `fit`.
+    processes: int
 
 
 def lost() -> pll_jax.Dataset:
@@ -73,12 +88,16 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - began, result
 
 
-def matmul_peaks() -> np.ndarray:
-    """The best floating-point operations per second of JAX and of PyTorch on big matrices."""
-    ours, theirs = jax.numpy.ones((2048, 2048)), torch.ones(2048, 2048)
-    products = [lambda: (ours @ ours).block_until_ready(), lambda: theirs @ theirs]
-    seconds = [min(timed(product)[0] for _ in range(4)) for product in products]
-    return 2 * 2048**3 / np.array(seconds)
+def matmul_peak() -> float:
+    """The best floating-point operations per second of JAX or PyTorch on big matrices."""
+    torch.set_num_threads(CORES)
+    ours, theirs = jax.numpy.ones((1536, 1536)), torch.ones(1536, 1536)
+    products = [
+        lambda: (ours @ ours).block_until_ready(),
+        lambda: theirs @ theirs,
+        lambda: torch_batched.matmul(theirs, theirs),
+    ]
+    return 2 * 1536**3 / min(timed(product)[0] for product in products * 3)
 
 
 def matmul_work(widths: list[int], rows: int) -> float:
@@ -87,79 +106,124 @@ def matmul_work(widths: list[int], rows: int) -> float:
     return rows * (6 * sum(weights) - 2 * weights[0])
 
 
-def measure(name: str, case: Case) -> bool:
-    """Print one case, and return whether the two sides agree in accuracy."""
+def fit_and_time(
+    fit: Callable[..., Any], groups: list[list[Setting]], threads: int, rows: Rows, test: np.ndarray
+) -> tuple[list[float], np.ndarray]:
+    """The seconds that each group of settings takes once compiled, and each run's predictions."""
+    torch.set_num_threads(threads)
+    torch.manual_seed(0)
+    fit(*rows, [setting | {"epochs": 1} for setting in groups[0]])
+    fits = [timed(functools.partial(fit, *rows, group)) for group in groups]
+    return [seconds for seconds, _ in fits], np.vstack([predict(test) for _, predict in fits])
+
+
+def plain_loop(
+    features: np.ndarray, candidates: np.ndarray, group: list[Setting], **options: Any
+) -> Callable[[np.ndarray], np.ndarray]:
+    return torch_loop.fit(features, candidates, *group, **options)
+
+
+def ways(case: Case, settings: int) -> list[Way]:
+    """Threads, or a process for each core; all of a process's settings at once, or one by one."""
+    if case.on_gpu:
+        eager = functools.partial(plain_loop, device="cuda")
+        graph = functools.partial(eager, as_graph=True)
+        return [Way("eager loop", eager, 1, 1), Way("loop as a CUDA graph", graph, 1, 1)]
+    found = []
+    for processes in sorted({1, min(CORES, settings)}):
+        shape = f"processes x threads = {processes} x {CORES // processes}"
+        share = math.ceil(settings / processes)
+        found.append(Way(f"batched and compiled, {shape}", torch_batched.fit, share, processes))
+        if case.settings.get("model") == "mlp" and share > 1:  # One network stays in the cache.
+            found.append(Way(f"compiled loop, {shape}", torch_batched.fit, 1, processes))
+        found.append(Way(f"plain loop, {shape}", plain_loop, 1, processes))
+    return found
+
+
+def run_way(
+    way: Way, settings: list[Setting], picked: np.ndarray, rows: Rows, test: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The seconds for all `settings`, and the predictions of the runs that were trained.
+
+    A loop trains only the `picked`, since each run costs the same; its best time stands for all.
+    """
+    if way.at_once == 1:
+        shares = [[[settings[index]] for index in picked]] * way.processes
+    else:
+        firsts = range(0, len(settings), way.at_once)
+        shares = [[settings[first : first + way.at_once]] for first in firsts]
+    task = joblib.delayed(fit_and_time)
+    results = joblib.Parallel(way.processes)(
+        task(way.fit, groups, CORES // way.processes, rows, test) for groups in shares
+    )
+    turns = math.ceil(len(settings) / (way.at_once * way.processes))
+    seconds = turns * max(min(seconds) for seconds, _ in results)
+    return seconds, np.vstack([predictions for _, predictions in results])
+
+
+def measure(name: str, case: Case, repeats: int) -> bool:
+    """Print one case, and return whether all sides agree in accuracy."""
     data = case.data()
     cut = round(0.9 * len(data))
     train, test = data.subset(slice(cut)), data.subset(slice(cut, None))
     method = pll_jax.method("pll-bc", scaling="global", **case.settings)
 
-    def sweep() -> Any:
-        return pll_jax.train(method, train, grid=case.grid, seeds=case.seeds, progress=False)
+    def sweep(seeds: int = case.seeds) -> Any:
+        return pll_jax.train(method, train, grid=case.grid, seeds=seeds, progress=False)
 
     jax.clear_caches()  # An earlier case may have compiled the same programs.
     cold, runs = timed(sweep)
-    shows_rate = method.settings["model"] == "mlp" and not case.on_gpu
-    # A machine's speed drifts, and a peak taken in one slow moment would flatter us.
-    repeats = [(timed(sweep)[0], matmul_peaks() if shows_rate else 0) for _ in range(3)]
-    warm = min(seconds for seconds, _ in repeats)
-    count = runs.finite.size
-    print(f"{name}: {count} runs, cold {cold:.2f} s, warm {warm:.3f} s, {warm / count:.3g} s each")
-    if shows_rate:
-        widths = [data.num_features, *method.settings["hidden"], data.num_classes]
-        rate = matmul_work(widths, cut * method.settings["epochs"] * count) / warm
-        peaks = np.max([peaks for _, peaks in repeats], axis=0)
-        print(
-            f"  {rate / 1e9:.0f} GFLOP/s, {rate / peaks.max():.0%} of the matmul peak; big "
-            f"matrices reach {peaks[0] / 1e9:.0f} in JAX and {peaks[1] / 1e9:.0f} in PyTorch"
-        )
-
-    picked = np.linspace(0, len(runs.settings) - 1, BASELINE_RUNS + 2).round().astype(int)[1:-1]
-    predictions = runs.predict_proba(test.features)[picked]
-    starts = 1 if len(test) >= 1000 else STARTS_ON_SMALL_DATA
-    if starts > 1:
-        each = (method.with_settings(**runs.settings[index]) for index in picked)
-        repeated = (pll_jax.train(setting, train, seeds=starts) for setting in each)
-        predictions = np.stack([again.predict_proba(test.features) for again in repeated])
-    ours = (predictions.argmax(axis=-1) == test.labels).mean()
+    settings = [method.settings | setting for setting in runs.settings]
     scale = fit_scaler("global", train.features)
-    rows = (scale(train.features), train.candidates)
-    agree = True
-    for label, threads, options in baselines(case):
-        torch.set_num_threads(threads)
-        torch.manual_seed(0)
-        torch_loop.fit(*rows, method.settings | {"epochs": 1}, **options)
-        settings = (method.settings | runs.settings[i] for i in picked.repeat(starts))
-        fits = [timed(lambda s=s, o=options: torch_loop.fit(*rows, s, **o)) for s in settings]
-        seconds = min(seconds for seconds, _ in fits)
-        theirs = np.mean([predict(scale(test.features)) == test.labels for _, predict in fits])
+    rows, test_rows = (scale(train.features), train.candidates), scale(test.features)
+    picked = np.linspace(0, len(settings) - 1, BASELINE_RUNS + 2).round().astype(int)[1:-1]
+    starts = STARTS_ON_SMALL_DATA if len(test) < 1000 else 1
+    checked = sweep(starts) if starts > case.seeds else runs
+    ours = checked.predict_proba(test.features).argmax(axis=-1)
+
+    # A machine's speed drifts, so the sides take turns.
+    warm, peak, agree, theirs = math.inf, 0.0, True, {}
+    for repeat in range(repeats):
+        warm = min(warm, timed(sweep)[0])
+        peak = max(peak, 0 if case.on_gpu else matmul_peak())
+        for way in ways(case, len(settings)):
+            if repeat == 0:
+                seconds, predicted = run_way(way, settings, picked.repeat(starts), rows, test_rows)
+                sides = (predicted, ours[picked] if way.at_once == 1 else ours)
+                accuracies = [(side == test.labels).mean() for side in sides]
+                agree &= np.ptp(accuracies) <= MOST_ACCURACY_GAP
+            else:
+                seconds, _ = run_way(way, settings, picked[:1], rows, test_rows)
+                seconds, accuracies = min(seconds, theirs[way.name][0]), theirs[way.name][1]
+            theirs[way.name] = seconds, accuracies
+
+    print(f"{name}: {runs.finite.size} runs, cores {CORES}, cold {cold:.2f} s, warm {warm:.3f} s")
+    if peak:
+        hidden = method.settings["hidden"] if method.settings["model"] == "mlp" else ()
+        widths = [data.num_features, *hidden, data.num_classes]
+        rate = matmul_work(widths, cut * method.settings["epochs"] * runs.finite.size) / warm
+        print(f"  {rate / 1e9:.0f} GFLOP/s, {rate / peak:.0%} of the peak of {peak / 1e9:.0f}")
+    for label, (seconds, (accuracy, our_accuracy)) in sorted(theirs.items(), key=lambda x: x[1]):
         print(
-            f"  PyTorch, {label}: {seconds:.3f} s a run, {seconds * count / warm:.1f} times ours; "
-            f"accuracy {theirs:.3f} against our {ours:.3f}",
+            f"  PyTorch, {label}: {seconds * case.seeds:.2f} s, {seconds * case.seeds / warm:.2f} "
+            f"times ours; accuracy {accuracy:.3f} against our {our_accuracy:.3f}",
             flush=True,
         )
-        agree &= abs(ours - theirs) <= MOST_ACCURACY_GAP
     return agree
-
-
-def baselines(case: Case) -> list[tuple[str, int, dict]]:
-    """The ways to run the loop. On a CPU the faster of the two is the baseline."""
-    if case.on_gpu:
-        graph = {"device": "cuda", "as_graph": True}
-        return [("eager", CORES, {"device": "cuda"}), ("CUDA graph", CORES, graph)]
-    return [("1 thread", 1, {}), (f"{CORES} threads", CORES, {})]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
+    parser.add_argument("--repeats", type=int, default=3, help="each side's best counts")
     on_gpu = jax.default_backend() == "gpu"
     torch.backends.cuda.matmul.allow_tf32 = True  # As JAX does by default.
     suited = [name for name, case in CASES.items() if case.on_gpu == on_gpu]
-    names = parser.parse_args().cases or suited
+    arguments = parser.parse_args()
+    names, repeats = arguments.cases or suited, arguments.repeats
     if not set(names) <= set(suited):
         parser.error(f"the cases for this device are {', '.join(suited)}")
-    if differing := [name for name in names if not measure(name, CASES[name])]:
+    if differing := [name for name in names if not measure(name, CASES[name], repeats)]:
         sys.exit(f"The accuracies differ in {', '.join(differing)}, so those times do not compare.")
 
 

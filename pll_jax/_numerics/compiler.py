@@ -18,7 +18,7 @@ LIGHTLY_COMPILED_ROWS = 8192
 _QUICK_TO_COMPILE = (("xla_backend_optimization_level", 0), ("xla_cpu_use_fusion_emitters", False))
 # XLA fills only half of an AVX-512 register unless asked; other CPUs ignore the request.
 _OPTIMISED = (("xla_cpu_prefer_vector_width", 512),)
-# The older generator, optimised: a solver compiles in half the time, and runs a quarter longer.
+# The older generator, optimised: a solver compiles in half the time, and runs a third longer.
 _LIGHT = (
     *_OPTIMISED,
     ("xla_backend_optimization_level", 1),
