@@ -90,7 +90,7 @@ def measure(name: str, sets: str, seed: int, shuffled: bool, review: bool) -> di
     if shuffled:
         data = data._with(features=np.random.default_rng(seed).permutation(data.features))
     fit = fitted(data, seed)
-    held_out = fit.held_out()
+    held_out = fit.held_out(chooses_afresh=False)
     unchecked, _ = calibrated(fit, held_out, data._without_labels(), checks_of(data, []))
     predicted = unchecked.model.predict_proba(fresh.features)
     samples = [with_sample(fit, held_out, data, fresh, each) for each in range(SAMPLES)]

@@ -116,7 +116,8 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
         def fitted(data: Dataset) -> Fit:
             fit = fitting.fit([learner], data, rule, Driver(progress=False))
             if fit.search and fit.held_out:  # It has held rows out anyway.
-                fit, _ = calibrated(fit, fit.held_out(ENOUGH_ROWS), data, Checks.of(data))
+                unseen = fit.held_out(ENOUGH_ROWS, chooses_afresh=False)
+                fit, _ = calibrated(fit, unseen, data, Checks.of(data))
             return fit
 
         if sample_weight is None:

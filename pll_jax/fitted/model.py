@@ -152,9 +152,9 @@ class Fit(NamedTuple):
         for block in np.array_split(others, 1 + len(others) // _WIDENING_ROWS):
             distributions[block] = self.model.resolve(data.subset(block))
 
-        def held_out(least_rows: float = math.inf) -> np.ndarray:
+        def held_out(least_rows: float = math.inf, **options: Any) -> np.ndarray:
             probabilities = self.model.uncalibrated(data.features)
-            probabilities[rows] = self.held_out(least_rows)  # type: ignore[misc]
+            probabilities[rows] = self.held_out(least_rows, **options)  # type: ignore[misc]
             return probabilities
 
         return self._replace(label_distributions=distributions, held_out=self.held_out and held_out)

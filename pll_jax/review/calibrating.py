@@ -9,6 +9,7 @@ import numpy as np
 from pll_jax._defaults import DEFAULT_ACCEPTED_RATE
 from pll_jax.data.dataset import Dataset
 from pll_jax.engine.evidence import training_evidence
+from pll_jax.fitted.calibration import Calibration
 from pll_jax.fitted.model import Fit
 from pll_jax.methods.beliefs import evidence_of, relabelled
 from pll_jax.review import confidence
@@ -32,13 +33,9 @@ def calibrated(
         rate: At which the labels that are accepted unseen should be right.
     """
     weighed, noise = _weighed(data), fit.model.noise
-    calibration, scored = from_sets(held_out, weighed, noise), ~np.isnan(held_out[:, 0])
+    calibration, scored = calibration_for(held_out, data, noise, checks), ~np.isnan(held_out[:, 0])
     evidence = evidence_of(weighed.candidates, noise, weighed.evidence)
     in_doubt = np.count_nonzero(evidence, axis=1) > 1
-    sample, labels = whole_sample(checks, data.candidates)
-    if scored[sample].any():
-        unseen = held_out[sample[scored[sample]]]
-        calibration = from_checked(calibration, unseen, labels[scored[sample]])
     model = dataclasses.replace(fit.model, calibration=calibration)
 
     # The sample must not shape what it is a witness of, so this is by `scoring`.
@@ -61,6 +58,18 @@ def calibrated(
         witnesses = Witnesses(sure[witnessed], is_right)
         acceptance = confidence.acceptance(rate, sure, in_doubt, witnesses)
     return fit._replace(model=model, label_distributions=beliefs), acceptance
+
+
+def calibration_for(
+    held_out: np.ndarray, data: Dataset, noise: float, checks: Checks
+) -> Calibration:
+    """By the sets, and then by any random sample."""
+    calibration = from_sets(held_out, _weighed(data), noise)
+    rows, labels = whole_sample(checks, data.candidates)
+    scored = ~np.isnan(held_out[rows, 0])
+    if not scored.any():
+        return calibration
+    return from_checked(calibration, held_out[rows[scored]], labels[scored])
 
 
 def _weighed(data: Dataset) -> Dataset:

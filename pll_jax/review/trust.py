@@ -15,7 +15,7 @@ from pll_jax.data.duplicates import count_repeats
 from pll_jax.engine.driver import Driver
 from pll_jax.errors import InputError
 from pll_jax.fitted.model import Fit
-from pll_jax.review.calibrating import calibrated
+from pll_jax.review.calibrating import calibrated, calibration_for
 from pll_jax.review.confidence import Acceptance
 from pll_jax.review.figures import Figure, Share
 from pll_jax.review.sampling import Checks
@@ -90,10 +90,12 @@ def fit_and_assess(
         training = training._with(candidates=narrowed(data, checks), votes=votes)
     fit = fitting.fit(settings, training, rule, driver)
     assert fit.held_out is not None
-    held_out = fit.held_out(math.inf if every_row else _enough_rows(data, checks))
+    rows = math.inf if every_row else _enough_rows(data, checks)
+    held_out, like_final = fit.held_out(rows), fit.held_out(rows, chooses_afresh=False)
     as_given = data._without_labels() if use_truth else training
-    fit, acceptance = calibrated(fit, held_out, as_given, checks, use_truth, accept)
-    held_out = fit.model.calibration.tempering(held_out).astype(np.float32)
+    fit, acceptance = calibrated(fit, like_final, as_given, checks, use_truth, accept)
+    held_out = calibration_for(held_out, as_given, fit.model.noise, checks).tempering(held_out)
+    held_out = held_out.astype(np.float32)
     trust = assess(fit, held_out, data, checks, use_truth)
     return Assessed(fit, held_out, trust._replace(acceptance=acceptance))
 

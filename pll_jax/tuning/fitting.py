@@ -13,7 +13,7 @@ from pll_jax.data.dataset import Dataset
 from pll_jax.data.duplicates import independent_units
 from pll_jax.engine import failures
 from pll_jax.engine.driver import Driver
-from pll_jax.engine.runs import Run, Wanted
+from pll_jax.engine.runs import Outcome, Run, Wanted
 from pll_jax.fitted.model import Fit
 from pll_jax.tuning import grids, selection
 from pll_jax.tuning.entries import describe
@@ -42,13 +42,15 @@ def fit(settings: Sequence[Any], data: Dataset, rule: Selection, driver: Driver)
         first = np.argmax([rule.merit(each, data, judges) or 0 for each in probabilities])
         return np.eye(len(probabilities))[first]
 
-    def held_out(least_rows: float = math.inf) -> np.ndarray:
+    kept: dict[Any, Outcome] = {}
+
+    def held_out(least_rows: float = math.inf, **options: Any) -> np.ndarray:
         units = independent_units(data)
         folds = splits.at_most_folds(task.split, selection.INNER_FOLDS, rule.seed, units)
         runs = [Run(winner, data, fold, rule.seed) for fold in folds]
         shape = data.candidates.shape
         return held_out_probabilities(
-            [(1, runs)], tuned.contest, best, units, driver, shape, least_rows
+            [(1, runs)], tuned.contest, best, units, driver, shape, least_rows, kept=kept, **options
         )
 
     differing = grids.differences([setting.plain_settings for setting in settings])

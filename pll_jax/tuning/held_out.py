@@ -28,7 +28,8 @@ def held_out_probabilities(
     shape: tuple[int, ...],
     least_rows: float = math.inf,
     tempered: Callable[[Run, np.ndarray], np.ndarray] = lambda run, probabilities: probabilities,
-    kept: dict[int, Outcome] | None = None,
+    kept: dict[Any, Outcome] | None = None,
+    chooses_afresh: bool = True,
 ) -> np.ndarray:
     """(n, q) probabilities; NaN for a row that no model could do without.
 
@@ -42,10 +43,14 @@ def held_out_probabilities(
         least_rows: No further fold is trained once so many rows have been predicted.
         tempered: What a run's probabilities become before they are averaged.
         kept: The outcomes of earlier calls, which this one adds to.
+        chooses_afresh: If not, the winners predict every fold. That flatters their accuracy a
+            little, but has the final model's sharpness, which a mix chosen by fewer rows lacks.
     """
     total, rivals = np.zeros(shape, np.float32), dict[Any, list[tuple[Run, Outcome]]]()
+    kept = {} if kept is None else kept
     for run, outcome in contest:
-        if outcome.finite:
+        kept[_name(run)] = outcome
+        if outcome.finite and chooses_afresh:
             rivals.setdefault(run.split.path, []).append((run, outcome))
     for path, trained in rivals.items():
         rows = trained[0][0].split.test
@@ -60,16 +65,20 @@ def held_out_probabilities(
 
     scored, left = int(total.any(axis=1).sum()), []
     for fold in zip(*(runs for _, runs in winners), strict=True):
-        if fold[0].split.path not in rivals and scored < least_rows:
+        is_at_hand = all(_name(run) in kept for run in fold)
+        if fold[0].split.path not in rivals and (scored < least_rows or is_at_hand):
             scored += len(fold[0].split.test)
             left += [(weight, run) for (weight, _), run in zip(winners, fold, strict=True)]
-    kept = {} if kept is None else kept
-    runs = [run for _, run in left if id(run) not in kept]
+    runs = [run for _, run in left if _name(run) not in kept]
     outcomes = driver.execute(runs, Wanted(predictions=True), "predicting held-out rows")
-    kept |= zip(map(id, runs), outcomes, strict=True)
+    kept |= zip(map(_name, runs), outcomes, strict=True)
     for weight, run in left:
-        if (predicted := kept[id(run)].held_out) is not None:
+        if (predicted := kept[_name(run)].held_out) is not None:
             total[run.split.test] += weight * tempered(run, predicted)
     with np.errstate(invalid="ignore"):
         total /= total.sum(axis=1, keepdims=True)
     return total
+
+
+def _name(run: Run) -> tuple[int, tuple[int, ...]]:
+    return id(run.method), run.split.path

@@ -149,7 +149,7 @@ class _Search:
             tempered=lambda run, probabilities: tempering_of(run)(probabilities),
             kept={},
         )
-        calibration = from_sets(held_out(ENOUGH_ROWS), data, self._noise)
+        calibration = from_sets(held_out(ENOUGH_ROWS, chooses_afresh=False), data, self._noise)
         failed, reason = sum(not each.finite for each in outcomes), failures.refusal(outcomes)
         return Fit(
             Model(tuple(members), data.classes, calibration),
