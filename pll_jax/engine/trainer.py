@@ -78,8 +78,7 @@ class PackTrainer:
             hardware.on_cpu,
             placement.mesh,
             pack.quick_to_compile,
-            getattr(first.method, "compiles_lightly", False)
-            and pack.train_rows <= LIGHTLY_COMPILED_ROWS,
+            first.method.compiles_lightly and pack.train_rows <= LIGHTLY_COMPILED_ROWS,
             code_digest,
         )
         ready = (_with_held_out_prepared(first.method, lane) for lane in inputs)
@@ -124,11 +123,9 @@ class PackTrainer:
 
 
 def _with_held_out_prepared(method: Method, lane: LaneInputs) -> LaneInputs:
-    """A method may have `prepare_held_out`, the `prepare` of the rows that it predicts."""
-    prepare = getattr(method, "prepare_held_out", None)
-    if prepare is None or lane.held_out is None:
+    if lane.held_out is None:
         return lane
-    rows = prepare(lane.data, lane.held_out.features)
+    rows = method.prepare_held_out(lane.data, lane.held_out.features)
     return lane._replace(held_out=lane.held_out._replace(features=rows))
 
 

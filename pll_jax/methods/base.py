@@ -158,6 +158,8 @@ class Method(Learner, abc.ABC):
     merges_settings: ClassVar[bool] = False
     # Whether a run that is not `settled` after its last step deserves a warning.
     expects_to_settle: ClassVar[bool] = False
+    # Whether, on few rows, a CPU should trade some speed for a quicker compilation.
+    compiles_lightly: ClassVar[bool] = False
 
     @property
     def prediction_rows(self) -> int:
@@ -197,6 +199,10 @@ class Method(Learner, abc.ABC):
         shapes of `data`.
         """
         return None
+
+    def prepare_held_out(self, data: TrainingSet, features: Any) -> Any:
+        """What `predict` gets in place of a split's held-out rows. It is not traced either."""
+        return features
 
     @abc.abstractmethod
     def init(self, key: jax.Array, data: TrainingSet, shared: Any) -> Any:
