@@ -17,6 +17,7 @@ from pll_jax.io.labels.cells import CellError, Grammar, Labels, class_name, need
 from pll_jax.io.messages import Report, listed, quoted
 
 PLACEHOLDERS = {"na", "n/a", "nan", "none", "null", "unknown", "#n/a", "<na>", "-", "--", "??"}
+GAPS = PLACEHOLDERS - {"none", "unknown", "??"} | {"", "\u2013", "\u2014"}  # Nobody's answer.
 
 _CONFIRM = "name every class with --classes"
 _WRITE_SETS = "write each set in one cell, with every name in full and `|` between them"

@@ -188,6 +188,14 @@ def suggests_role(name: str) -> bool:
     return known or is_id(name) or bool(PREFIXED.fullmatch(name))
 
 
+def is_remark(name: str) -> bool:
+    return column_key(name).removesuffix("s") in ("note", "comment", "remark")
+
+
+def is_truth(name: str) -> bool:
+    return column_key(name) in _TRUTH
+
+
 def one_truth(names: list[str]) -> list[str]:
     return _at_most_one(names, "truth")
 

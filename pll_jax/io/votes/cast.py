@@ -1,5 +1,7 @@
 """From the cells of a table of votes to `Votes`."""
 
+import dataclasses
+import json
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,9 +11,11 @@ import pyarrow.compute as pc
 from pll_jax.data.votes import Votes, whole_votes
 from pll_jax.errors import InputError
 from pll_jax.io import labels, limits
-from pll_jax.io.labels.cells import Grammar, class_name, sorted_classes
+from pll_jax.io.labels.cells import Grammar, class_name, is_whole, sorted_classes
+from pll_jax.io.labels.class_names import GAPS, spelling_key
 from pll_jax.io.messages import Report, listed, quoted
 from pll_jax.io.tables.candidates import amounts, own_classes
+from pll_jax.io.tables.header import is_number
 from pll_jax.io.tables.table import Table
 from pll_jax.io.votes.shapes import Shape
 
@@ -39,8 +43,11 @@ def cast_votes(
     lines, times = np.arange(len(table)), np.ones(1)
     cells = table.cells(shape.labels[0])
     if shape.kind == "voter":
-        cells, lines, voters = _stacked(table, shape.labels)
+        cells, lines, voters = _stacked(table, shape.labels, grammar, report)
         names = tuple(shape.labels)
+    elif not shape.voter and not shape.times:
+        cells, lines = _unlisted(cells, grammar, report)
+        voters = voters[lines]
     answers, classes = labels.from_sets(cells, grammar, fixed, report)
     if shape.times:
         if (numbers := amounts(table, [shape.times])) is None:
@@ -48,6 +55,8 @@ def cast_votes(
                 f"The column {quoted(shape.times)} holds no counts. Correct or drop it."
             )
         times = np.nan_to_num(numbers[:, 0], nan=1)
+        if not shape.voter:
+            times = _whole_times(times, rows, cells.codes)
     elif shape.voter:
         lines, answers = _joined(
             rows * len(names) + voters, (voters == 0) & (names[0] == ""), answers
@@ -64,10 +73,56 @@ def _voters(table: Table, column: str | None) -> tuple[np.ndarray, tuple[str, ..
     return places[cells.codes], tuple(names.tolist())
 
 
-def _stacked(table: Table, names: Sequence[str]) -> tuple[labels.Cells, np.ndarray, np.ndarray]:
+def _whole_times(times: np.ndarray, rows: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    """Shares count as they would in a column for each class."""
+    limits.check_classes(rows.max() + 1, answers.max() + 1)
+    tally = np.zeros((rows.max() + 1, answers.max() + 1))
+    np.add.at(tally, (rows, answers), times)
+    return whole_votes(tally)[rows, answers] * (times / np.maximum(tally[rows, answers], 1e-30))
+
+
+def _unlisted(
+    cells: labels.Cells, grammar: Grammar, report: Report
+) -> tuple[labels.Cells, np.ndarray]:
+    """A cell for each vote, and its line: `cat,cat,dog` is no set, but all of an item's votes."""
+    parsed = cells.parsed(dataclasses.replace(grammar, taxonomy=None))
+    names = {name for each in parsed for name in each.names}
+    repeating = np.array([len({*each.names}) < len(each.names) for each in parsed])[cells.codes]
+    are_amounts = names <= {"0", "1"} or any(is_number(n) and not is_whole(n) for n in names)
+    if repeating.mean() < 0.1 or are_amounts or any(each.negated and each.names for each in parsed):
+        return cells, np.arange(len(cells.codes))
+    (report.warnings if all(map(is_whole, names)) else report.notes).append(
+        f"Labels repeat within the cells of {quoted(cells.name)}, so each is read as one vote."
+    )
+    place = {name: at for at, name in enumerate(sorted(names))}
+    lines, codes = np.array(
+        [(line, place[name]) for line, at in enumerate(cells.codes) for name in parsed[at].names]
+    ).T
+    values = [json.dumps([name], ensure_ascii=False) for name in place]
+    return labels.Cells(cells.name, values, codes, lambda at: cells.place(lines[at])), lines
+
+
+def _gaps(values: Sequence[str], grammar: Grammar, report: Report) -> list[str]:
+    """Those of the voters' cells that are no vote."""
+    gaps = [each for each in values if each.casefold() in GAPS and each not in grammar.literal]
+    said = {class_name(each) for each in values if each not in gaps and each != "?"}
+    if "-1" not in said or "-1" in grammar.literal or "-2" in said or len(said) == 2:
+        return gaps
+    if said == {"-1", "0", "1"} and not grammar.literal and not grammar.is_unknown("-1"):
+        report.warnings.append(
+            "-1 is read as no vote. If it is a class, pass --classes 1,0,-1 and if not, "
+            "--classes 0,1"
+        )
+    return gaps + [each for each in values if class_name(each) == "-1"]
+
+
+def _stacked(
+    table: Table, names: Sequence[str], grammar: Grammar, report: Report
+) -> tuple[labels.Cells, np.ndarray, np.ndarray]:
     """The filled cells of a column for each voter, and the line and the voter of each."""
     column = pa.chunked_array([chunk for name in names for chunk in table.columns[name].chunks])
-    is_filled = ~np.isin(pc.utf8_lower(column), ("", "na", "n/a", "nan", "-", "-1"))
+    gaps = _gaps(pc.unique(column).to_pylist(), grammar, report)
+    is_filled = ~np.asarray(pc.is_in(column, pa.array(gaps, column.type)))
     voters, lines = np.divmod(np.flatnonzero(is_filled), len(table))
     values = pc.unique(column := column.filter(is_filled))
     codes = np.asarray(pc.index_in(column, values))
@@ -98,4 +153,6 @@ def _named(
     if len({*names}) < len(names):
         raise InputError(f"Two of {listed(names)} stand for one class. Keep one column per class.")
     under = grammar.taxonomy.leaves if grammar.taxonomy else {name: [name] for name in classes}
-    return np.array([np.isin(classes, under[name]) for name in names]), classes
+    under = {spelling_key(name): leaves for name, leaves in under.items()} | under
+    found = [under.get(name) or under[spelling_key(name)] for name in names]
+    return np.array([np.isin(classes, leaves) for leaves in found]), classes

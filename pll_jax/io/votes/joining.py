@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
 from pll_jax.errors import InputError
 from pll_jax.io.ids import loosely
@@ -12,7 +13,7 @@ from pll_jax.io.messages import Report, counted, listed, quoted
 from pll_jax.io.tables.columns import text_column
 from pll_jax.io.tables.roles import is_id
 from pll_jax.io.tables.table import Table, column_key
-from pll_jax.io.votes.shapes import is_voter
+from pll_jax.io.votes.shapes import is_label, is_voter
 
 _ITEMS = ("item", "task", "example", "instance", "sample", "unit", "subject", "row", "index")
 
@@ -49,6 +50,43 @@ def item_column(
     # Beside an item's id, which repeats, there may be the vote's own.
     repeating = (name for name in named if len(table.distinct(name)) < len(table))
     return next(repeating, next(iter(named), None))
+
+
+def joining_column(table: Table, items: Items, aside: Sequence[str]) -> str | None:
+    """The column by which a table of votes is joined to the `items`; None for row by row."""
+    key = item_column(table, items.ids, aside, items.columns)
+    others = [name for name in table.columns if name not in (key, *aside) and not is_voter(name)]
+    has_voter = any(map(is_voter, table.columns))
+    known = {loosely(text) for name in items.ids for text in items.columns[name].to_pylist()}
+
+    def names_items(name: str) -> bool:
+        return known.issuperset(map(loosely, table.distinct(name)))
+
+    def repeats(name: str) -> bool:
+        return len(table.distinct(name)) < len(table)
+
+    if key is None:
+        first = next((name for name in others if not is_label(name)), None)
+        if len(table) != items.size:
+            return first or next(iter(table.columns))
+        is_long = has_voter and (aside or any(map(is_label, others)))
+        return first if first and names_items(first) and (is_long or not repeats(first)) else None
+    # A database calls the vote's own number `id`, as it does the item's.
+    rivals = [name for name in others if is_id(name) and repeats(name) and names_items(name)]
+    if not (rivals and has_voter and column_key(key) == "id") or repeats(key):
+        return key
+    if names_items(key) or len(rivals) > 1:
+        raise InputError(f"Each of {listed([key, *rivals])} could name the item. Keep only one.")
+    return rivals[0]
+
+
+def telling_column(table: Table, names: Iterable[str], items: Items) -> str | None:
+    """The first of these columns that the data has too, and that tells its items apart."""
+    for name in (name for name in names if name in items.columns and name in table.columns):
+        known = {*items.columns[name].to_pylist()}
+        if len(known) == items.size and known.issuperset(table.distinct(name)):
+            return name
+    return None
 
 
 def check_header(table: Table, items: Items) -> None:
@@ -101,10 +139,11 @@ def rows_of(table: Table, column: str, items: Items, report: Report) -> tuple[np
 
 
 def one_row_each(
-    table: Table, column: str | None, aside: Sequence[str], report: Report
-) -> tuple[Table, np.ndarray]:
+    table: Table, column: str | None, aside: Sequence[str]
+) -> tuple[Table, np.ndarray, list[str]]:
     """The items of a table that repeats each for every vote, and the item of each of its lines.
 
+    Last come the columns that differ between an item's lines, which the items lack.
     Without a `column` that names them, lines are one item if they agree in all but those `aside`.
     """
     codes = {name: table.cells(name).codes for name in table.columns if name not in aside}
@@ -115,8 +154,10 @@ def one_row_each(
     first, rows = np.sort(first), np.argsort(np.argsort(first))[rows]
     of_votes = []
     for name, own in codes.items():
-        differs = own != own[first[rows]]
-        if differs.sum() > (len(table) - len(first)) / 2:
+        # An item's later lines may leave out what its first has said.
+        is_filled = np.asarray(pc.not_equal(table.columns[name], ""))
+        differs = (own != own[first[rows]]) & is_filled
+        if differs.sum() > (is_filled.sum() - is_filled[first].sum()) / 2:
             of_votes.append(name)
         elif differs.any():
             line = int(differs.argmax())
@@ -124,9 +165,5 @@ def one_row_each(
                 f"{table.where(name, line)} is not what {table.place(first[rows[line]])} has for "
                 f"the same {quoted(column)}. Correct it, or pass the column to --ignore."
             )
-    if of_votes:
-        report.notes.append(
-            f"Left out, as they differ between an item's votes: {listed(of_votes)}."
-        )
     items = table.only(np.isin(np.arange(len(table)), first))
-    return items.without(of_votes), rows
+    return items.without(of_votes), rows, of_votes

@@ -24,9 +24,10 @@ def is_export(table: Table) -> bool:
 def tasks(table: Table, wanted: Collection[str]) -> Table:
     """An export's ids, and its data as `text`, or as `data.text` if that is `wanted`.
 
-    Any other table stays as it is.
+    Tasks yet to be annotated count too. Any other table stays as it is.
     """
-    if not is_export(table):
+    hides_wanted = any(_DATA + name in table.columns for name in {*wanted} - {*table.columns})
+    if not is_export(table) and not hides_wanted:
         return table
     columns = Columns(
         {
@@ -39,6 +40,11 @@ def tasks(table: Table, wanted: Collection[str]) -> Table:
         own = "task_id" if "id" in columns else "id"
         columns = Columns({own: table.stored("id"), **columns.data})
     return dataclasses.replace(table, columns=columns)
+
+
+def own_columns(table: Table) -> list[str]:
+    """The columns of `tasks` that were imported, and not made by Label Studio."""
+    return [name.removeprefix(_DATA) for name in table.columns if name.startswith(_DATA)]
 
 
 def answers(table: Table, questions: Collection[str]) -> tuple[np.ndarray, Table]:

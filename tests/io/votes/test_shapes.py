@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from pll_jax import InputError, PLLWarning, load_data
+from pll_jax.io import loading
 
 ITEMS = "id,size\n001,1.5\n002,2.5\n003,3.5\n004,4.5\n"
 CAST = {
@@ -58,6 +59,14 @@ EXPECTED = {(int(item) - 1, voter, label): 1 for item, voter, label in CAST}
         "vote_id,Worker ID,Item ID,label,at\n"
         + "".join(f"{n},{v},{i},{x},9:0{n}\n" for n, (i, v, x) in enumerate(CAST)),
         "id,ann,bob\n002,fox,lynx\n001,cat,cat\n003,cat or lynx,\n",
+        LONG.replace("voter", "observer"),
+        LONG.replace("voter", "initials"),
+        "id,category,person\n" + "".join(f"{i},{x},{v}\n" for i, v, x in CAST),
+        "voter,photo,label\n" + "".join(f"{v},{i},{x}\n" for i, v, x in CAST),
+        "id,photo_id,voter,label\n"
+        + "".join(f"{n + 1},{i},{v},{x}\n" for n, (i, v, x) in enumerate(CAST)),
+        "id,ann,bob,majority,truth,Notes\n"
+        "002,fox,lynx,fox,fox,a fox?\n001,cat,cat,cat,cat,\n003,cat or lynx,#N/A,,cat,blurred\n",
         "ann,bob\ncat,cat\nfox,lynx\ncat|lynx,NA\n?,\n",
     ],
 )
@@ -74,6 +83,11 @@ def test_votes_with_voters(read, votes):
     [
         "id,label\n001,cat\n001,cat\n001,cat\n001,fox\n002,fox\n002,fox\n002,fox\n002,fox\n",
         "id,label,count\n001,cat,3\n001,fox,1\n002,fox,4\n",
+        "id,category,frequency\n001,cat,3\n001,fox,1\n002,fox,4\n",
+        "id,label,share\n001,cat,0.75\n001,fox,0.25\n002,fox,1\n",
+        'id,votes\n001,"cat,cat,fox,cat"\n002,fox|fox|fox|fox\n',
+        "id,cat,fox,Total\n001,0.75,0.25,1\n002,0,1,1\n",
+        "id,cat,fox,votes\n001,0.75,0.25,4\n002,0,1,4\n",
         "id,cat,fox\n001,0.75,0.25\n002,0,1\n",
         "id;cat;fox\n001;0,75;0,25\n002;;1\n",
         "id,cat,fox\n001,75%,25%\n002,0%,100%\n",
@@ -81,6 +95,45 @@ def test_votes_with_voters(read, votes):
 )
 def test_votes_without_voters(read, votes):
     assert cast(read(votes)) == {(0, "", "cat"): 3, (0, "", "fox"): 1, (1, "", "fox"): 4}
+
+
+def test_classes_may_be_named_like_totals_and_remarks(read):
+    data = read("id,gold,comment,share,n\n001,.5,.5,0,0\n002,0,0,.5,.5\n")
+    assert data.classes == ("comment", "gold", "n", "share")
+
+
+def test_as_many_votes_as_items_are_still_matched_by_id(read):
+    data = read("photo,voter,label\n4,ann,cat\n1,ann,fox\n1,bob,fox\n2,ann,cat\n")
+    assert data.votes.shares[:, 0].tolist() == [0, 1, 0.5, 1]
+
+
+def test_a_voters_own_column_may_be_called_expert(read):
+    assert read("id,expert,pupil\n1,cat,fox\n2,fox,fox\n3,cat,cat\n").votes.names == (
+        "expert",
+        "pupil",
+    )
+
+
+def test_minus_one_may_be_a_class(read):
+    votes = "id,rater_1,rater_2\n1,1,-1\n2,-1,-1\n"
+    assert read(votes).votes.shares[:2, 0].tolist() == [0.5, 1]
+    with pytest.warns(PLLWarning, match="-1 is read as no vote"):
+        assert read(votes + "3,0,0\n").classes == ("0", "1")
+    assert read(votes + "3,0,0\n", classes="1,0,-1").votes.shares[1].tolist() == [0, 0, 1]
+
+
+def test_votes_at_levels_of_a_taxonomy(read):
+    tree = pd.DataFrame({"family": ["cats", "cats", "dogs"], "kind": ["cat", "lynx", "fox"]})
+    data = read("id,ann,bob\n1,cat,cats\n2,fox,dogs\n", taxonomy=tree)
+    assert data.votes.shares[:2].tolist() == [[0.75, 0, 0.25], [0, 1, 0]]
+    data = read("id,Cats,Fox\n1,3,1\n2,0,1\n", taxonomy=tree)
+    assert cast(data)[0, "", "cat|lynx"] == 3
+
+
+def test_counts_beside_features_that_only_an_items_first_line_has(read):
+    data = read("id,size,label,count\n1,1.5,cat,3\n1,,fox,1\n2,2.5,fox,4\n", None)
+    assert cast(data) == {(0, "", "cat"): 3, (0, "", "fox"): 1, (1, "", "fox"): 4}
+    assert data.features.tolist() == [[1.5], [2.5]]
 
 
 def test_whole_numbers_are_told_apart_by_agreement(read):
@@ -163,9 +216,28 @@ def test_label_studios_export(read, tmp_path):
     assert len(cast(load_data(path, candidates="animal"))) == 4
 
 
+def test_tasks_without_ids_are_matched_by_content(read):
+    tasks = [task | {"id": 4 - at} for at, task in enumerate(export())]
+    for task in tasks:
+        del task["data"]["id"]
+    data = read(json.dumps(tasks))
+    assert (cast(data), data.num_features) == (EXPECTED, 1)
+
+
+def test_tasks_without_annotations_are_predicted(tmp_path):
+    (tmp_path / "export.json").write_text(json.dumps(export()))
+    (tmp_path / "new.json").write_text(json.dumps([{"data": {"size": 9.5}}]))
+    source = loading.read(tmp_path / "export.json")
+    rows = loading.read_for_prediction(tmp_path / "new.json", source.layout, source.data.classes)
+    assert rows.features.tolist() == [[9.5]]
+
+
 @pytest.mark.parametrize(
     ("votes", "items", "message"),
     [
+        ("id,ann,bob,label\n1,a,b,a\n2,b,b,b\n", ITEMS, "may be in 'label', or in 'ann', 'bob'"),
+        ("id,item_id,voter,label\n1,1,a,x\n2,1,b,y\n", ITEMS, "'id', 'item_id' could name"),
+        ("site_id,size,voter,label\n1,2,a,x\n1,3,a,y\n1,4,a,x\n", None, "several items"),
         (LONG + "009,ann,cat\n", ITEMS, r"votes.csv: On line 7, column 'id', '009' is no item"),
         (LONG, ITEMS + "002,9\n", r"id '002' twice, on line 3 and on line 6"),
         ("id,ann,bob\n001,cat,fox\n001,fox,cat\n", ITEMS, "line 3.* repeats the id on line 2"),
