@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
     from pll_jax.io.output.writing import refuse_overwrite, save_data
     from pll_jax.study.corruption import corrupted_rows
 
-    refuse_overwrite(args.output, args.data)
+    refuse_overwrite(args.output, args.data, *reading.side_files(args))
     source = reading.read_source(args.data, args)
     data, rows = corrupted_rows(source.data, args.flip, args.seed)
     kept = source.kept.copy()  # Of the file's rows, which the ids follow.

@@ -1,10 +1,15 @@
 """Reading a taxonomy: a line for each finest class, and a column for each level."""
 
+from collections import Counter
+from collections.abc import Sequence
+
 from pll_jax.errors import InputError
 from pll_jax.io import limits
 from pll_jax.io.labels.cells import class_name
+from pll_jax.io.labels.class_names import GAPS, spelling_key
 from pll_jax.io.labels.taxonomy import Lineage, Taxonomy
 from pll_jax.io.messages import listed, quoted
+from pll_jax.io.tables.roles import is_id, is_remark
 from pll_jax.io.tables.table import Table
 
 _SHAPE = "Give a line for each finest class, and a column for each level from coarse to fine."
@@ -12,10 +17,14 @@ _SHAPE = "Give a line for each finest class, and a column for each level from co
 
 def taxonomy_in(table: Table) -> Taxonomy:
     """A line may end early or skip a level, and may be repeated."""
-    levels = [name for name in table.columns if name not in table.index]
+    levels = [name for name in table.columns if name not in table.index and not is_remark(name)]
+    if len(levels) > 2 and is_id(levels[0]) and len(table.distinct(levels[0])) == len(table):
+        del levels[0]
     if len(levels) < 2:
         raise InputError(f"It has the one column {listed(levels)}. {_SHAPE}")
     columns = [[*map(class_name, table.columns[name].to_pylist())] for name in levels]
+    columns[1:] = map(_without_gaps, columns[1:])
+    columns[:-1] = map(_in_one_spelling, columns[:-1])
     if levels[0] in columns[0]:
         raise InputError(
             f"Its header, {listed(levels)}, looks like a class. Add a first line that names the "
@@ -46,6 +55,19 @@ def taxonomy_in(table: Table) -> Taxonomy:
     if len(leaves) < 2:
         raise InputError(f"It has only one class. {_SHAPE}")
     return Taxonomy(leaves)
+
+
+def _without_gaps(names: list[str]) -> list[str]:
+    are_codes = "".join(name for name in names if name.casefold() not in GAPS).isupper()
+    gaps = GAPS - {"na"} if are_codes else GAPS  # Among those, NA is Namibia.
+    return ["" if name.casefold() in gaps else name for name in names]
+
+
+def _in_one_spelling(names: Sequence[str]) -> list[str]:
+    """`Oval` and `oval` are one group, or a label would lose some of its classes."""
+    keys = {name: spelling_key(name) if len(name) > 1 else name for name in names}
+    usual = {keys[name]: name for name, _ in reversed(Counter(names).most_common())}
+    return [usual[keys[name]] for name in names]
 
 
 def _refuse_second_places(table: Table, lineages: dict[Lineage, int]) -> None:

@@ -114,3 +114,25 @@ def test_the_estimator(tmp_path):
     ]
     with pytest.raises(InputError, match="Row 0.*nearest names are 'tits'"):
         clf.fit(X, ["tist", *y[1:]])
+
+
+def test_a_taxonomy_as_a_spreadsheet_has_it():
+    tree = """id,family,genus,species,Notes
+1,tits,Parus,great tit,common
+2,Tits,Poecile,marsh tit,
+3,warblers,NA,blackcap,common
+4,warblers,-,whitethroat,
+5,wren,NA,NA,
+"""
+    data = load(["tits", "warblers", "wren"], tree)
+    assert data.classes == ("blackcap", "great tit", "marsh tit", "whitethroat", "wren")
+    assert pll_jax.data.lists_from_mask(data.candidates) == [[1, 2], [0, 3], [4]]
+
+
+def test_corrupt_does_not_overwrite_the_taxonomy(tmp_path, capsys):
+    data, tree = tmp_path / "data.csv", tmp_path / "tree.csv"
+    data.write_text("size,label\n1.5,great tit\n2.5,marsh tit\n")
+    tree.write_text(TREE)
+    flags = ["--taxonomy", tree, "--flip", "hierarchy:0.5", "-o", tree]
+    run(capsys, "corrupt", data, *flags, status=2)
+    assert tree.read_text() == TREE
