@@ -87,7 +87,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
             groups: One value per row. When rows are held out, a group stays together.
             sample_weight: How much each row counts. Only the proportions matter.
             votes: In place of `y`: (n, q) counts or shares; or a frame or a file as `--votes`
-                takes, whose ids are the index of a pandas `X`, or else row numbers from 0.
+                takes, whose ids are an id column or the index of `X`, or else row numbers from 0.
         """
         learner, rule = self._learner(), Selection(seed=self._seed())
         options, cells = self._reading(), _frames.cells_of(X)
@@ -185,6 +185,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
     @property
     def calibration_(self) -> str:
         """What the probabilities are calibrated on: none, sets, singles, votes or checked."""
+        check_is_fitted(self, "classes_")
         return self._model.calibration.kind
 
     def _mask(self, y: Any) -> np.ndarray | None:

@@ -17,7 +17,8 @@ from pll_jax.io.labels.taxonomy import Taxonomy, grammar_for
 from pll_jax.io.messages import quoted
 from pll_jax.io.opening import is_frame
 from pll_jax.io.options import ReadOptions
-from pll_jax.io.tables.columns import cell_text
+from pll_jax.io.tables.columns import cell_text, text_column
+from pll_jax.io.tables.roles import is_id
 from pll_jax.io.votes.joining import Items
 
 
@@ -36,6 +37,16 @@ def training_votes(
         ids = {str(index.name or "id"): [*map(cell_text, index)]}
     options, names = ReadOptions(votes=votes), [] if classes is None else [*map(str, classes)]
     items = Items.of(count, ids, "row {}".format)
+    if is_frame(X) and not getattr(index, "name", None):
+        own = {
+            str(name): text_column([*map(cell_text, X[name])])
+            for name in X.columns
+            if is_id(str(name))
+        }
+        items = items._replace(
+            columns=own | {name: ids for name, ids in items.columns.items() if name not in own},
+            are_numbered=items.are_numbered and not own,
+        )
     voted = loading.read_votes(items, options, grammar_for(options, names, taxonomy), [])
     return voted.votes, as_typed(voted.classes) if classes is None else tuple(classes)
 
@@ -64,6 +75,8 @@ def leaf_sets(
 
 def as_typed(names: Sequence[str]) -> tuple[Any, ...]:
     """A table's cells are text, but a caller's classes 0, 1 and 2 are numbers."""
+    if {*names} == {"false", "true"}:
+        return tuple(name == "true" for name in names)
     are_numbers = all(is_whole(name) and str(int(name)) == name for name in names)
     return tuple(map(int if are_numbers else plain, names))
 
