@@ -20,14 +20,13 @@ from pll_jax.data.votes import Votes
 from pll_jax.engine.driver import Driver
 from pll_jax.errors import InputError
 from pll_jax.estimators import _frames
-from pll_jax.estimators._said import as_typed, leaf_sets, training_votes
+from pll_jax.estimators._said import as_typed, given_taxonomy, leaf_sets, training_votes
 from pll_jax.estimators._scorers import covering_scorer
 from pll_jax.estimators._targets import class_array, mask_over, training_mask
 from pll_jax.fitted.file import write_model
 from pll_jax.fitted.model import Fit, Model
 from pll_jax.io.labels.taxonomy import Taxonomy, finest_sure
 from pll_jax.io.layout import Layout
-from pll_jax.io.loading import read_taxonomy
 from pll_jax.io.opening import is_frame
 from pll_jax.io.options import ReadOptions
 from pll_jax.methods.base import Learner
@@ -98,7 +97,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
                 "image paths. Give one of those, or leave these parameters out."
             )
         features = validate_data(self, X, skip_check_array=needs_encoding, **_ARRAYS)
-        taxonomy = read_taxonomy(ReadOptions(taxonomy=getattr(self, "taxonomy", None)))
+        taxonomy = given_taxonomy(getattr(self, "taxonomy", None))
         (candidates, classes, cast), layout = self._said(X, y, votes, taxonomy), None
         if cells:
             features, layout = _frames.learn_cells(cells, getattr(X, "name", None), options)

@@ -27,7 +27,8 @@ class PartialLabelClassifier(BaseClassifier):
         images: The same for columns of image paths, which start from the working directory.
         encoder: A Hugging Face model's name or folder that embeds them, or one for each kind.
             Without one, text gets TF-IDF, and images are read as pixels.
-        taxonomy: A frame or a file, as `--taxonomy` takes. `y` may then name any of its levels.
+        taxonomy: A frame or a file as `--taxonomy` takes, or a list of each class's names from
+            coarse to fine. `y` may then name any level.
         classes: The class names: of a mask's columns, or all that the labels may hold.
         random_state: A seed, a `RandomState`, or None for a new seed at each fit.
     """
@@ -168,6 +169,7 @@ def load_model(path: str | os.PathLike[str]) -> PartialLabelClassifier:
         text=layout.names_of("text") or None,
         images=layout.names_of("image") or None,
         encoder=[*encoders] or None,
+        taxonomy=layout.taxonomy or None,
     )
     if len(model.members) == 1:
         method = model.members[0].method

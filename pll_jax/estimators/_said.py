@@ -14,11 +14,13 @@ from pll_jax.errors import InputError
 from pll_jax.io import loading
 from pll_jax.io.labels.cells import CellError, is_whole
 from pll_jax.io.labels.taxonomy import Taxonomy, grammar_for
-from pll_jax.io.messages import quoted
+from pll_jax.io.messages import Report, quoted
 from pll_jax.io.opening import is_frame
 from pll_jax.io.options import ReadOptions
 from pll_jax.io.tables.columns import cell_text, text_column
 from pll_jax.io.tables.roles import is_id
+from pll_jax.io.tables.table import make_table
+from pll_jax.io.tables.taxonomy import taxonomy_in
 from pll_jax.io.votes.joining import Items
 
 
@@ -49,6 +51,15 @@ def training_votes(
         )
     voted = loading.read_votes(items, options, grammar_for(options, names, taxonomy), [])
     return voted.votes, as_typed(voted.classes) if classes is None else tuple(classes)
+
+
+def given_taxonomy(given: Any) -> Taxonomy | None:
+    """From a file, a frame, or each class's names from coarse to fine."""
+    if not isinstance(given, list | tuple):
+        return loading.read_taxonomy(ReadOptions(taxonomy=given))
+    levels = [text_column([*map(cell_text, each)]) for each in itertools.zip_longest(*given)]
+    names = [f"level {number + 1}" for number in range(len(levels))]
+    return taxonomy_in(make_table(names, levels, range(1, len(given) + 1), Report(), unit="row"))
 
 
 def leaf_sets(

@@ -55,7 +55,7 @@ class Calibration(NamedTuple):
         have = len(self.scores) if self.kind == "checked" else 0
         raise InputError(
             f"Sets with a coverage of {coverage:g} need at least {needed:,} checked rows, and the "
-            f"model has {have:,}; {max(2 * needed, _USEFUL_SAMPLE):,} give steadier ones. Check a "
-            "random sample from `pll-jax disambiguate --review N` and give it to `pll-jax fit "
-            "--verified`, or call `calibrate`."
+            f"model has {have:,}; {max(2 * needed, _USEFUL_SAMPLE):,} give steadier ones. Give a "
+            "checked random sample to `calibrate`, or one from `pll-jax disambiguate --review N` "
+            "to `pll-jax fit --verified`."
         )

@@ -14,6 +14,7 @@ from pll_jax.data.dataset import UNKNOWN, Dataset
 from pll_jax.data.duplicates import count_repeats
 from pll_jax.engine.driver import Driver
 from pll_jax.errors import InputError
+from pll_jax.fitted.calibration import Tempering
 from pll_jax.fitted.model import Fit
 from pll_jax.review.calibrating import calibrated, calibration_for
 from pll_jax.review.confidence import Acceptance
@@ -58,11 +59,13 @@ class Trust(NamedTuple):
     doubts_sets: bool = False  # Whether a set may lack the truth, as with votes or `noise`.
     voters: tuple[Voter, ...] = ()  # The least reliable first.
     acceptance: Acceptance | None = None  # If there is a random sample.
+    # Calibrates the held-out probabilities. Rows have had a say in it, so no accuracy rests on it.
+    tempering: Tempering = Tempering()
 
 
 class Assessed(NamedTuple):
     fit: Fit
-    held_out: np.ndarray  # (n, q) probabilities; NaN where no model could do without the row.
+    held_out: np.ndarray  # (n, q) uncalibrated probabilities; NaN where every model saw the row.
     trust: Trust
 
 
@@ -94,10 +97,9 @@ def fit_and_assess(
     held_out, like_final = fit.held_out(rows), fit.held_out(rows, chooses_afresh=False)
     as_given = data._without_labels() if use_truth else training
     fit, acceptance = calibrated(fit, like_final, as_given, checks, use_truth, accept)
-    held_out = calibration_for(held_out, as_given, fit.model.noise, checks).tempering(held_out)
-    held_out = held_out.astype(np.float32)
+    tempering = calibration_for(held_out, as_given, fit.model.noise, checks).tempering
     trust = assess(fit, held_out, data, checks, use_truth)
-    return Assessed(fit, held_out, trust._replace(acceptance=acceptance))
+    return Assessed(fit, held_out, trust._replace(acceptance=acceptance, tempering=tempering))
 
 
 def _enough_rows(data: Dataset, checks: Checks) -> float:

@@ -148,3 +148,14 @@ def test_foreign_absent_and_swollen_files_are_refused(saved, tmp_path, monkeypat
         archive.writestr("zeros.npy", bytes(2**23))
     with pytest.raises(InputError, match="unpack to more than the limit"):
         load_model(saved)
+
+
+def test_the_sample_with_a_calibration_and_a_taxonomy_still_predicts_the_same(capsys):
+    model, rows = (SAMPLES / f"model_format_2_calibrated{end}" for end in (".npz", "_rows.csv"))
+    assert main(["predict", str(model), str(rows), "--coverage=0.9", "--sure=0.9"]) == 0
+    found = parse(capsys.readouterr().out)
+    expected = parse((SAMPLES / "model_format_2_calibrated_expected.csv").read_text())
+    for name in ("label", "set"):
+        assert column(found, name) == column(expected, name)
+    both = (np.array(column(each, "confidence"), float) for each in (found, expected))
+    np.testing.assert_allclose(*both, atol=1e-4)

@@ -61,7 +61,7 @@ class Roles:
         return np.asarray(value)
 
     def is_called(self, role: str, word: str) -> bool:
-        return word in _key(self.names[role])
+        return word in _key(self.names.get(role, ""))
 
     def texts(self, role: str) -> list[str]:
         """The role's variable as a flat list of text."""

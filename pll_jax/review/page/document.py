@@ -20,7 +20,8 @@ def write_page(
     path: PathLike, source: Source, checks: Checks, assessed: Assessed, *, seed: int
 ) -> None:
     """Write one HTML file on how far the model can be trusted, which needs no other file."""
-    subject = Subject(source, checks, *assessed, seed)
+    fit, held_out, trust = assessed
+    subject = Subject(source, checks, fit, trust.tempering(held_out), trust, seed)
     sections = {
         "": verdict.section,
         "What to do next": advice.section,

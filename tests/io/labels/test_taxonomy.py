@@ -3,6 +3,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import pll_jax
 from pll_jax import InputError
@@ -111,6 +112,9 @@ def test_the_estimator(tmp_path):
     assert pll_jax.load_model(tmp_path / "model").predict(new, sure=0.8).tolist() == [
         "Parus",
         "marsh tit",
+    ]
+    assert clone(pll_jax.load_model(tmp_path / "model")).fit(X, y).classes_.tolist() == [
+        *CLASSES[:4]
     ]
     with pytest.raises(InputError, match="Row 0.*nearest names are 'tits'"):
         clf.fit(X, ["tist", *y[1:]])
