@@ -23,7 +23,7 @@ MODULES = (
 METHODS = {
     pll_jax.Dataset: "subset",
     pll_jax.GradientMethod: "with_settings initial_state objective after_step after_epoch",
-    pll_jax.PartialLabelClassifier: "fit predict predict_proba score save",
+    pll_jax.PartialLabelClassifier: "fit predict predict_proba calibrate predict_set score save",
     Batch: "view",
     Comparison: "to_dict",
     Network: "__call__ embed project twin with_params",
