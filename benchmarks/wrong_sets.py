@@ -11,8 +11,10 @@ import numpy as np
 
 import pll_jax
 from benchmarks.table_problems import SETS, TABLES, problem
+from pll_jax.engine.driver import Driver
 from pll_jax.host.wrong_sets import wrong_share
 
+SEED = 4
 SHARES = (0.0, 0.1, 0.3)
 DIGITS, FLIP = 10_000, "binomial:0.3+noise:0.3"
 
@@ -27,9 +29,9 @@ def swapped(data: pll_jax.Dataset, share: float) -> pll_jax.Dataset:
 def main() -> None:
     print("| sets | true share | found on | mean estimate where found |\n|---|--:|--:|--:|")
     for sets in SETS:
-        problems = [problem(name, sets, 1)[0] for name in TABLES]
+        problems = [problem(name, sets, SEED)[0] for name in TABLES]
         for share in SHARES:
-            found = [each for data in problems if (each := wrong_share(swapped(data, share)))]
+            found = [*filter(None, (wrong_share(swapped(x, share), Driver()) for x in problems))]
             mean = f"{np.mean(found):.2f}" if found else ""
             print(f"| {sets} | {share} | {len(found)} of {len(problems)} | {mean} |", flush=True)
 

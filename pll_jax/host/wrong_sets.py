@@ -6,20 +6,27 @@ is missed however sure the model is. The likelihood of the sets tells the two ap
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from pll_jax.data.dataset import Dataset, TrainingSet
+from pll_jax.errors import UnsuitableDataError
+from pll_jax.host.boost import PLBoost
 from pll_jax.host.probe import probe
 from pll_jax.methods.kernel.loo_kernel import self_trained
 
+if TYPE_CHECKING:
+    from pll_jax.engine.driver import Driver
+
 _LEAST_ROWS, _MOST_ROWS = 50, 2000
-_ROUNDS, _PASSES = 8, 3
+_ROUNDS, _PASSES, _TREE_ROUNDS = 8, 3, 40
 _LEAST_SHARE, _MOST_SHARE = 0.04, 0.6
 _CLEAR = 2.0  # In standard errors of the gain in likelihood.
 _LEAST_COVERED = 0.3  # A model that is inside fewer sets cannot vouch for any.
 
 
-def wrong_share(data: Dataset) -> float:
+def wrong_share(data: Dataset, driver: Driver) -> float:
     """The share to two digits, or 0 unless the sets clearly fit better with it than without."""
     told = np.flatnonzero(~data.candidates.all(axis=1))
     if len(told) < _LEAST_ROWS:
@@ -38,7 +45,20 @@ def wrong_share(data: Dataset) -> float:
         gains = with_it - _best_fit(outputs, sets, 0.0)[1]
         if gains.sum() < _CLEAR * gains.std() * np.sqrt(len(gains)):
             return 0.0
-    return round(share, 2)
+    # Wrong sets fool every model, so trees that are seldom fooled show that it was the kernel.
+    return round(share, 2) if _missed_by_sure_trees(data, driver) >= share / 2 else 0.0
+
+
+def _missed_by_sure_trees(data: Dataset, driver: Driver) -> float:
+    """The share of sets missed by the surest third of boosted trees' held-out predictions."""
+    is_new = np.arange(len(data)) % 3 == 0
+    try:
+        trees = PLBoost(rounds=_TREE_ROUNDS).fit(data.subset(~is_new), 0, driver).model
+    except UnsuitableDataError:
+        return 1.0
+    p, sets = trees.predict_proba(data.features[is_new]), data.candidates[is_new]
+    surest = np.argsort(-p.max(axis=1))[: len(p) // 3]
+    return float(1 - sets[surest, p[surest].argmax(axis=1)].mean())
 
 
 def _best_fit(outputs: np.ndarray, sets: np.ndarray, most: float) -> tuple[float, np.ndarray]:

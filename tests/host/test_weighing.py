@@ -8,8 +8,9 @@ import pytest
 
 import pll_jax
 from pll_jax.data.votes import Confusions, Votes
+from pll_jax.engine.driver import Driver
 from pll_jax.engine.evidence import training_evidence
-from pll_jax.host.wrong_sets import wrong_share
+from pll_jax.host import wrong_sets
 from tests.cli.tables import column, parse, run
 
 ROWS, CLASSES = 300, 4
@@ -98,6 +99,10 @@ def sets_with(noise, rows=600):
     features = np.eye(6)[labels] + np.random.default_rng(0).normal(0, 0.25, (rows, 6))
     data = pll_jax.Dataset(features, labels, labels)
     return pll_jax.corrupt(data, f"binomial:0.2+noise:{noise}")
+
+
+def wrong_share(data):
+    return wrong_sets.wrong_share(data, Driver())
 
 
 def test_the_share_of_wrong_sets():

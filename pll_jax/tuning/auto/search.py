@@ -71,7 +71,7 @@ class Auto(HostLearner):
     def fit(self, data: Dataset, seed: int, driver: Driver) -> Fit:
         # Votes have been weighed, and a share that the user gave stands.
         is_open = data.votes is None and (self.noise == "auto" or "noise" not in self.pinned)
-        found = wrong_share(data) if is_open else 0.0
+        found = wrong_share(data, driver) if is_open else 0.0
         noise = found if self.noise == "auto" else self.noise
         search = _Search(data, self.budget, noise, seed, driver)
         settings = portfolio(data, self.budget, search.balance())
