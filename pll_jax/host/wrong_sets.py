@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _LEAST_ROWS, _MOST_ROWS = 50, 2000
 _ROUNDS, _PASSES, _TREE_ROUNDS = 8, 3, 40
 _LEAST_SHARE, _MOST_SHARE = 0.04, 0.6
-_CLEAR = 2.0  # In standard errors of the gain in likelihood.
+_CLEAR = 2.6  # In standard errors of the gain in likelihood.
 _LEAST_COVERED = 0.3  # A model that is inside fewer sets cannot vouch for any.
 
 
