@@ -10,14 +10,14 @@ from pll_jax import InputError, PLLWarning, load_data
 from pll_jax.io import loading
 
 ITEMS = "id,size\n001,1.5\n002,2.5\n003,3.5\n004,4.5\n"
-CAST = {
+CAST = [
     ("001", "ann", "cat"),
     ("001", "bob", "cat"),
     ("002", "ann", "fox"),
     ("002", "bob", "lynx"),
     ("003", "ann", "cat|lynx"),
-}
-LONG = "id,voter,label\n" + "".join(",".join(vote) + "\n" for vote in sorted(CAST))
+]
+LONG = "id,voter,label\n" + "".join(",".join(vote) + "\n" for vote in CAST)
 
 
 @pytest.fixture
@@ -160,7 +160,7 @@ def test_a_few_whole_numbers_need_the_classes(read):
 
 @pytest.mark.parametrize("key", ["task_id", None])
 def test_a_table_that_repeats_each_item(read, key):
-    rows = [(item, voter, int(item) + 0.5, label) for item, voter, label in sorted(CAST)]
+    rows = [(item, voter, int(item) + 0.5, label) for item, voter, label in CAST]
     table = pd.DataFrame(rows, columns=["task_id", "worker_id", "size", "label"])
     table = table.assign(seconds=range(5)) if key else table.drop(columns="task_id")
     data = read(table.to_csv(index=False), None)
@@ -187,7 +187,7 @@ def export(question="animal"):
                     {"from_name": "remark", "type": "textarea", "value": {"text": ["hm"]}},
                 ],
             }
-            for own, voter, x in sorted(CAST)
+            for own, voter, x in CAST
             if own == item
         ]
         skipped = {"result": [{"value": {"choices": ["fox"]}}], "was_cancelled": True}
