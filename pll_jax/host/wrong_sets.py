@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 _LEAST_ROWS, _MOST_ROWS = 50, 2000
 _ROUNDS, _PASSES, _TREE_ROUNDS = 8, 3, 40
 _LEAST_SHARE, _MOST_SHARE = 0.04, 0.6
-_CLEAR = 2.6  # In standard errors of the gain in likelihood.
+_CLEAR, _CLEAR_IF_FLAT = 2.6, 2.0  # In standard errors of the gain in likelihood.
+_FLAT = 0.8  # Misses among the surest third of the rows, over those among the next.
 _LEAST_COVERED = 0.3  # A model that is inside fewer sets cannot vouch for any.
 
 
@@ -39,11 +40,15 @@ def wrong_share(data: Dataset, driver: Driver) -> float:
         share, with_it = _best_fit(outputs, sets, _MOST_SHARE)
         if done:
             continue
-        covered = sets[np.arange(len(sets)), outputs.argmax(axis=1)].mean()
-        if share < _LEAST_SHARE or covered < _LEAST_COVERED:
+        is_covered = sets[np.arange(len(sets)), outputs.argmax(axis=1)]
+        if share < _LEAST_SHARE or is_covered.mean() < _LEAST_COVERED:
             return 0.0
         gains = with_it - _best_fit(outputs, sets, 0.0)[1]
-        if gains.sum() < _CLEAR * gains.std() * np.sqrt(len(gains)):
+        surest, middling, _ = np.array_split(~is_covered[np.argsort(-outputs.max(axis=1))], 3)
+        is_flat = surest.mean() >= _FLAT * middling.mean()
+        if gains.sum() < (_CLEAR_IF_FLAT if is_flat else _CLEAR) * gains.std() * np.sqrt(
+            len(gains)
+        ):
             return 0.0
     # Wrong sets fool every model, so trees that are seldom fooled show that it was the kernel.
     return round(share, 2) if _missed_by_sure_trees(data, driver) >= share / 2 else 0.0
