@@ -25,3 +25,13 @@ def training_evidence(data: Dataset, rows: np.ndarray) -> tuple[np.ndarray | Non
         if (key := rows.tobytes()) not in known:
             known[key] = weigh(data.subset(rows)._without_labels())
         return known[key]
+
+
+def training_rows(data: Dataset, rows: np.ndarray | None = None) -> Dataset:
+    """These rows, or all of them, with the evidence and the mask that their votes give."""
+    rows = np.arange(len(data)) if rows is None else rows
+    part = data if len(rows) == len(data) else data.subset(rows)
+    if data.votes is None:
+        return part
+    evidence, candidates = training_evidence(data, rows)
+    return part._with(evidence=evidence, candidates=candidates)

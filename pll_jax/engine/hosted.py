@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from pll_jax.engine.evidence import training_evidence
+from pll_jax.engine.evidence import training_rows
 from pll_jax.engine.runs import Outcome, Run, Wanted
 from pll_jax.engine.scoring import run_scores
 
@@ -43,10 +43,7 @@ def one_thread_each() -> Iterator[None]:
 def hosted_outcome(run: Run, wanted: Wanted, driver: Driver) -> Outcome:
     """Fit the run's `HostLearner` to its training rows, and score it on its test rows."""
     learner, data, (train, test, path), seed = run
-    rows = data if len(train) == len(data) else data.subset(train)
-    if data.votes:
-        evidence, plausible = training_evidence(data, train)
-        rows = rows._with(candidates=plausible, evidence=evidence)
+    rows = training_rows(data, train)
     seed = int(np.random.SeedSequence([seed, len(path), *path]).generate_state(1)[0] >> 1)
     fit = learner.fit(rows._without_labels(), seed, driver)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from pll_jax._defaults import DEFAULT_ACCEPTED_RATE
 from pll_jax.data.dataset import Dataset
-from pll_jax.engine.evidence import training_evidence
+from pll_jax.engine.evidence import training_rows
 from pll_jax.fitted.calibration import Calibration
 from pll_jax.fitted.model import Fit
 from pll_jax.methods.beliefs import evidence_of, relabelled
@@ -32,7 +32,7 @@ def calibrated(
         used_truth: Whether training saw the checked labels. `data` has its sets as they were given.
         rate: At which the labels that are accepted unseen should be right.
     """
-    weighed, noise = _weighed(data), fit.model.noise
+    weighed, noise = training_rows(data), fit.model.noise
     calibration, scored = calibration_for(held_out, data, noise, checks), ~np.isnan(held_out[:, 0])
     evidence = evidence_of(weighed.candidates, noise, weighed.evidence)
     in_doubt = np.count_nonzero(evidence, axis=1) > 1
@@ -64,14 +64,9 @@ def calibration_for(
     held_out: np.ndarray, data: Dataset, noise: float, checks: Checks
 ) -> Calibration:
     """By the sets, and then by any random sample."""
-    calibration = from_sets(held_out, _weighed(data), noise)
+    calibration = from_sets(held_out, training_rows(data), noise)
     rows, labels = whole_sample(checks, data.candidates)
     scored = ~np.isnan(held_out[rows, 0])
     if not scored.any():
         return calibration
     return from_checked(calibration, held_out[rows[scored]], labels[scored])
-
-
-def _weighed(data: Dataset) -> Dataset:
-    evidence, candidates = training_evidence(data, np.arange(len(data)))
-    return data._with(evidence=evidence, candidates=candidates)
