@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from pll_jax.errors import InputError
 from pll_jax.io import limits
@@ -17,8 +18,12 @@ _DATA = "data."
 
 
 def is_export(table: Table) -> bool:
-    has_data = any(name.startswith(_DATA) for name in table.columns)
-    return has_data and "annotations" in table.columns
+    """The columns' names are not enough: a table of candidate sets may have them too."""
+    if "annotations" not in table.columns or not any(x.startswith(_DATA) for x in table.columns):
+        return False
+    cells = table.columns["annotations"]
+    has_records = pc.any(pc.match_substring_regex(cells, r"^\[?\s*\{")).as_py()
+    return has_records or pc.all(pc.match_substring_regex(cells, r"^(\[\s*\])?$")).as_py()
 
 
 def tasks(table: Table, wanted: Collection[str]) -> Table:

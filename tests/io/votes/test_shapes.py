@@ -203,6 +203,16 @@ def export(question="animal"):
     return tasks
 
 
+@pytest.mark.parametrize("sets", [["a|b", "b", "c|a"], [["a", "b"], ["b"], ["c", "a"]]])
+def test_candidate_sets_under_label_studios_names_are_no_export(sets, tmp_path):
+    path = tmp_path / "sets.json"
+    rows = [{"data": {"size": at + 0.5}, "annotations": each} for at, each in enumerate(sets)]
+    path.write_text(json.dumps(rows))
+    data = load_data(path, candidates="annotations")
+    assert data.votes is None
+    assert data.candidates.tolist() == [[1, 1, 0], [0, 1, 0], [1, 0, 1]]
+
+
 def test_label_studios_export(read, tmp_path):
     path = tmp_path / "export.json"
     path.write_text(json.dumps(export(), indent=1))
