@@ -1,15 +1,15 @@
 """PLL-BC sweeps through `pll_jax.train`, beside PyTorch doing the same work on the same cores.
 
-[taskset -c CORES] python -m benchmarks.sweeps [CASE...] [--repeats N]
+[taskset -c CORES] python -m benchmarks.sweeps [CASE...] [--repeats N] [--store]
 
 The baseline is the fastest of several ways to run PyTorch, and each must reach our test accuracy.
 Without a case, all that suit this machine's device run.
 """
 
-import argparse
 import functools
 import itertools
 import math
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -21,7 +21,7 @@ import numpy as np
 import torch
 
 import pll_jax
-from benchmarks import torch_batched, torch_loop
+from benchmarks import _figures, torch_batched, torch_loop
 from benchmarks.pp_pll import blobs
 from pll_jax.data.scalers import fit_scaler
 
@@ -55,7 +55,8 @@ class Way(NamedTuple):
     name: str
     fit: Callable[..., Any]
     at_once: int  # Settings in one call of `fit`.
-    processes: int
+    processes: int = 1
+    seeds: int = 1  # In one call of `fit`.
 
 
 def lost() -> pll_jax.Dataset:
@@ -88,16 +89,18 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - began, result
 
 
-def matmul_peak() -> float:
+def matmul_peak(device: str) -> float:
     """The best floating-point operations per second of JAX or PyTorch on big matrices."""
     torch.set_num_threads(CORES)
-    ours, theirs = jax.numpy.ones((1536, 1536)), torch.ones(1536, 1536)
+    size = 1536 if device == "cpu" else 8192
+    theirs = torch.rand(size, size, device=device)
+    ours = jax.device_put(theirs.cpu().numpy())
     products = [
         lambda: (ours @ ours).block_until_ready(),
-        lambda: theirs @ theirs,
-        lambda: torch_batched.matmul(theirs, theirs),
+        lambda: (theirs @ theirs, torch_loop.finished(device)),
+        lambda: (torch_batched.matmul(theirs, theirs), torch_loop.finished(device)),
     ]
-    return 2 * 1536**3 / min(timed(product)[0] for product in products * 3)
+    return 2 * size**3 / min(timed(product)[0] for product in products * 3)
 
 
 def matmul_work(widths: list[int], rows: int) -> float:
@@ -113,22 +116,25 @@ def fit_and_time(
     torch.set_num_threads(threads)
     torch.manual_seed(0)
     fit(*rows, [setting | {"epochs": 1} for setting in groups[0]])
-    fits = [timed(functools.partial(fit, *rows, group)) for group in groups]
+    fits = [fit(*rows, group) for group in groups]
     return [seconds for seconds, _ in fits], np.vstack([predict(test) for _, predict in fits])
 
 
 def plain_loop(
     features: np.ndarray, candidates: np.ndarray, group: list[Setting], **options: Any
-) -> Callable[[np.ndarray], np.ndarray]:
+) -> torch_loop.Trained:
     return torch_loop.fit(features, candidates, *group, **options)
 
 
 def ways(case: Case, settings: int) -> list[Way]:
     """Threads, or a process for each core; all of a process's settings at once, or one by one."""
     if case.on_gpu:
-        eager = functools.partial(plain_loop, device="cuda")
-        graph = functools.partial(eager, as_graph=True)
-        return [Way("eager loop", eager, 1, 1), Way("loop as a CUDA graph", graph, 1, 1)]
+        batched = functools.partial(torch_batched.fit, device="cuda", seeds=case.seeds)
+        loop = functools.partial(plain_loop, device="cuda", as_graph=True)
+        return [
+            Way("batched and compiled, as a CUDA graph", batched, settings, seeds=case.seeds),
+            Way("plain loop, as a CUDA graph", loop, 1),
+        ]
     found = []
     for processes in sorted({1, min(CORES, settings)}):
         shape = f"processes x threads = {processes} x {CORES // processes}"
@@ -161,8 +167,8 @@ def run_way(
     return seconds, np.vstack([predictions for _, predictions in results])
 
 
-def measure(name: str, case: Case, repeats: int) -> bool:
-    """Print one case, and return whether all sides agree in accuracy."""
+def measure(case: Case, repeats: int) -> dict[str, Any]:
+    """The figures of one case. Unless all sides agree in accuracy, there are none."""
     data = case.data()
     cut = round(0.9 * len(data))
     train, test = data.subset(slice(cut)), data.subset(slice(cut, None))
@@ -182,49 +188,58 @@ def measure(name: str, case: Case, repeats: int) -> bool:
     ours = checked.predict_proba(test.features).argmax(axis=-1)
 
     # A machine's speed drifts, so the sides take turns.
-    warm, peak, agree, theirs = math.inf, 0.0, True, {}
+    warm, peak, theirs = math.inf, 0.0, dict[str, float]()
     for repeat in range(repeats):
         warm = min(warm, timed(sweep)[0])
-        peak = max(peak, 0 if case.on_gpu else matmul_peak())
+        peak = max(peak, matmul_peak("cuda" if case.on_gpu else "cpu"))
         for way in ways(case, len(settings)):
+            trained = picked[:1] if repeat else picked.repeat(starts)
+            seconds, predicted = run_way(way, settings, trained, rows, test_rows)
+            seconds *= case.seeds / way.seeds
+            theirs[way.name] = min(seconds, theirs.get(way.name, math.inf))
             if repeat == 0:
-                seconds, predicted = run_way(way, settings, picked.repeat(starts), rows, test_rows)
                 sides = (predicted, ours[picked] if way.at_once == 1 else ours)
-                accuracies = [(side == test.labels).mean() for side in sides]
-                agree &= np.ptp(accuracies) <= MOST_ACCURACY_GAP
-            else:
-                seconds, _ = run_way(way, settings, picked[:1], rows, test_rows)
-                seconds, accuracies = min(seconds, theirs[way.name][0]), theirs[way.name][1]
-            theirs[way.name] = seconds, accuracies
+                check_agreement(way, seconds, [(side == test.labels).mean() for side in sides])
 
-    print(f"{name}: {runs.finite.size} runs, cores {CORES}, cold {cold:.2f} s, warm {warm:.3f} s")
-    if peak:
-        hidden = method.settings["hidden"] if method.settings["model"] == "mlp" else ()
-        widths = [data.num_features, *hidden, data.num_classes]
-        rate = matmul_work(widths, cut * method.settings["epochs"] * runs.finite.size) / warm
-        print(f"  {rate / 1e9:.0f} GFLOP/s, {rate / peak:.0%} of the peak of {peak / 1e9:.0f}")
-    for label, (seconds, (accuracy, our_accuracy)) in sorted(theirs.items(), key=lambda x: x[1]):
-        print(
-            f"  PyTorch, {label}: {seconds * case.seeds:.2f} s, {seconds * case.seeds / warm:.2f} "
-            f"times ours; accuracy {accuracy:.3f} against our {our_accuracy:.3f}",
-            flush=True,
-        )
-    return agree
+    hidden = method.settings["hidden"] if method.settings["model"] == "mlp" else ()
+    widths = [data.num_features, *hidden, data.num_classes]
+    work = matmul_work(widths, cut * method.settings["epochs"] * runs.finite.size)
+    best = min(theirs.values())
+    plain = min(seconds for name, seconds in theirs.items() if name.startswith("plain"))
+    return {
+        "cold, s": cold,
+        "warm, s": warm,
+        "peak, GFLOP/s": peak / 1e9,
+        "% of peak": 100 * work / warm / peak,
+        "best PyTorch, s": best,
+        "lead": best / warm,
+        "plain loop, s": plain,
+        "lead over it": plain / warm,
+    }
+
+
+def check_agreement(way: Way, seconds: float, accuracies: list[float]) -> None:
+    theirs, ours = accuracies
+    report = f"PyTorch, {way.name}: {seconds:.2f} s; accuracy {theirs:.3f} against our {ours:.3f}."
+    if abs(theirs - ours) > MOST_ACCURACY_GAP:
+        sys.exit(f"{report} They differ, so the times do not compare.")
+    print(report, file=sys.stderr, flush=True)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = _figures.parser(__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--repeats", type=int, default=3, help="each side's best counts")
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # PyTorch needs room too.
     on_gpu = jax.default_backend() == "gpu"
     torch.backends.cuda.matmul.allow_tf32 = True  # As JAX does by default.
     suited = [name for name, case in CASES.items() if case.on_gpu == on_gpu]
-    arguments = parser.parse_args()
-    names, repeats = arguments.cases or suited, arguments.repeats
-    if not set(names) <= set(suited):
+    args = parser.parse_args()
+    if not set(args.cases) <= set(suited):
         parser.error(f"the cases for this device are {', '.join(suited)}")
-    if differing := [name for name in names if not measure(name, CASES[name], repeats)]:
-        sys.exit(f"The accuracies differ in {', '.join(differing)}, so those times do not compare.")
+    figures = _figures.Figures("sweeps", args.store)
+    for name in args.cases or suited:
+        figures.add(name, measure(CASES[name], args.repeats))
 
 
 if __name__ == "__main__":

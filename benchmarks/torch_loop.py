@@ -1,12 +1,25 @@
 """The baseline: PLL-BC as a lean PyTorch loop, with no DataLoader and no evaluation."""
 
 import itertools
+import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import nn
+
+
+class Trained(NamedTuple):
+    seconds: float  # Of the epochs alone.
+    predict: Callable[[np.ndarray], np.ndarray]  # From rows to their classes.
+
+
+def finished(device: str) -> float:
+    """The time at which the device has done all that it was given."""
+    if device == "cuda":
+        torch.cuda.synchronize()
+    return time.perf_counter()
 
 
 def network(features: int, classes: int, setting: dict[str, Any]) -> nn.Module:
@@ -29,8 +42,8 @@ def fit(
     *,
     device: str = "cpu",
     as_graph: bool = False,
-) -> Callable[[np.ndarray], np.ndarray]:
-    """Train one setting on scaled features, and return a function from rows to classes."""
+) -> Trained:
+    """Train one setting on scaled features."""
     x, mask = torch.tensor(features, device=device), torch.tensor(candidates, device=device)
     model = network(x.shape[1], mask.shape[1], setting).to(device)
     optimizer = torch.optim.SGD(
@@ -50,6 +63,7 @@ def fit(
         (loss.sum() / setting["batch_size"]).backward()
         optimizer.step()
 
+    began = finished(device)
     for first in range(0, setting["epochs"], setting["halve_every"]):
         # A CUDA graph holds its learning rate, so each rate records its own.
         run = _recorded(step) if as_graph else step
@@ -57,14 +71,13 @@ def fit(
             for rows in torch.randperm(len(x), device=device).split(setting["batch_size"]):
                 run(rows)
         optimizer.param_groups[0]["lr"] /= 2
-    if device == "cuda":
-        torch.cuda.synchronize()
+    seconds = finished(device) - began
 
     @torch.no_grad()
     def predict(rows: np.ndarray) -> np.ndarray:
         return model.eval()(torch.tensor(rows, device=device)).argmax(dim=1).cpu().numpy()
 
-    return predict
+    return Trained(seconds, predict)
 
 
 def _recorded(step: Callable[[torch.Tensor], None]) -> Callable[[torch.Tensor], None]:

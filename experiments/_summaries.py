@@ -1,10 +1,12 @@
 """Summaries: the small JSON files from which `results_page` makes its tables.
 
-A cell is a row of `compare`, cut down, with `reduced` (how it departs from the full protocol)
-and its `command`, `hardware` and `versions`. The file holds those three once for all their cells.
+An experiment's cell is a row of `compare`, cut down, with `reduced` (how it departs from the full
+protocol). A benchmark's is a line of its table. Each has its `command`, `hardware` and `versions`,
+which the file holds once for all their cells.
 """
 
 import collections
+import contextlib
 import fcntl
 import functools
 import importlib.metadata
@@ -13,6 +15,7 @@ import os
 import platform
 import re
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -42,10 +45,12 @@ def cell(
         "seconds_per_fit": round(row["seconds"] / len(row["chosen"]), 3),
         "error": row["error"],
         "reduced": reduced,
-        "command": command,
-        "hardware": _hardware(),
-        "versions": _versions(),
+        **origin(command),
     }
+
+
+def origin(command: str) -> dict[str, str]:
+    return {"command": command, "hardware": _hardware(), "versions": _versions()}
 
 
 def read(path: Path) -> list[Cell]:
@@ -56,22 +61,31 @@ def read(path: Path) -> list[Cell]:
     return [content["origins"][stored.pop("origin")] | stored for stored in content["cells"]]
 
 
-def merge(path: Path, new: list[Cell]) -> list[Cell]:
-    """Add cells, and return those left out because a reduced run never replaces a full one."""
+@contextlib.contextmanager
+def edited(path: Path) -> Iterator[list[Cell]]:
+    """The cells of a summary, which are written back as the block leaves them."""
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = os.open(path.parent, os.O_RDONLY)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)  # Parts of one experiment may run at the same time.
-        cells, left_out = {_place(old): old for old in read(path)}, []
+        cells = read(path)
+        yield cells
+        write_text(path, _as_json(cells))
+    finally:
+        os.close(lock)
+
+
+def merge(path: Path, new: list[Cell]) -> list[Cell]:
+    """Add cells, and return those left out because a reduced run never replaces a full one."""
+    with edited(path) as stored:
+        cells, left_out = {_place(old): old for old in stored}, []
         for one in new:
             old = cells.get(_place(one))
             if old and one["reduced"] and not old["reduced"] and not old["error"]:
                 left_out.append(one)
             else:
                 cells[_place(one)] = one
-        write_text(path, _as_json([cells[place] for place in sorted(cells)]))
-    finally:
-        os.close(lock)
+        stored[:] = [cells[place] for place in sorted(cells)]
     return left_out
 
 
@@ -84,10 +98,10 @@ def _as_json(cells: list[Cell]) -> str:
     origins: list[dict[str, str]] = []
     stored = []
     for one in cells:
-        if (origin := {key: one[key] for key in _ORIGIN}) not in origins:
-            origins.append(origin)
+        if (its := {key: one[key] for key in _ORIGIN}) not in origins:
+            origins.append(its)
         rest = {key: value for key, value in one.items() if key not in _ORIGIN}
-        stored.append(rest | {"origin": origins.index(origin)})
+        stored.append(rest | {"origin": origins.index(its)})
 
     def lines(items: list[Any]) -> str:
         return ",\n".join(json.dumps(item, separators=(",", ":")) for item in items)

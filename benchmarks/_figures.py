@@ -1,0 +1,52 @@
+"""A benchmark's figures: printed as they come and, with --store, kept for the docs."""
+
+import argparse
+import math
+import shlex
+import sys
+from typing import Any
+
+from experiments import _summaries
+
+
+def parser(description: str | None, shuffles: str = "") -> argparse.ArgumentParser:
+    """The flags that all benchmarks share. `shuffles` says what --shuffled shuffles."""
+    made = argparse.ArgumentParser(description=(description or "").splitlines()[0])
+    flags = made.add_mutually_exclusive_group()
+    flags.add_argument("--store", action="store_true", help="keep the figures for the docs")
+    if shuffles:
+        flags.add_argument("--shuffled", action="store_true", help=f"shuffle {shuffles}")
+    return made
+
+
+class Figures:
+    """The lines of one table, which is `experiments/summaries/NAME.json` if it is stored."""
+
+    def __init__(self, name: str, store: bool) -> None:
+        self.lines: list[dict[str, Any]] = []
+        self._path = _summaries.FOLDER / f"{name}.json" if store else None
+
+    def add(self, case: str, figures: dict[str, Any]) -> None:
+        """Print a line. A stored one takes the place of an older line of the same case."""
+        line = {"case": case} | {key: _plain(value) for key, value in figures.items()}
+        if not self.lines or self.lines[-1].keys() != line.keys():
+            print("\n|", " | ".join(line), "|\n|:--|" + "--:|" * len(figures))
+        print("|", " | ".join("" if x is None else str(x) for x in line.values()), "|", flush=True)
+        self.lines.append(line)
+        if self._path:
+            with _summaries.edited(self._path) as stored:
+                by_case = {each["case"]: each for each in stored}
+                stored[:] = (by_case | {case: line | _summaries.origin(_command())}).values()
+
+
+def _plain(value: Any) -> Any:
+    value = value.item() if hasattr(value, "item") else value
+    if isinstance(value, float):
+        return float(f"{value:.5g}") if math.isfinite(value) else None
+    return value
+
+
+def _command() -> str:
+    module = sys.modules["__main__"].__spec__
+    words = [word for word in sys.argv[1:] if word != "--store"]
+    return shlex.join(["python", "-m", module.name if module else sys.argv[0], *words])
