@@ -1,9 +1,12 @@
 """A benchmark's figures: printed as they come and, with --store, kept for the docs."""
 
 import argparse
+import json
 import math
 import shlex
 import sys
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from experiments import _summaries
@@ -37,6 +40,23 @@ class Figures:
             with _summaries.edited(self._path) as stored:
                 by_case = {each["case"]: each for each in stored}
                 stored[:] = (by_case | {case: line | _summaries.origin(_command())}).values()
+
+
+class Kept:
+    """`measure`, whose results are added to a file, if there is one, and not measured again."""
+
+    def __init__(self, path: Path | None, measure: Callable[..., dict[str, Any]]) -> None:
+        lines = path.read_text().splitlines() if path and path.exists() else []
+        self._known = {tuple(key): row for key, row in map(json.loads, lines)}
+        self._path, self._measure = path, measure
+
+    def __call__(self, *key: Any) -> dict[str, Any]:
+        if key not in self._known:
+            self._known[key] = self._measure(*key)
+            if self._path:
+                with self._path.open("a") as file:
+                    print(json.dumps([key, self._known[key]]), file=file)
+        return self._known[key]
 
 
 def _plain(value: Any) -> Any:

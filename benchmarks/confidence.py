@@ -1,13 +1,11 @@
 """Calibration, prediction sets and reviews of `auto`, on real tables.
 
-python -m benchmarks.confidence [TABLE ...] [--review] [--seed N] [--shuffled] [--keep FILE]
+python -m benchmarks.confidence [TABLE ...] [--review] [--seed N] [--shuffled | --store] [--keep FILE]
 
 It needs PLL_JAX_DATA. True labels stand in for the expert who checks 150 rows; each figure that
 uses them is the mean over 20 random samples. `--review` also trains on checked rows, twice.
 """
 
-import argparse
-import json
 import math
 import warnings
 from pathlib import Path
@@ -15,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import pll_jax
+from benchmarks import _figures
 from benchmarks.table_problems import SETS, TABLES, problem
 from pll_jax.engine.driver import Driver
 from pll_jax.fitted.model import Fit
@@ -103,30 +102,23 @@ def measure(name: str, sets: str, seed: int, shuffled: bool, review: bool) -> di
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = _figures.parser(__doc__, shuffles="the rows' features")
     parser.add_argument("tables", nargs="*", default=[*TABLES, *NAMED], metavar="TABLE")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--review", action="store_true", help="measure what relabelling gains")
-    parser.add_argument("--shuffled", action="store_true", help="shuffle the rows' features")
     parser.add_argument("--keep", type=Path, metavar="FILE", help="add problems here as they end")
     args = parser.parse_args()
-    lines = args.keep.read_text().splitlines() if args.keep and args.keep.exists() else []
-    kept, rows = {tuple(key): row for key, row in map(json.loads, lines)}, {}
+    figures, kept = _figures.Figures("confidence", args.store), _figures.Kept(args.keep, measure)
+    tables = []
     for name, sets in ((n, s) for n in args.tables for s in (SETS if n in TABLES else ["real"])):
-        if (key := (name, sets, args.seed, args.shuffled, args.review)) not in kept:
-            with warnings.catch_warnings(action="ignore"):  # Of means over no rows.
-                kept[key] = measure(*key)
-            if args.keep:
-                with args.keep.open("a") as file:
-                    print(json.dumps([key, kept[key]]), file=file)
-        if not rows:
-            print("| table | sets |", " | ".join(kept[key]), "|")
-            print("|---|---|" + "--:|" * len(kept[key]))
-        rows[name, sets] = kept[key]
-        print(f"| {name} | {sets} |", *(f"{x:.2f} |" for x in kept[key].values()), flush=True)
-    if tables := [[*row.values()] for (name, _), row in rows.items() if name in TABLES]:
+        with warnings.catch_warnings(action="ignore"):  # Of means over no rows.
+            row = kept(name, sets, args.seed, args.shuffled, args.review)
+        figures.add(f"{name}, {sets}", row)
+        tables += [list(row.values())] if name in TABLES else []
+    if tables:
         means = np.ma.masked_invalid(tables).mean(axis=0).filled(np.nan)
-        print("| mean of the tables | |", *(f"{x:.2f} |" for x in means))
+        totals = _figures.Figures("confidence", store=False)
+        totals.add("mean of the tables", dict(zip(row, means, strict=True)))
 
 
 if __name__ == "__main__":

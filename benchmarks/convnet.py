@@ -1,6 +1,6 @@
 """`convnet` in the driver against PyTorch, on one core. It needs the extra `benchmarks`.
 
-    taskset -c 0 python -m benchmarks.convnet
+    taskset -c 0 python -m benchmarks.convnet [--store]
 
 Both sides train on the same images, in turns, and the least CPU time counts. A step's time is what
 two more epochs add, so it leaves out what a run does once, such as scoring.
@@ -17,7 +17,7 @@ import numpy as np
 import torch
 
 import pll_jax
-from benchmarks import torch_convnet
+from benchmarks import _figures, torch_convnet
 from benchmarks.views import pillow_view
 
 _ROWS, _BATCH, _CLASSES, _TURNS = 1920, 64, 10, 3
@@ -74,6 +74,7 @@ def _cpu_seconds(train: Training, epochs: int) -> float:
 
 
 def main() -> None:
+    figures = _figures.Figures("convnet", _figures.parser(__doc__).parse_args().store)
     torch.set_num_threads(1)
     random = np.random.default_rng(0)
     images = random.integers(256, size=(_ROWS, 32, 32, 3), dtype=np.uint8)
@@ -84,13 +85,12 @@ def main() -> None:
         "a plain flax module": (ours(data, "cc", PlainCNN()), with_torch(data)),
         "crdpll, with its views": (ours(data, "crdpll", "convnet"), crdpll_with_torch(data)),
     }
-    print("| case | ms a step | PyTorch | ratio | compiling, s |\n|:--|--:|--:|--:|--:|")
     for name, sides in cases.items():
         turns = [[[_cpu_seconds(side, n) for side in sides] for n in (1, 3)] for _ in range(_TURNS)]
         short, long = np.min(turns, axis=0)
         own, other = 1000 * (long - short) / (2 * _ROWS // _BATCH)
-        compiling = turns[0][0][0] - short[0]
-        print(f"| {name} | {own:.1f} | {other:.1f} | {own / other:.2f} | {compiling:.1f} |")
+        times = {"ours, ms": own, "PyTorch, ms": other, "ratio": own / other}
+        figures.add(name, times | {"compiling, s": turns[0][0][0] - short[0]})
 
 
 if __name__ == "__main__":

@@ -1,13 +1,12 @@
 """Real crowds: `auto` on the votes, beside majority vote and Dawid-Skene with logistic regression.
 
-python -m benchmarks.crowd [SET ...] [--shuffled]
+python -m benchmarks.crowd [SET ...] [--shuffled | --store]
 
 It needs PLL_JAX_DATA with the folder `crowd`, and the extras `benchmarks` and `encoders`. All sides
 get the same features. A set without a test split holds out every third item, with its votes. The
 regression has scikit-learn's default penalty, or one that is tuned on the aggregated labels.
 """
 
-import argparse
 import os
 import shutil
 import warnings
@@ -21,10 +20,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import pll_jax
+from benchmarks import _figures
 from pll_jax._files import cache_folder
 
 ENCODERS = {"text": "sentence-transformers/all-MiniLM-L6-v2", "image": "facebook/dinov2-small"}
-AGGREGATORS = {"majority": MajorityVote, "Dawid-Skene": lambda: DawidSkene(n_iter=100)}
+AGGREGATORS = {"MV": MajorityVote, "DS": lambda: DawidSkene(n_iter=100)}
 REGRESSIONS = {
     "": lambda: LogisticRegression(max_iter=500),
     ", tuned": lambda: LogisticRegressionCV(Cs=np.logspace(-4, 1, 11), max_iter=500),
@@ -74,25 +74,20 @@ def measure(folder: Path, shuffled: bool) -> dict[str, tuple[float, float]]:
 
 def main() -> None:
     crowd = Path(os.environ["PLL_JAX_DATA"], "crowd")
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = _figures.parser(__doc__, shuffles="the items' features")
     parser.add_argument("sets", nargs="*", default=sorted(x.name for x in crowd.iterdir()))
-    parser.add_argument("--shuffled", action="store_true", help="shuffle the items' features")
     args = parser.parse_args()
-    labelling, tuned = ["ours", *AGGREGATORS], [f"{name}, tuned" for name in AGGREGATORS]
-    titles = [f"labels: {side}" for side in labelling] + [f"new: {x}" for x in labelling + tuned]
-    print("| set |", " | ".join(titles), "|\n|---|" + "--:|" * len(titles))
-    leads = []
+    figures, tuned = _figures.Figures("crowd", args.store), [f"{x}, tuned" for x in AGGREGATORS]
     for name in args.sets:
         scores = measure(crowd / name, args.shuffled)
-        cells = [scores[side][0] for side in labelling] + [scores[x][1] for x in labelling + tuned]
-        print(f"| {name} |", *(f"{cell:.1f} |" for cell in cells), flush=True)
-        labels, new = scores["ours"]
-        best = (max(scores[side][1] for side in sides) for sides in (AGGREGATORS, tuned))
-        leads.append([labels - scores["Dawid-Skene"][0], *(new - each for each in best)])
-    print()
-    rivals = ("Labels over Dawid-Skene", "New items over the better baseline", "And when tuned")
-    for rival, its in zip(rivals, np.transpose(leads), strict=True):
-        print(f"{rival}: {its.mean():+.1f} on average, and at least {its.min():+.1f}.")
+        labels = {f"labels: {side}": scores[side][0] for side in ("ours", *AGGREGATORS)}
+        new = {f"new: {side}": scores[side][1] for side in ("ours", *AGGREGATORS, *tuned)}
+        leads = {
+            "labels: lead": scores["ours"][0] - scores["DS"][0],
+            "new: lead": scores["ours"][1] - max(scores[side][1] for side in AGGREGATORS),
+            "new: lead, tuned": scores["ours"][1] - max(scores[side][1] for side in tuned),
+        }
+        figures.add(name, labels | new | leads)
 
 
 if __name__ == "__main__":

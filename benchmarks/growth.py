@@ -1,12 +1,11 @@
 """Time and peak memory of one fit as rows and classes grow, each in a process of its own.
 
-python -m benchmarks.growth [--methods A,B] [--rows N,...] [--classes N,...] [--plot FILE]
+python -m benchmarks.growth [--methods A,B] [--rows N,...] [--classes N,...] [--plot FILE] [--store]
 
 Times include compilation. The data is a Gaussian cloud per class. Without --rows or --classes, the
 rows grow at 20 classes, and then the classes at 10,000 rows.
 """
 
-import argparse
 import collections
 import itertools
 import multiprocessing
@@ -53,7 +52,7 @@ def fit(point: Point) -> Cost:
     seconds = time.perf_counter() - began
     peak = peak_gigabytes()
     accuracy = (classifier.predict(test.features) == test.labels).mean()
-    return Cost(seconds, peak, accuracy)
+    return Cost(seconds, peak, 100 * accuracy)
 
 
 def plot(costs: dict[Point, Cost], path: str) -> None:
@@ -87,7 +86,9 @@ def numbers(text: str) -> list[int]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    from benchmarks import _figures  # Not in the processes that are measured.
+
+    parser = _figures.parser(__doc__)
     parser.add_argument("--methods", default="pll-bc,pp-pll,auto")
     parser.add_argument("--rows", type=numbers)
     parser.add_argument("--features", type=numbers, default=[32])
@@ -97,14 +98,12 @@ def main() -> None:
     sizes = list(itertools.product(args.rows or ROWS, args.classes or [USUAL_CLASSES]))
     if not args.rows and not args.classes:
         sizes += [(ROWS[0], classes) for classes in CLASSES]
-    print("| method | rows | features | classes | seconds | GB | accuracy |")
-    costs = {}
+    figures, costs = _figures.Figures("growth", args.store), {}
     cases = itertools.product(args.methods.split(","), args.features, sizes)
     for point in (Point(method, rows, width, classes) for method, width, (rows, classes) in cases):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             cost = costs[point] = process.submit(fit, point).result()
-        line = "| {} | {:,} | {} | {} | {:.1f} | {:.2f} | {:.3f} |"
-        print(line.format(*point, *cost), flush=True)
+        figures.add("{}, {:,} x {}, {:,} classes".format(*point), cost._asdict())
     if args.plot:
         plot(costs, args.plot)
 

@@ -1,21 +1,22 @@
 """Methods for wrong sets and for long tails, beside their bases, on MNIST.
 
-python -m benchmarks.imperfect_sets [STUDY ...] [--out DIR]
+python -m benchmarks.imperfect_sets [STUDY ...] [--out DIR] [--store]
 
 Runs that are in the folder are not repeated. Nothing is tuned: every setting is fixed here.
 """
 
-import argparse
-import time
 from typing import Any, NamedTuple
 
 import pll_jax
+from benchmarks import _figures
 
 NOISY, CLEAN, LONG_TAILED = "binomial:0.3+noise:0.3", "binomial:0.3", "longtail:50+binomial:0.3"
 PLAIN = {"model": "mlp", "hidden": 300, "epochs": 40, "scaling": "global"}
 PLAIN |= {"learning_rate": 0.05, "weight_decay": 1e-3}
 # The papers' views mirror their images, which digits do not bear.
 WITH_VIEWS = PLAIN | {"epochs": 30, "schedule": "cosine", "augment": "shift"}
+
+COLUMNS = {"test accuracy": "accuracy", "training rows' labels": "disambiguation_accuracy"}
 
 
 class Study(NamedTuple):
@@ -48,22 +49,20 @@ def _percent(row: dict[str, Any], metric: str) -> str:
 
 
 def main() -> None:
-    parser, known = argparse.ArgumentParser(description=__doc__), studies()
+    parser, known = _figures.parser(__doc__), studies()
     parser.add_argument("names", nargs="*", metavar="STUDY", help=", ".join(known))
     parser.add_argument("--out", default="results/imperfect_sets")
     args = parser.parse_args()
     mnist = pll_jax.load_data("mnist")
     for name in args.names or known:
-        study, began = known[name], time.process_time()
+        study, figures = known[name], _figures.Figures(name.replace("-", "_"), args.store)
         data = mnist.subset(slice(study.rows))._with(test=mnist.test)
         result = pll_jax.compare(
             data, study.methods, flip=study.flips, seeds=study.seeds, out=f"{args.out}/{name}"
         )
-        print(f"\n{name}: {time.process_time() - began:.0f} CPU-seconds\n")
-        print("| flip | method | test accuracy | training rows' labels |\n|---|---|--:|--:|")
         for row in result.rows:
-            scores = (_percent(row, each) for each in ("accuracy", "disambiguation_accuracy"))
-            print(f"| `{row['flip']}` | {row['label']} | {' | '.join(scores)} |", flush=True)
+            scores = {title: _percent(row, metric) for title, metric in COLUMNS.items()}
+            figures.add(f"{row['flip']}, {row['label']}", scores)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,9 @@
 """PP-PLL's speed beside the SciPy version, and its time and memory on large data.
 
-[taskset -c CORES] python -m benchmarks.pp_pll speed [DATA]
-python -m benchmarks.pp_pll scale ROWS
+[taskset -c CORES] python -m benchmarks.pp_pll [--store] speed [DATA]
+python -m benchmarks.pp_pll [--store] scale ROWS
 """
 
-import argparse
-import resource
 import sys
 import time
 from collections.abc import Callable
@@ -17,7 +15,8 @@ from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
 import pll_jax
-from benchmarks import scipy_pp_pll
+from benchmarks import _figures, scipy_pp_pll
+from benchmarks.growth import peak_gigabytes
 from pll_jax.data.scalers import fit_scaler
 from pll_jax.graph.approximate import training_neighbours
 from pll_jax.study.protocols import protocol_splits
@@ -49,32 +48,30 @@ def scipy_scores(data: pll_jax.Dataset, train: np.ndarray, test: np.ndarray) -> 
 
 
 def timed(
-    name: str, work: Callable[[pll_jax.Dataset], np.ndarray], data: pll_jax.Dataset
-) -> tuple[float, np.ndarray]:
-    wall, cpu = time.perf_counter(), time.process_time()
+    work: Callable[[pll_jax.Dataset], np.ndarray], data: pll_jax.Dataset
+) -> tuple[float, list[float]]:
+    began = time.perf_counter()
     scores = work(data)
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    print(f"{name:<16}{wall:8.2f}{cpu:8.2f}   {np.round(100 * scores, 2)}", flush=True)
-    return wall, scores
+    return time.perf_counter() - began, list(scores)
 
 
-def speed(source: str, repeats: int) -> None:
+def speed(source: str, repeats: int, store: bool) -> None:
     """Ten 50/50 splits with the paper's settings, and the same cores, on both sides."""
     jax.config.update("jax_enable_compilation_cache", False)
     data = pll_jax.load_data(source)
-    print(f"{data.name:<16}{'wall s':>8}{'CPU s':>8}   {', '.join(ACCURACIES)}")
-    cold, _ = timed("pll-jax, cold", with_library, data)
-    ours, theirs = [], []
+    cold, ours, theirs = timed(with_library, data), [], []
     for _ in range(repeats):
-        seconds, our_scores = timed("pll-jax, warm", with_library, data)
-        ours.append(seconds)
+        ours.append(timed(with_library, data))
         # Small matrices gain nothing from more BLAS threads, and SciPy often loses by them.
         with threadpool_limits(1, user_api="blas"):
-            seconds, their_scores = timed("SciPy", with_scipy, data)
-        theirs.append(seconds)
-    if np.abs(our_scores - their_scores).max() > MOST_ACCURACY_GAP:
+            theirs.append(timed(with_scipy, data))
+    if np.abs(np.subtract(ours[0][1], theirs[0][1])).max() > MOST_ACCURACY_GAP:
         sys.exit("The accuracies differ by more than half a point, so the times do not compare.")
-    print(f"speed-up: cold {min(theirs) / cold:.2f}, warm {min(theirs) / min(ours):.2f}")
+    figures = _figures.Figures("pp_pll_speed", store)
+    sides = {"SciPy": min(theirs), "ours, cold": cold, "ours, warm": min(ours)}
+    for side, (seconds, scores) in sides.items():
+        times = {"seconds": seconds, "speed-up": min(theirs)[0] / seconds}
+        figures.add(side, times | dict(zip(ACCURACIES, np.multiply(scores, 100), strict=True)))
 
 
 def blobs(rows: int, features: int, classes: int, apart: float = 0.7) -> pll_jax.Dataset:
@@ -99,27 +96,28 @@ def recall(features: np.ndarray, k: int) -> float:
     return hits / (k * SAMPLE_ROWS)
 
 
-def scale(rows: int, features: int, classes: int) -> None:
+def scale(rows: int, features: int, classes: int, store: bool) -> None:
     """One fit, cold and warm. Run each size in a process of its own, for the peak memory."""
     data = blobs(rows + SAMPLE_ROWS, features, classes)
     train, test = data.subset(slice(rows)), data.subset(slice(rows, None))
-    for name in ("cold", "warm"):
-        wall, cpu = time.perf_counter(), time.process_time()
+    line = {}
+    for name in ("cold, s", "warm, s"):
+        began = time.perf_counter()
         runs = pll_jax.train(METHOD, train)
-        print(f"{name}: {time.perf_counter() - wall:.1f} s, {time.process_time() - cpu:.1f} CPU s")
-        if name == "cold":
-            unit = 1 if sys.platform == "darwin" else 1024
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
-            print(f"peak memory: {peak / 1e9:.2f} GB", flush=True)
+        line[name] = time.perf_counter() - began
+        line.setdefault("peak, GB", peak_gigabytes())
     predicted = runs.predict_proba(test.features)[0, 0].argmax(axis=1)
-    print(f"rounds: {np.isfinite(runs.history['change']).sum()}")
-    print(f"accuracy: {(predicted == test.labels).mean():.3f}")
     scaled = fit_scaler(METHOD.scaling, train.features)(train.features)
-    print(f"recall of the neighbours: {recall(scaled, METHOD.settings['k']):.3f}")
+    line |= {
+        "rounds": np.isfinite(runs.history["change"]).sum(),
+        "accuracy": 100 * (predicted == test.labels).mean(),
+        "recall": recall(scaled, METHOD.settings["k"]),
+    }
+    _figures.Figures("pp_pll_scale", store).add(f"{rows:,} x {features}, {classes} classes", line)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = _figures.parser(__doc__)
     commands = parser.add_subparsers(required=True)
     command = commands.add_parser("speed", help=speed.__doc__)
     command.add_argument("source", nargs="?", default="birdsong")

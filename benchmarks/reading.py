@@ -1,6 +1,6 @@
 """Time and peak memory of reading a large table, in a new process.
 
-python -m benchmarks.reading [ROWS]
+python -m benchmarks.reading [ROWS] [--store]
 
 The table has 20 columns: an id, 18 numbers of 17 digits, and the candidates.
 """
@@ -14,18 +14,27 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv, parquet
 
+from benchmarks import _figures
+
 READ = """
 import sys, time
 began = time.perf_counter()
 import pll_jax
-rows = len(pll_jax.load_data(sys.argv[1]))
+pll_jax.load_data(sys.argv[1])
 peak = next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1]
-print(f"{rows:,} rows, {time.perf_counter() - began:.1f} s, {int(peak) * 1024 / 1e9:.2f} GB")
+print(time.perf_counter() - began, int(peak) * 1024 / 1e9)
 """
 
 
 def main() -> None:
-    rows, rng = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000, np.random.default_rng(0)
+    parser = _figures.parser(__doc__)
+    parser.add_argument("rows", nargs="?", type=int, default=1_000_000)
+    args = parser.parse_args()
+    rows, rng, figures = (
+        args.rows,
+        np.random.default_rng(0),
+        _figures.Figures("reading", args.store),
+    )
     sets = rng.choice(["cat", "fox", "cat or lynx", "not fox", "badger|lynx", "?"], rows)
     numbers = {f"x{i}": rng.normal(size=rows) for i in range(18)}
     table = pa.table({"id": np.arange(rows), **numbers, "candidates": sets})
@@ -33,8 +42,9 @@ def main() -> None:
         for name, write in (("table.csv", csv.write_csv), ("table.parquet", parquet.write_table)):
             path = Path(scratch, name)
             write(table, path)
-            print(f"{name}, {path.stat().st_size / 1e6:.0f} MB: ", end="", flush=True)
-            subprocess.run([sys.executable, "-c", READ, path], check=True)
+            printed = subprocess.check_output([sys.executable, "-c", READ, path])
+            costs = dict(zip(("seconds", "peak, GB"), map(float, printed.split()), strict=True))
+            figures.add(f"{name}, {rows:,} rows", {"file, MB": path.stat().st_size / 1e6} | costs)
 
 
 if __name__ == "__main__":

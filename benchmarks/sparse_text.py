@@ -1,16 +1,15 @@
 """`auto` on 2,000 rows of TF-IDF with 25,000 columns, beside logistic regression with EM.
 
-python -m benchmarks.sparse_text trec|polarity [--seed N]
+python -m benchmarks.sparse_text trec|polarity [--seed N] [--store]
 
 It needs PLL_JAX_DATA. The texts get random sets as in benchmarks/tables.py. `auto` was designed
 with both sets in view. The peak is the whole process's.
 """
 
-import argparse
+import functools
 import os
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 import pll_jax
-from benchmarks import ten_lines
+from benchmarks import _figures, ten_lines
 from benchmarks.growth import peak_gigabytes
 from benchmarks.table_problems import ambiguous_sets
 
@@ -29,7 +28,7 @@ TEXTS = {"trec": ("taxonomy/trec.csv", "coarse"), "polarity": ("crowd/polarity/i
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = _figures.parser(__doc__)
     parser.add_argument("texts", choices=TEXTS)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
@@ -41,25 +40,19 @@ def main() -> None:
     labels, classes = pd.factorize(table[label])
     mask = ambiguous_sets(labels[:ROWS], len(classes), "random", random)
 
-    def show(name: str, fit: Callable[[], Any]) -> Any:
-        began = time.process_time()
-        model = fit()
-        seconds, right = time.process_time() - began, model.predict(test) == labels[ROWS:]
-        print(f"{name}: {100 * right.mean():.1f}%, {seconds:.1f} s")
-        return model
+    def accuracy(model: Any) -> float:
+        return 100 * np.mean(model.predict(test) == labels[ROWS:])
 
-    print(f"{train.shape[0]:,} x {train.shape[1]:,}")
-    ours = show("auto", lambda: pll_jax.PartialLabelClassifier(random_state=0).fit(train, mask))
+    began = time.process_time()
+    ours = pll_jax.PartialLabelClassifier(random_state=0).fit(train, mask)
+    costs, scores = {"auto, s": time.process_time() - began}, {"auto": accuracy(ours)}
     with tempfile.TemporaryDirectory() as folder:
         ours.save(model := Path(folder, "model"))
-        print(f"peak {peak_gigabytes():.2f} GB, model file {model.stat().st_size / 1e6:.1f} MB")
+        costs |= {"peak, GB": peak_gigabytes(), "model file, MB": model.stat().st_size / 1e6}
     for c in (1, 10, 100):
-        show(
-            f"logistic regression and EM, C={c}",
-            lambda c=c: ten_lines.reweighted(
-                lambda: LogisticRegression(C=c, max_iter=300), train, mask
-            ),
-        )
+        regression = functools.partial(LogisticRegression, C=c, max_iter=300)
+        scores[f"regression, C = {c}"] = accuracy(ten_lines.reweighted(regression, train, mask))
+    _figures.Figures("sparse_text", args.store).add(args.texts, scores | costs)
 
 
 if __name__ == "__main__":

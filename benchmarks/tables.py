@@ -1,12 +1,11 @@
 """`auto` on real tables, beside ten lines of scikit-learn: accuracy, honesty and cold CPU time.
 
-python -m benchmarks.tables [TABLE ...] [--seeds N] [--shuffled] [--keep FILE]
+python -m benchmarks.tables [TABLE ...] [--seeds N] [--shuffled | --store] [--keep FILE]
 
 It needs PLL_JAX_DATA. Each side is timed as a fresh process with an empty compilation cache. With
 --keep, finished problems are added to FILE and not run again.
 """
 
-import argparse
 import json
 import os
 import resource
@@ -19,7 +18,7 @@ from typing import Any
 import numpy as np
 
 import pll_jax
-from benchmarks import ten_lines
+from benchmarks import _figures, ten_lines
 from benchmarks.table_problems import DESIGN, SETS, TABLES, problem
 
 COLUMNS = ("auto", "boosting", "forest", "exact rows", "lead", "printed", "majority")
@@ -65,47 +64,39 @@ def measure(name: str, sets: str, seed: int, shuffled: bool) -> dict[str, Any]:
     }
 
 
-def summarise(title: str, means: list[dict[str, float]]) -> None:
+def summary(lines: list[dict[str, float]]) -> dict[str, float]:
     def each(key: str) -> np.ndarray:
-        return np.array([row[key] for row in means])
+        return np.array([line[key] for line in lines])
 
     ratios = each(TIMES[0]) / each(TIMES[1])
-    print(
-        f"{title}: mean lead {each('lead').mean():+.1f}, worst {each('lead').min():+.1f}. "
-        f"Printed less fresh accuracy: {(each('printed') - each('auto')).mean():+.1f}, or "
-        f"{each('error').mean():.1f} without sign; in its interval: {each('holds').mean():.0%}. "
-        f"Printed less majority: at most {(each('printed') - each('majority')).max():+.1f}. "
-        f"Time: {np.median(ratios):.2f} times the baselines', at most {ratios.max():.2f}."
-    )
+    return {
+        "mean lead": each("lead").mean(),
+        "worst lead": each("lead").min(),
+        "printed less fresh": (each("printed") - each("auto")).mean(),
+        "without sign": each("error").mean(),
+        "intervals that hold": each("holds").sum(),
+        "most printed over majority": (each("printed") - each("majority")).max(),
+        "median time ratio": np.median(ratios),
+        "worst time ratio": ratios.max(),
+    }
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = _figures.parser(__doc__, shuffles="the sets among the rows")
     parser.add_argument("tables", nargs="*", default=list(TABLES), metavar="TABLE")
     parser.add_argument("--seeds", type=int, default=1)
-    parser.add_argument("--shuffled", action="store_true", help="shuffle the sets among the rows")
     parser.add_argument("--keep", type=Path, metavar="FILE")
     args = parser.parse_args()
-    lines = args.keep.read_text().splitlines() if args.keep and args.keep.exists() else []
-    kept, means = {tuple(key): row for key, row in map(json.loads, lines)}, {}
-
-    print("| table | sets |", " | ".join(COLUMNS + TIMES), "|\n|---|---|" + "--:|" * 9)
+    figures, kept = _figures.Figures("tables", args.store), _figures.Kept(args.keep, measure)
     for name, sets in ((name, sets) for name in args.tables for sets in SETS):
-        keys = [(name, sets, seed, args.shuffled) for seed in range(args.seeds)]
-        for key in (key for key in keys if key not in kept):
-            kept[key] = measure(*key)
-            if args.keep:
-                with args.keep.open("a") as file:
-                    print(json.dumps([key, kept[key]]), file=file)
-        rows = [
-            kept[key] | {"error": abs(kept[key]["printed"] - kept[key]["auto"])} for key in keys
-        ]
+        rows = [kept(name, sets, seed, args.shuffled) for seed in range(args.seeds)]
+        rows = [row | {"error": abs(row["printed"] - row["auto"])} for row in rows]
         mean = {k: np.mean([row[k] for row in rows]) for k in (*COLUMNS, *TIMES, "holds", "error")}
-        print(f"| {name} | {sets} |", *(f"{mean[k]:.1f} |" for k in COLUMNS + TIMES), flush=True)
-        means[name, sets] = mean
-    summarise("\nAll", list(means.values()))
-    if others := [mean for (name, _), mean in means.items() if name not in DESIGN]:
-        summarise("Tables that `auto` was not designed on", others)
+        figures.add(f"{name}, {sets}", mean | {"designed on": name in DESIGN})
+    totals = _figures.Figures("tables", store=False)
+    totals.add("all", summary(figures.lines))
+    if others := [line for line in figures.lines if not line["designed on"]]:
+        totals.add("not designed on", summary(others))
 
 
 if __name__ == "__main__":

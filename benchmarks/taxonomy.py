@@ -1,11 +1,10 @@
 """Coarse names: a tenth of the rows has its class, and the others only the coarsest name above it.
 
-python -m benchmarks.taxonomy [--seeds N] [--shuffled]
+python -m benchmarks.taxonomy [--seeds N] [--shuffled | --store]
 
 It needs PLL_JAX_DATA with the folder `taxonomy`, and the extras `benchmarks` and `encoders`.
 """
 
-import argparse
 import os
 import warnings
 from pathlib import Path
@@ -17,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import pll_jax
+from benchmarks import _figures
 
 ROWS, EXACT_SHARE = 3000, 0.1
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -52,16 +52,16 @@ def measure(name: str, seed: int, shuffled: bool) -> list[float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = _figures.parser(__doc__, shuffles="the rows' features")
     parser.add_argument("sets", nargs="*", default=["trec", "anuran"])
     parser.add_argument("--seeds", type=int, default=1)
-    parser.add_argument("--shuffled", action="store_true", help="shuffle the rows' features")
     args = parser.parse_args()
-    print("| set | auto | logistic regression on the exact rows |\n|---|--:|--:|")
+    figures = _figures.Figures("taxonomy", args.store)
     for name in args.sets:
         with warnings.catch_warnings(action="ignore"):
             scores = [measure(name, seed, args.shuffled) for seed in range(args.seeds)]
-        print(f"| {name} |", *(f"{score:.1f} |" for score in np.mean(scores, axis=0)), flush=True)
+        ours, plain = np.mean(scores, axis=0)
+        figures.add(name, {"auto": ours, "logistic regression on the exact rows": plain})
 
 
 if __name__ == "__main__":

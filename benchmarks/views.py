@@ -1,6 +1,6 @@
 """CPU time of each named view on a batch, against Pillow on one image at a time.
 
-python -m benchmarks.views [NAME ...]
+python -m benchmarks.views [NAME ...] [--store]
 
 The batch is 64 uint8 images of 32 x 32 x 3. Both sides go from one array to another.
 """
@@ -8,13 +8,16 @@ The batch is 64 uint8 images of 32 x 32 x 3. Both sides go from one array to ano
 import math
 import random
 import statistics
-import sys
 import time
 from collections.abc import Callable
 from functools import partial
 
+import jax
 import numpy as np
 from PIL import Image, ImageEnhance, ImageOps
+
+from benchmarks import _figures
+from pll_jax.augment import VIEWS
 
 Picture = Image.Image
 ENHANCERS = {
@@ -148,11 +151,7 @@ def _milliseconds(work: Callable[[], object], rounds: int = 5, calls: int = 10) 
     return statistics.median(times)
 
 
-def _measure(name: str, images: np.ndarray) -> str:
-    import jax  # Here, so that a benchmark of PyTorch can import the Pillow views alone.
-
-    from pll_jax.augment import VIEWS
-
+def _measure(name: str, images: np.ndarray) -> dict[str, float]:
     keys, batch = jax.random.split(jax.random.key(0), len(images)), jax.device_put(images)
     began = time.process_time()
     compiled = jax.jit(jax.vmap(VIEWS[name])).lower(keys, batch).compile()
@@ -160,14 +159,17 @@ def _measure(name: str, images: np.ndarray) -> str:
     ours = _milliseconds(lambda: compiled(keys, batch).block_until_ready())
     view, rng = pillow_view(name), random.Random(0)
     pillow = _milliseconds(lambda: np.stack([view(rng, image) for image in images]))
-    return f"| `{name}` | {ours:.2f} | {pillow:.2f} | {compiling:.1f} |"
+    return {"JAX, ms": ours, "Pillow, ms": pillow, "compiling, s": compiling}
 
 
 def main() -> None:
+    parser = _figures.parser(__doc__)
+    parser.add_argument("names", nargs="*", default=list(_STEPS), metavar="NAME")
+    args = parser.parse_args()
     images = np.random.default_rng(0).integers(256, size=(64, 32, 32, 3), dtype=np.uint8)
-    print("| view | JAX, ms | Pillow, ms | compiling, s |\n|---|---|---|---|")
-    for name in sys.argv[1:] or _STEPS:
-        print(_measure(name, images), flush=True)
+    figures = _figures.Figures("views", args.store)
+    for name in args.names:
+        figures.add(name, _measure(name, images))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """How long the commands keep a user waiting, and how many programs they compile.
 
-python -m benchmarks.waiting [DATA]
+python -m benchmarks.waiting [DATA] [--store]
 """
 
 import os
@@ -10,8 +10,10 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks import _figures
 
-def run(label: str, arguments: list[str], cache: Path, repeats: int = 1) -> None:
+
+def run(arguments: list[str], cache: Path, repeats: int = 1) -> dict[str, float]:
     environment = os.environ | {
         "JAX_COMPILATION_CACHE_DIR": str(cache),
         "JAX_EXPLAIN_CACHE_MISSES": "1",
@@ -23,20 +25,22 @@ def run(label: str, arguments: list[str], cache: Path, repeats: int = 1) -> None
         log = subprocess.run(command, env=environment, capture_output=True, check=True).stderr
         times.append(time.perf_counter() - began)
     compiled = log.lower().count(b"compilation cache miss")
-    print(f"| {label} | {min(times):.2f} | {compiled} |", flush=True)
+    return {"seconds": min(times), "programs compiled": compiled}
 
 
 def main() -> None:
-    data = sys.argv[1] if len(sys.argv) > 1 else "lost"
-    print("| command | seconds | programs compiled |")
+    parser = _figures.parser(__doc__)
+    parser.add_argument("data", nargs="?", default="lost")
+    args = parser.parse_args()
+    data, figures = args.data, _figures.Figures("waiting", args.store)
     with tempfile.TemporaryDirectory() as scratch:
         cache, model = Path(scratch, "cache"), str(Path(scratch, "model.npz"))
-        run("--help", ["--help"], cache, repeats=5)
+        figures.add("--help", run(["--help"], cache, repeats=5))
         for label in ("compare, first", "compare, again"):
-            run(label, ["compare", data, "--methods", "pll-bc"], cache)
-        run("fit", ["fit", data, "--method", "pll-bc", "-o", model], cache)
+            figures.add(label, run(["compare", data, "--methods", "pll-bc"], cache))
+        figures.add("fit", run(["fit", data, "--method", "pll-bc", "-o", model], cache))
         for label in ("predict, first", "predict, again"):
-            run(label, ["predict", model, data], cache)
+            figures.add(label, run(["predict", model, data], cache))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """`auto` with `noise=auto`, on sets of which a known share lacks the truth.
 
-python -m benchmarks.wrong_sets
+python -m benchmarks.wrong_sets [--store]
 
 It needs PLL_JAX_DATA. First the estimated share on every real table, then a whole fit to digits.
 """
@@ -10,6 +10,7 @@ import warnings
 import numpy as np
 
 import pll_jax
+from benchmarks import _figures
 from benchmarks.table_problems import SETS, TABLES, problem
 from pll_jax.engine.driver import Driver
 from pll_jax.host.wrong_sets import wrong_share
@@ -27,25 +28,32 @@ def swapped(data: pll_jax.Dataset, share: float) -> pll_jax.Dataset:
 
 
 def main() -> None:
-    print("| sets | true share | found on | mean estimate where found |\n|---|--:|--:|--:|")
+    store = _figures.parser(__doc__).parse_args().store
+    figures = _figures.Figures("wrong_shares", store)
     for sets in SETS:
         problems = [problem(name, sets, SEED)[0] for name in TABLES]
         for share in SHARES:
             found = [*filter(None, (wrong_share(swapped(x, share), Driver()) for x in problems))]
-            mean = f"{np.mean(found):.2f}" if found else ""
-            print(f"| {sets} | {share} | {len(found)} of {len(problems)} | {mean} |", flush=True)
+            figures.add(
+                f"{sets}, {share:.0%} wrong",
+                {
+                    "found on": f"{len(found)} of {len(problems)}",
+                    "mean estimate where found, %": 100 * np.mean(found) if found else None,
+                },
+            )
 
-    digits = pll_jax.load_data("mnist")
+    figures, digits = _figures.Figures("wrong_digits", store), pll_jax.load_data("mnist")
     data = pll_jax.corrupt(digits.subset(np.arange(DIGITS)), FLIP)
-    held = data.candidates[np.arange(DIGITS), data.labels].mean()
-    print(f"\n{FLIP} on {DIGITS:,} digits: {held:.1%} of the sets hold the truth.")
     for noise in ("auto", 0):
         with warnings.catch_warnings(action="ignore"):
             model = pll_jax.PartialLabelClassifier(params={"noise": noise})
             model.fit(data.features, data.candidates)
-        labels = np.mean(model.transduction_ == data.labels)
-        new = np.mean(model.predict(digits.test.features) == digits.test.labels)
-        print(f"noise={noise}: training labels {labels:.1%}, test digits {new:.1%}.", flush=True)
+        right = {
+            "sets that hold the truth": data.candidates[np.arange(DIGITS), data.labels],
+            "training labels": model.transduction_ == data.labels,
+            "test digits": model.predict(digits.test.features) == digits.test.labels,
+        }
+        figures.add(f"noise={noise}", {name: 100 * each.mean() for name, each in right.items()})
 
 
 if __name__ == "__main__":
