@@ -3,7 +3,7 @@
 import importlib
 from typing import Any
 
-from pll_jax.errors import unknown_name
+from pll_jax.errors import unknown_name, warn
 from pll_jax.methods.base import Learner
 
 # name -> "module:attribute" under pll_jax; the attribute is a Learner or its class.
@@ -53,6 +53,10 @@ _METHODS = {
     "pl-forest": "host.forest:PLForest",
     "auto": "tuning.auto.search:Auto",
 }
+_CAVEATS = {
+    "gm-pll": "gm-pll is a reconstruction that was not checked against its authors' code. "
+    "Do not quote its results as GM-PLL's.",
+}
 
 
 def method_names() -> tuple[str, ...]:
@@ -68,6 +72,8 @@ def method(name: str, /, **settings: Any) -> Any:
     """
     if name not in _METHODS:
         raise unknown_name("method", name, _METHODS)
+    if name in _CAVEATS:
+        warn(_CAVEATS[name])
     module, attribute = _METHODS[name].split(":")
     entry = getattr(importlib.import_module(f"pll_jax.{module}"), attribute)
     return (entry if isinstance(entry, Learner) else entry()).with_settings(**settings)

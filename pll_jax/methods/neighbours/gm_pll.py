@@ -11,6 +11,7 @@ import jax.numpy as jnp
 from pll_jax._checks import count, fraction, non_negative
 from pll_jax._numerics.blocks import map_blocks
 from pll_jax.data.dataset import TrainingSet
+from pll_jax.data.masks import uniform_on
 from pll_jax.graph.weights import unit_rows
 from pll_jax.methods.base import Footprint, Grid, Method, Metrics, Params
 from pll_jax.methods.beliefs import balanced, evidence_of, relabelled
@@ -70,6 +71,9 @@ class GMPLL(Method):
         self, key: jax.Array, index: jax.Array, state: State, data: TrainingSet, shared: jax.Array
     ) -> tuple[State, Metrics]:
         support = state.labels + self._pooled(shared, state.labels, weighted=True)
+        # A sum over all linked rows lets large classes swallow small ones, so correct as IPAL does.
+        mass = state.labels.sum(axis=0)
+        support *= uniform_on(data.candidates).sum(axis=0) / jnp.where(mass > 0, mass, 1)
         # Rescaling K's rows by p'/p in every round multiplies up to p over its uniform start.
         evidence = evidence_of(data.candidates, self.noise, data.evidence)
         labels = balanced(relabelled(state.labels * state.boost * support, evidence), self.balance)

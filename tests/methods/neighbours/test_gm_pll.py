@@ -14,8 +14,10 @@ def matching_on_the_whole_affinity_matrix(beta, alpha):
     affinity[affinity < beta] = 0
     affinity *= 1 + alpha * np.log2((affinity > 0).sum(axis=1, keepdims=True))
     p = 1 / CANDIDATES.sum(axis=1)[row]
+    prior = np.bincount(label, p)
     for _ in range(100):
         new = affinity @ p
+        new *= (prior / np.bincount(label, p))[label]
         new /= np.bincount(row, new)[row]
         affinity *= np.divide(new, p, out=np.zeros_like(p), where=p > 0)[:, None]
         p, change = new, np.linalg.norm(new - p)
@@ -40,3 +42,8 @@ def test_labels_and_predictions_match_numpy(beta, alpha):
 
 def test_the_footprint_counts_the_square_matrix():
     assert pll_jax.method("gm-pll").footprint(100_000, 32, 20).shared >= 4 * 100_000**2
+
+
+def test_whoever_picks_it_is_told_that_it_is_a_reconstruction():
+    with pytest.warns(pll_jax.PLLWarning, match="gm-pll is a reconstruction"):
+        pll_jax.method("gm-pll")
