@@ -1,6 +1,7 @@
 """Calibration, prediction sets and reviews of `auto`, on real tables.
 
-python -m benchmarks.confidence [TABLE ...] [--review] [--seed N] [--shuffled | --store] [--keep FILE]
+python -m benchmarks.confidence [TABLE ...] [--review] [--seed N] [--keep FILE]
+                                [--shuffled | --store]
 
 It needs PLL_JAX_DATA. True labels stand in for the expert who checks 150 rows; each figure that
 uses them is the mean over 20 random samples. `--review` also trains on checked rows, twice.

@@ -71,6 +71,13 @@ class Block:
 
     def __init__(self, name: str, studies: Sequence[Study], cells: list[Cell]) -> None:
         self.name = name
+        shared = {label: its for study in studies for label, its in study.shared.items()}
+        cells = cells + [
+            cell | {"label": label}
+            for label, its in shared.items()
+            for cell in cells
+            if cell["label"] == its
+        ]
         self.cells = {(cell["dataset"], cell["flip"], cell["label"]): cell for cell in cells}
         self.figures: dict[str, charts.Chart] = {}
         self._parts: list[str] = []
@@ -163,5 +170,6 @@ def _planned(studies: Sequence[Study]) -> Iterator[Place]:
         points = [
             f" ({key}={show(value)})" for key, values in study.vary.items() for value in values
         ]
-        labels = [method + point for method in study.methods for point in points or [""]]
+        methods = [*study.methods, *study.shared]
+        labels = [method + point for method in methods for point in points or [""]]
         yield from itertools.product(study.datasets, study.flips or [None], labels)

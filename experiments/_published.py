@@ -65,5 +65,5 @@ BEST = {
     "lost": ("79.4", "PLL-BC, ten folds"),
     "msrcv2": ("60.2", "VI-PLL, five folds"),
     "birdsong": ("76.2", "VI-PLL, five folds"),
-    "fgnet": ("6.5", "GM-PLL, ten 50/50 splits"),
+    "fgnet": ("6.5", "GM-PLL, protocol in doubt"),
 }

@@ -6,7 +6,7 @@ from experiments._running import Grid
 
 _SVM_POOL = (1e-3, 1e-2, 1e-1, 1.0, 1e1, 1e2, 1e3)
 
-# PLL-BC: one recipe for every gradient-trained method, DNPL included.
+# PLL-BC: one recipe for every gradient-trained method.
 _SGD = {
     "optimizer": "sgd",
     "momentum": 0.9,
@@ -23,11 +23,19 @@ MLP = _SGD | {
     "batch_size": 256,
     "scaling": "global",
 }
-ONE_SETTING = {"learning_rate": 0.05, "weight_decay": 1e-3, "scaling": "global"}
-FIXED = ONE_SETTING | {"temperature": 0.5}
+# The winners of `pll_bc_tuning`.
+TUNED: dict[str, Grid] = {
+    "cc": {"learning_rate": 0.05, "weight_decay": 1e-3},
+}
+DNPL_IS_CC = {"dnpl": "cc"}  # With the model and the optimiser shared, they are one method.
 PLL_BC_SELECTION = {"select": "accuracy", "validation": 0.1}
 # These keep their default grids, which choose the scaling.
 PLL_BC_CLASSICAL = {"pl-knn": {}, "pl-svm": {"ridge": _SVM_POOL}, "pl-ecoc": {}, "ipal": {}}
+
+
+def tuned(method: str) -> Grid:
+    """The MLP's setting for `method`. One that was not tuned gets CC's."""
+    return TUNED.get(method, TUNED["cc"])
 
 
 def trained_by(recipe: Grid, names: Iterable[str]) -> dict[str, Grid]:

@@ -7,7 +7,7 @@ import functools
 import shlex
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,7 +37,8 @@ class Study:
     select: str = "likelihood"
     validation: float | None = None
     curve: str | None = None  # The history that the summary keeps.
-    fixed: Grid | None = None  # The setting that --fixed puts in place of the grid.
+    fixed: Callable[[str], Grid] | None = None  # A method's one setting under --fixed.
+    shared: Mapping[str, str] = dataclasses.field(default_factory=dict)  # Whose runs a method gets.
     quick: Sequence[str] = ()  # The sets that --quick imitates, if not just the first.
 
 
@@ -90,7 +91,7 @@ def _parser(name: str, description: str | None, *, has_fixed: bool) -> argparse.
     add("--protocol", help="cv5, for example")
     parser.set_defaults(fixed=False)
     if has_fixed:
-        add("--fixed", action="store_true", help="one stated setting in place of the grid")
+        add("--fixed", action="store_true", help="one tuned setting in place of the grid")
     return parser
 
 
@@ -182,8 +183,8 @@ def _options(study: Study, method: str, args: argparse.Namespace) -> tuple[dict,
         grid |= {"hidden": "8"} if "hidden" in grid else {}
         reduced.append("made-up data")
     if args.fixed and study.fixed:
-        grid |= _known_to(method, study.fixed)
-        reduced.append("one stated setting in place of the grid")
+        grid |= _known_to(method, study.fixed(method))
+        reduced.append("one tuned setting in place of the grid")
     for key, values in _assignments(args.set, method).items():
         if key in vary:  # Fewer points of a curve, each of them in full.
             vary[key] = values

@@ -13,6 +13,7 @@ _PARTIAL = {
     "lost": (108, 16),
     "msrcv2": (48, 23),
     "birdsong": (38, 13),
+    "msrcv2-true": (48, 23),
     "fgnet": (262, 78),
     "soccer": (279, 171),
     "yahoo": (163, 219),
@@ -22,18 +23,20 @@ _TABLES = {
     "ecoli": (7, 8),
     "segment": (19, 7),
     "letter": (16, 26),
+    "letter-part": (16, 26),
     "digits": (64, 10),
 }
 _IMAGES = dict.fromkeys(("mnist", "fashion", "kuzushiji"), (784, 10))
 _PHOTOGRAPHS = dict.fromkeys(("cifar10", "cifar10-small"), (8 * 8 * 3, 10))
 _MADE_UP_ROWS = 120
+_LETTER_PART_ROWS = 3000
 _MOST_TEST_ROWS = 2000
 
 
 def published(name: str) -> pll_jax.Dataset | None:
     """The set, or None after a line that says how to get it."""
     try:
-        return _small_cifar() if name == "cifar10-small" else pll_jax.load_data(name)
+        return _DERIVED[name]() if name in _DERIVED else pll_jax.load_data(name)
     except pll_jax.InputError as error:
         print("Skipping", *str(error).split(), file=sys.stderr)
         return None
@@ -50,6 +53,25 @@ def _small_cifar() -> pll_jax.Dataset:
     part = whole.subset(slice(14_000))
     part.name, part.test = "cifar10-small", whole.subset(slice(14_000, 16_000))
     return part
+
+
+def _letter_part() -> pll_jax.Dataset:
+    part = capped(pll_jax.load_data("letter"), _LETTER_PART_ROWS)
+    part.name = "letter-part"
+    return part
+
+
+def _msrcv2_with_true_labels() -> pll_jax.Dataset:
+    data = pll_jax.load_data("msrcv2")
+    exact = data.labels[:, None] == np.arange(data.num_classes)
+    return pll_jax.Dataset(data.features, exact, data.labels, name="msrcv2-true")
+
+
+_DERIVED = {
+    "cifar10-small": _small_cifar,
+    "letter-part": _letter_part,
+    "msrcv2-true": _msrcv2_with_true_labels,
+}
 
 
 def made_up(name: str) -> pll_jax.Dataset:

@@ -1,6 +1,6 @@
 """PLL-BC, Fig. 2: Naive against BC-Avg, BC-Max and BC-WN, with their learning curves."""
 
-from experiments._recipes import FIXED, LINEAR, MLP, PLL_BC_SELECTION, trained_by
+from experiments._recipes import LINEAR, MLP, PLL_BC_SELECTION, trained_by, tuned
 from experiments._running import Study, run
 
 LOSSES = ("pll-bc", "pll-bc-max", "pll-bc-avg", "naive")
@@ -9,7 +9,6 @@ LOST = Study(
     methods=trained_by(LINEAR, LOSSES),
     protocol="cv10",
     curve="accuracy",
-    fixed=FIXED,
     **PLL_BC_SELECTION,
 )
 IMAGES = Study(
@@ -19,7 +18,7 @@ IMAGES = Study(
     protocol="test",
     seeds=5,
     curve="accuracy",
-    fixed=FIXED,
+    fixed=tuned,
     **PLL_BC_SELECTION,
 )
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from experiments import (
     _published,
     _summaries,
+    balance,
     cifar10,
     generated,
     leaderboard,
@@ -17,6 +18,7 @@ from experiments import (
     pll_bc_fig3,
     pll_bc_table1,
     pll_bc_table2,
+    pll_bc_tuning,
     pp_pll_fig2,
     pp_pll_table3,
     pp_pll_uci,
@@ -35,6 +37,7 @@ from experiments._running import Study
 from pll_jax._files import atomic_writer, write_text
 from pll_jax.metrics.statistics import mean_ranks
 from pll_jax.reporting import charts, drawing, wording
+from pll_jax.tuning.entries import show
 
 _ROOT = Path(__file__).parent.parent
 PAGES = (_ROOT / "experiments" / "README.md", _ROOT / "docs" / "results.md")
@@ -86,6 +89,16 @@ def _pll_bc_table1(block: Block) -> None:
 
 def _pll_bc_table2(block: Block) -> None:
     _pll_bc_table(block, _published.PLL_BC_TABLE_2)
+
+
+def _pll_bc_tuning(block: Block) -> None:
+    keys = ("learning_rate", "weight_decay", "temperature")
+    lines = (
+        [label, *(str(cell["most_chosen"].get(key, GAP)) for key in keys)]
+        for label in block.labels
+        if (cell := block.find(block.problems[0], label))
+    )
+    block.table("The best setting by accuracy on the validation rows.", ["", *keys], lines)
 
 
 def _pll_bc_fig2(block: Block) -> None:
@@ -206,6 +219,21 @@ def _leaderboard(block: Block) -> None:
     block.table("Accuracy. Ranks are among the methods that were run on every set.", header, lines)
 
 
+def _balance(block: Block) -> None:
+    given, exact = ("msrcv2", None), ("msrcv2-true", None)
+    points = [f"balance={show(value)}" for value in balance.RIVALS.vary["balance"]]
+    lines = (
+        [
+            method,
+            *(score(block.find(given, f"{method} ({point})")) for point in points),
+            *(score(block.find(problem, method)) for problem in (given, exact)),
+        ]
+        for method in balance.TRUE_LABELS.methods
+    )
+    header = ["", *points, "its own choice", "trained on true labels"]
+    block.table("Accuracy on MSRCv2.", header, lines)
+
+
 def _generated(block: Block) -> None:
     methods = own, *rivals = list(generated.LARGE.methods)
     cells = {p: {method: block.find(p, method) for method in methods} for p in block.problems}
@@ -240,8 +268,10 @@ def _generated(block: Block) -> None:
 # Each experiment's writer, and the studies that make up its full protocol.
 _EXPERIMENTS: dict[str, tuple[Callable[[Block], None], Sequence[Study]]] = {
     "leaderboard": (_leaderboard, [leaderboard.STUDY]),
+    "balance": (_balance, [balance.AUTO, balance.RIVALS, balance.TRUE_LABELS]),
     "generated": (_generated, [generated.LARGE, generated.SMALL]),
     "cifar10": (_cifar10, [cifar10.FULL, cifar10.FULL_TRUE_LABELS, *cifar10.SMALL_STUDIES]),
+    "pll_bc_tuning": (_pll_bc_tuning, [pll_bc_tuning.STUDY]),
     "pll_bc_table1": (_pll_bc_table1, [pll_bc_table1.STUDY]),
     "pll_bc_table2": (_pll_bc_table2, [pll_bc_table2.STUDY]),
     "pll_bc_fig2": (_pll_bc_fig2, [pll_bc_fig2.LOST, pll_bc_fig2.IMAGES]),

@@ -17,14 +17,16 @@ pytestmark = [
 TRACKED = _summaries.FOLDER
 # Flags that spare compilations, the sets that --quick imitates, and the number of cells.
 QUICK = {
+    "pll_bc_tuning": ("", {"fashion"}, 1),
     "pll_bc_table1": (" --fixed", {"kuzushiji"}, 2),
     "pll_bc_table2": ("", {"soccer", "yahoo"}, 2),
-    "pll_bc_fig2": (" --datasets lost --fixed", {"lost"}, 1),
+    "pll_bc_fig2": (" --datasets lost", {"lost"}, 1),
     "pll_bc_fig3": (" --datasets kuzushiji", {"kuzushiji"}, 2),
     "pp_pll_uci": (" --methods pl-knn", {"glass"}, 4),
     "pp_pll_table3": (" --methods pl-knn", {"yahoo"}, 1),
     "pp_pll_fig2": (" --set k=10", {"lost"}, 6),
     "leaderboard": (" --methods pl-knn", {"lost"}, 1),
+    "balance": (" --methods ipal", {"msrcv2", "msrcv2-true"}, 3),
     "cifar10": (" --methods proden --small", {"cifar10-small"}, 1),
     "generated": (" --datasets segment --methods pl-knn", {"segment"}, 2),
 }
@@ -74,7 +76,7 @@ def test_quick_fills_a_scratch_summary_that_the_page_can_show(script, tmp_path, 
     ("name", "flags", "expected"),
     [
         # Each split trains every setting once, and then the winner.
-        ("pll_bc_table1", "--datasets mnist", {"pll-bc": 4 * 5 * (90 + 1), "dnpl": 4 * 5 * 16}),
+        ("pll_bc_table1", "--datasets mnist", {"pll-bc": 4 * 5 * (90 + 1), "cc": 4 * 5 * 16}),
         ("pll_bc_table1", "--datasets mnist --fixed --seeds 1 --flips pair*", {"pll-bc": 2}),
         ("pll_bc_table2", "--datasets lost", {"pll-bc": 10 * (180 + 1), "lws": 10 * (30 + 1)}),
         ("pp_pll_table3", "--datasets lost", {"pl-leaf": 10, "pl-ecoc": 10, "pl-svm": 80}),
