@@ -24,7 +24,9 @@ def notes(page):
     return [line for line in page.splitlines() if line.startswith("- ")]
 
 
-@pytest.mark.parametrize("page", results_page.PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", results_page.PAGES, ids=lambda page: str(page.relative_to(page.parents[1]))
+)
 def test_the_page_is_up_to_date(page):
     text, figures = results_page.regenerated(page.read_text("utf-8"), _summaries.FOLDER)
     assert text == page.read_text("utf-8"), "run python -m experiments.results_page"
@@ -33,7 +35,7 @@ def test_the_page_is_up_to_date(page):
 
 def test_every_summary_is_shown_once():
     text = "".join(page.read_text("utf-8") for page in results_page.PAGES)
-    names = sorted(path.stem for path in _summaries.FOLDER.iterdir())
+    names = sorted([*results_page.DIGESTS, *(path.stem for path in _summaries.FOLDER.iterdir())])
     for marker in ("begin", "end"):
         assert sorted(re.findall(rf"<!-- {marker} (\w+) -->", text)) == names
 

@@ -1,0 +1,137 @@
+"""What the docs say of each benchmark, made from its stored figures."""
+
+import statistics
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from experiments import _summaries
+from experiments._summaries import Cell
+from pll_jax.reporting import markup
+
+_NOT_FIGURES = ("case", "command", "hardware", "versions")
+_FEW_FRESH_ROWS = ("ecoli", "glass", "anuran")
+
+
+def lines_of(name: str, summaries: Path) -> list[Cell]:
+    return _summaries.read(summaries / f"{name}.json")
+
+
+def mean_of(lines: Iterable[Cell], key: str) -> float | None:
+    values = [line[key] for line in lines if line[key] is not None]
+    return statistics.fmean(values) if values else None
+
+
+def time_ratios(lines: Sequence[Cell]) -> list[float]:
+    return [line["auto, s"] / line["baselines, s"] for line in lines]
+
+
+def provenance(lines: Sequence[Cell]) -> str:
+    """A line for each machine and commit, with the commands that ran there."""
+    commands: dict[str, dict[str, None]] = {}
+    for line in lines:
+        where = f"{markup.markdown_text(line['hardware'])}; {line['versions']}"
+        commands.setdefault(where, {})[f"`{line['command']}`"] = None
+    return "\n".join(f"- {', '.join(its)} on {where}." for where, its in commands.items())
+
+
+def _table(
+    lines: Sequence[Cell], formats: Mapping[str, str] | None = None, omit: Sequence[str] = ()
+) -> str:
+    """A row for each line. Numbers have one decimal, unless `formats` has their column."""
+
+    def shown(key: str, value: Any) -> markup.Cell:
+        spec = (formats or {}).get(key, "z.1f") if isinstance(value, float) else ""
+        return markup.Cell("" if value is None else format(value, spec))
+
+    keys = ["case", *(key for key in lines[0] if key not in (*_NOT_FIGURES, *omit))]
+    header = ["", *(key.replace("_", " ") for key in keys[1:])]
+    body = [[shown(key, line[key]) for key in keys] for line in lines]
+    return markup.as_markdown(markup.ReportTable("", header, body))
+
+
+def _plain(formats: Mapping[str, str] | None = None) -> Callable[[list[Cell]], list[str]]:
+    return lambda lines: [_table(lines, formats)]
+
+
+def _tables(lines: list[Cell]) -> list[str]:
+    worst, ratios = min(lines, key=lambda line: line["lead"]), time_ratios(lines)
+    others = [line for line in lines if not line["designed on"]]
+    bias = statistics.fmean(line["printed"] - line["auto"] for line in lines)
+    return [
+        _table(lines, omit=("holds", "error", "designed on")),
+        f"The mean lead is {mean_of(lines, 'lead'):.1f} points, and "
+        f"{mean_of(others, 'lead'):.1f} on the {len(others)} problems that `auto` was not designed "
+        f"on. The worst is {worst['lead']:.1f} ({worst['case']}). `auto` takes "
+        f"{statistics.median(ratios):.1f} times the baselines' time at the median, and "
+        f"{max(ratios):.1f} at most.",
+        f"The printed accuracy less the fresh one is {bias:+z.1f} points on average, and "
+        f"{mean_of(lines, 'error'):.1f} without the sign. Its 95% interval holds the fresh one on "
+        f"{sum(line['holds'] for line in lines):.0f} of the {len(lines)} problems.",
+    ]
+
+
+def _confidence(lines: list[Cell]) -> list[str]:
+    def means(case: str, group: list[Cell]) -> Cell:
+        keys = (key for key in group[0] if key not in _NOT_FIGURES)
+        return {"case": case.format(len(group))} | {key: mean_of(group, key) for key in keys}
+
+    real = [line for line in lines if line["case"].endswith("real")]
+    tables = [line for line in lines if line not in real]
+    few = [line for line in tables if line["case"].startswith(_FEW_FRESH_ROWS)]
+    shown = [
+        means("all {} problems of the tables", tables),
+        means("the {} of ecoli, glass and anuran", few),
+        means("the other {}", [line for line in tables if line not in few]),
+        min(tables, key=lambda line: line["right above 0.9"] or 100),
+        *real,
+    ]
+    formats = {"size": ".2f", "plain size": ".2f", "review": "+z.1f"}
+    return [_table(shown, formats, omit=("accuracy",))]
+
+
+def _crowd(lines: list[Cell]) -> list[str]:
+    leads = [key for key in lines[0] if "lead" in key]
+    labels, new, tuned = (mean_of(lines, key) for key in leads)
+    return [
+        _table(lines, omit=leads),
+        f"The training labels lead Dawid-Skene's by {labels:.1f} points on average. New items lead "
+        f"the better baseline by {new:.1f}, or by {tuned:.1f} if it is tuned.",
+    ]
+
+
+def _sweeps(lines: list[Cell]) -> list[str]:
+    formats = dict.fromkeys(("warm, s", "best PyTorch, s", "lead"), ".2f")
+    formats |= dict.fromkeys(("peak, GFLOP/s", "% of peak"), ",.0f")
+    return [_table(sorted(lines, key=lambda line: line["case"].startswith("gpu")), formats)]
+
+
+def _growth(lines: list[Cell]) -> list[str]:
+    by_size: dict[str, Cell] = {}
+    for line in lines:
+        method, size = line["case"].split(", ", 1)
+        cost = f"{line['seconds']:.0f} s, {line['gigabytes']:.1f} GB"
+        by_size.setdefault(size, {"case": size})[method] = cost
+    return [_table(list(by_size.values()))]
+
+
+# Each gives the paragraphs for a summary's lines.
+WRITERS: dict[str, Callable[[list[Cell]], list[str]]] = {
+    "tables": _tables,
+    "confidence": _confidence,
+    "crowd": _crowd,
+    "sweeps": _sweeps,
+    "growth": _growth,
+    "convnet": _plain({"ratio": ".2f"}),
+    "views": _plain({"JAX, ms": ".2f"}),
+    "pp_pll_speed": _plain({"speed-up": ".2f"}),
+    "pp_pll_scale": _plain({"recall": ".2f"}),
+    **dict.fromkeys(("taxonomy", "sparse_text", "wrong_shares", "wrong_digits"), _plain()),
+    **dict.fromkeys(("noise", "wrong_sets", "long_tail"), _plain()),
+    **dict.fromkeys(("image_memory", "reading", "waiting"), _plain()),
+}
+
+
+def markdown(name: str, summaries: Path) -> str:
+    lines = lines_of(name, summaries)
+    return "\n\n".join([*WRITERS[name](lines), provenance(lines)]) if lines else "Not measured."
