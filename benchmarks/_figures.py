@@ -67,6 +67,9 @@ def _plain(value: Any) -> Any:
 
 
 def _command() -> str:
-    module = sys.modules["__main__"].__spec__
-    words = [word for word in sys.argv[1:] if word != "--store"]
+    """The command line, less the files, which mean nothing on another machine."""
+    module, left_out = sys.modules["__main__"].__spec__, argparse.ArgumentParser(allow_abbrev=False)
+    left_out.add_argument("--store", action="store_true")
+    left_out.add_argument("--keep", "--out", "--plot")
+    words = left_out.parse_known_args()[1]
     return shlex.join(["python", "-m", module.name if module else sys.argv[0], *words])

@@ -83,7 +83,7 @@ def _confidence(lines: list[Cell]) -> list[str]:
         means("all {} problems of the tables", tables),
         means("the {} of ecoli, glass and anuran", few),
         means("the other {}", [line for line in tables if line not in few]),
-        min(tables, key=lambda line: line["right above 0.9"] or 100),
+        *(line for line in tables if (sure := line["right above 0.9"]) is not None and sure < 90),
         *real,
     ]
     formats = {"size": ".2f", "plain size": ".2f", "review": "+z.1f"}
