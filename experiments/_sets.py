@@ -29,7 +29,7 @@ _TABLES = {
 _IMAGES = dict.fromkeys(("mnist", "fashion", "kuzushiji"), (784, 10))
 _PHOTOGRAPHS = dict.fromkeys(("cifar10", "cifar10-small"), (8 * 8 * 3, 10))
 _MADE_UP_ROWS = 120
-_LETTER_PART_ROWS = 3000
+_LETTER_PART_ROWS = 2000
 _MOST_TEST_ROWS = 2000
 
 
