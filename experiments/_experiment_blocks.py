@@ -86,13 +86,9 @@ def _pll_bc_table2(block: Block) -> None:
 
 
 def _pll_bc_tuning(block: Block) -> None:
-    keys = ("learning_rate", "weight_decay", "temperature")
-    lines = (
-        [label, *(str(cell["most_chosen"].get(key, GAP)) for key in keys)]
-        for label in block.labels
-        if (cell := block.find(block.problems[0], label))
-    )
-    block.table("The best setting by accuracy on the validation rows.", ["", *keys], lines)
+    rates = {cell["label"]: cell["most_chosen"]["learning_rate"] for cell in block.cells.values()}
+    line = ["learning rate", *(str(rates[label]) for label in block.labels)]
+    block.table("The best by accuracy on the validation rows.", ["", *block.labels], [line])
 
 
 def _pll_bc_fig2(block: Block) -> None:

@@ -23,10 +23,9 @@ MLP = _SGD | {
     "batch_size": 256,
     "scaling": "global",
 }
+MID_GRID = {"weight_decay": 1e-4, "temperature": 0.7}
 # The winners of `pll_bc_tuning`.
-TUNED: dict[str, Grid] = {
-    "cc": {"learning_rate": 0.05, "weight_decay": 1e-3},
-}
+RATES = {"cc": 0.05}
 DNPL_IS_CC = {"dnpl": "cc"}  # With the model and the optimiser shared, they are one method.
 PLL_BC_SELECTION = {"select": "accuracy", "validation": 0.1}
 # These keep their default grids, which choose the scaling.
@@ -34,8 +33,8 @@ PLL_BC_CLASSICAL = {"pl-knn": {}, "pl-svm": {"ridge": _SVM_POOL}, "pl-ecoc": {},
 
 
 def tuned(method: str) -> Grid:
-    """The MLP's setting for `method`. One that was not tuned gets CC's."""
-    return TUNED.get(method, TUNED["cc"])
+    """The MLP's one setting for `method`. One that was not tuned gets CC's rate."""
+    return MID_GRID | {"learning_rate": RATES.get(method, RATES["cc"])}
 
 
 def trained_by(recipe: Grid, names: Iterable[str]) -> dict[str, Grid]:
