@@ -25,7 +25,16 @@ MLP = _SGD | {
 }
 MID_GRID = {"weight_decay": 1e-4, "temperature": 0.7}
 # The winners of `pll_bc_tuning`.
-RATES = {"cc": 0.05}
+RATES = {
+    "pll-bc": 0.1,
+    "rc": 0.1,
+    "cc": 0.1,
+    "proden": 0.1,
+    "lws": 0.1,
+    "pll-bc-max": 0.1,
+    "pll-bc-avg": 0.1,
+    "naive": 0.1,
+}
 DNPL_IS_CC = {"dnpl": "cc"}  # With the model and the optimiser shared, they are one method.
 PLL_BC_SELECTION = {"select": "accuracy", "validation": 0.1}
 # These keep their default grids, which choose the scaling.

@@ -7,7 +7,7 @@ import jax
 import pytest
 
 import pll_jax
-from experiments import _running, _sets, _summaries, results_page
+from experiments import _recipes, _running, _sets, _summaries, results_page
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:.*did not converge"),
@@ -155,3 +155,8 @@ def test_a_method_from_a_file_joins_under_the_rivals_recipe(script, tmp_path):
     rival, own = _summaries.read(summary)
     assert (own["label"], own["settings"]) == ("mine", rival["settings"])
     assert (own["most_chosen"], own["scores"]) == (rival["most_chosen"], rival["scores"])
+
+
+def test_the_fixed_rates_are_those_that_the_tuning_chose():
+    cells = _summaries.read(TRACKED / "pll_bc_tuning.json")
+    assert {cell["label"]: cell["most_chosen"]["learning_rate"] for cell in cells} == _recipes.RATES
