@@ -74,11 +74,26 @@ def test_what_was_not_run_takes_one_line(tmp_path):
     cells += [cell("pll-bc", GOOD, "fashion", flip=flip) for flip in flips[:3]]
     *table, missing = page_of(tmp_path, "pll_bc_table1", cells).splitlines()
     assert missing == (
-        "- Not run: rc, cc, proden, dnpl, lws on mnist, fashion (binomial:0.2), fashion "
+        "- Not run: rc, cc, proden, lws, dnpl on mnist, fashion (binomial:0.2), fashion "
         "(binomial:0.5), fashion (pair:0.2); all methods on fashion (pair:0.5), kuzushiji."
     )
     assert sum(line.startswith("|") for line in table) == 2 + 7
     assert "|  | pll-bc |" in table
+
+
+def test_dnpl_is_shown_with_the_runs_of_cc(tmp_path):
+    page = page_of(tmp_path, "pll_bc_table2", [cell("cc", GOOD)])
+    assert "| cc | 83.00 ± 2.58 (77.72●) |\n| dnpl | 83.00 ± 2.58 (75.67●) |\n" in page
+
+
+def test_a_rival_meets_pp_pll_on_the_largest_letter_that_it_ran_on(tmp_path):
+    flip = "controlled:p=0.1,r=1"
+    whole = {"pp-pll": GOOD, "pl-knn": BETTER}
+    part = {"pp-pll": GOOD, "pl-leaf": WORSE, "pl-knn": WORSE}
+    cells = [cell(m, scores, "letter", flip=flip) for m, scores in whole.items()]
+    cells += [cell(m, scores, "letter-part", flip=flip) for m, scores in part.items()]
+    page = page_of(tmp_path, "pp_pll_uci", cells)
+    assert "| r = 1 | 1/0/0 (26/1/1), 1 of 28 run | 0/0/1 (28/0/0), 1 of 28 run |\n" in page
 
 
 def test_the_pp_pll_ranking_under_each_scoring(tmp_path):
