@@ -42,8 +42,8 @@ PLL_BC_CLASSICAL = {"pl-knn": {}, "pl-svm": {"ridge": _SVM_POOL}, "pl-ecoc": {},
 
 
 def tuned(method: str) -> Grid:
-    """The MLP's one setting for `method`. One that was not tuned gets CC's rate."""
-    return MID_GRID | {"learning_rate": RATES.get(method, RATES["cc"])}
+    """The one setting for `method`, as tuned on Fashion. One that was not gets CC's rate."""
+    return MID_GRID | {"scaling": "global", "learning_rate": RATES.get(method, RATES["cc"])}
 
 
 def trained_by(recipe: Grid, names: Iterable[str]) -> dict[str, Grid]:

@@ -79,6 +79,7 @@ def _parser(name: str, description: str | None, *, has_fixed: bool) -> argparse.
     )
     add = parser.add_argument
     add("--quick", action="store_true", help="try the script on made-up data, in a scratch folder")
+    add("--shuffled", action="store_true", help="shuffle the rows' labels, in a scratch folder")
     add("--dry-run", action="store_true", help="count the runs and train nothing")
     add("--out", type=Path, metavar="DIR", help="keep the runs and the summary in this folder")
     add = parser.add_argument_group("run a part").add_argument
@@ -207,7 +208,8 @@ def _first_two(grid: Grid) -> dict[str, Any]:
 
 
 def _execute(name: str, jobs: list[_Job], args: argparse.Namespace) -> None:
-    elsewhere = args.out or (Path(tempfile.mkdtemp(prefix=f"{name}-")) if args.quick else None)
+    scratch = args.quick or args.shuffled
+    elsewhere = args.out or (Path(tempfile.mkdtemp(prefix=f"{name}-")) if scratch else None)
     out, summary = elsewhere or _RESULTS / name, (elsewhere or _summaries.FOLDER) / f"{name}.json"
     for dataset in dict.fromkeys(dataset for job in jobs for dataset in job.datasets):
         whole = _sets.made_up(dataset) if args.quick else _sets.published(dataset)
@@ -217,7 +219,9 @@ def _execute(name: str, jobs: list[_Job], args: argparse.Namespace) -> None:
         if train_rows := its_jobs[0].train_rows:
             whole = _sets.drawn(whole, train_rows)
         data = _sets.capped(whole, args.rows)
-        fewer = [f"{len(data):,} of {len(whole):,} rows"] if len(data) < len(whole) else []
+        altered = [f"{len(data):,} of {len(whole):,} rows"] if len(data) < len(whole) else []
+        if args.shuffled:
+            data, altered = _sets.shuffled(data), [*altered, "shuffled labels"]
         # A mistake in a flag shows here, before anything is trained.
         plans = [
             pll_jax.compare(data, _method(job.method), dry_run=True, **job.options)
@@ -233,7 +237,7 @@ def _execute(name: str, jobs: list[_Job], args: argparse.Namespace) -> None:
                 print(f"Skipping {job.method} on {dataset}. {error}", file=sys.stderr)
                 continue
             print(result, end="\n\n", flush=True)
-            origin = {"reduced": job.reduced + fewer, "command": _command(name, args)}
+            origin = {"reduced": job.reduced + altered, "command": _command(name, args)}
             cells = [
                 _summaries.cell(row, dataset=dataset, curve=job.curve, **origin)
                 for row in result.rows

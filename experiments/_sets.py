@@ -103,6 +103,12 @@ def capped(data: pll_jax.Dataset, rows: int | None) -> pll_jax.Dataset:
     return part
 
 
+def shuffled(data: pll_jax.Dataset) -> pll_jax.Dataset:
+    """Each row with the labels of another, so that nothing can be learned. A test split stays."""
+    order = np.random.default_rng(0).permutation(len(data))
+    return data._with(candidates=data.candidates[order], labels=data.labels[order])
+
+
 def drawn(data: pll_jax.Dataset, rows: int) -> pll_jax.Dataset:
     """`rows` rows drawn at random, but at most two thirds, with other rows as their test split."""
     order = np.random.default_rng(0).permutation(len(data))

@@ -9,6 +9,7 @@ LOST = Study(
     methods=trained_by(LINEAR, LOSSES),
     protocol="cv10",
     curve="accuracy",
+    fixed=tuned,
     **PLL_BC_SELECTION,
 )
 IMAGES = Study(

@@ -7,7 +7,7 @@ TEMPERATURES = {"temperature": (0.1, 0.25, 0.5, 0.75, 1.0, 1.5, 2.0, 5.0)}
 _HELD = {key: value for key, value in tuned("pll-bc").items() if key not in TEMPERATURES}
 LOST = Study(
     datasets=("lost",),
-    methods={"pll-bc": LINEAR | {"learning_rate": 0.05, "weight_decay": 1e-3, "scaling": "global"}},
+    methods={"pll-bc": LINEAR | _HELD},
     vary=TEMPERATURES,
     protocol="cv10",
 )

@@ -7,7 +7,7 @@ import jax
 import pytest
 
 import pll_jax
-from experiments import _recipes, _running, _sets, _summaries, results_page
+from experiments import _page, _recipes, _running, _sets, _summaries, results_page
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:.*did not converge"),
@@ -80,6 +80,7 @@ def test_quick_fills_a_scratch_summary_that_the_page_can_show(script, tmp_path, 
         ("pll_bc_table1", "--datasets mnist --fixed --seeds 1 --flips pair*", {"pll-bc": 2}),
         ("pll_bc_table2", "--datasets lost", {"pll-bc": 10 * (180 + 1), "lws": 10 * (30 + 1)}),
         ("pll_bc_table2", "--datasets lost --methods dnpl", {"cc": 10 * (30 + 1)}),
+        ("pll_bc_fig2", "--datasets lost --fixed", {"pll-bc": 10, "naive": 10}),
         ("pp_pll_table3", "--datasets lost", {"pl-leaf": 10, "pl-ecoc": 10, "pl-svm": 80}),
         ("pp_pll_uci", "--datasets glass --flips *r=2", {"pp-pll": 70, "gm-pll": 70 * 7}),
     ],
@@ -127,6 +128,18 @@ def test_out_leaves_the_tracked_summaries_alone(script, monkeypatch, tmp_path):
     assert not (tmp_path / "results").exists()
     (cell,) = _summaries.read(tmp_path / "out/pp_pll_uci.json")
     assert (cell["dataset"], cell["method"], cell["reduced"]) == ("glass", "pl-knn", [])
+
+
+def test_shuffled_labels_score_at_chance_and_are_not_stored(script, monkeypatch, tmp_path):
+    monkeypatch.setattr(_sets, "published", _sets.made_up)
+    part = "--datasets segment --methods pl-knn --flips *p=0.1"
+    script("pp_pll_uci", part)
+    script("pp_pll_uci", f"{part} --shuffled")
+    (real,) = _summaries.read(tmp_path / "summaries/pp_pll_uci.json")
+    (shuffled,) = _summaries.read(next(tmp_path.glob("pp_pll_uci-*/pp_pll_uci.json")))
+    assert (real["reduced"], shuffled["reduced"]) == ([], ["shuffled labels"])
+    assert _page.mean(real) > 0.8
+    assert _page.mean(shuffled) < 0.25  # There are seven classes.
 
 
 def test_an_absent_set_is_skipped_with_a_line(script, capsys, tmp_path):
