@@ -1,13 +1,15 @@
 """Candidate sets in every form that Python callers give, as one checked mask."""
 
+import itertools
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from pll_jax.data.class_names import warn_of_false_classes
-from pll_jax.data.masks import aligned, mask_and_labels, plain
+from pll_jax.data.gaps import is_minus_one, is_missing, spells_gap
+from pll_jax.data.masks import aligned, classes_among, mask_and_labels, plain
+from pll_jax.data.spellings import spelling_key
 from pll_jax.errors import InputError
 
 
@@ -17,33 +19,34 @@ def checked_candidates(
     """Candidates in any form that `Dataset` takes, as a checked mask and its classes."""
     classes = None if classes is None else tuple(map(plain, classes))
     mask, own = mask_and_names(candidates, classes)
+    if classes is None and own and own != column_names(candidates):
+        classes = classes_among(mask, own)
     names = classes if classes is not None else own or tuple(range(mask.shape[1]))
     if len(set(names)) != len(names):
         raise InputError(f"The classes {list(names)} hold a name twice. Name each class once.")
     if classes is not None and own is not None:
-        renames = column_names(candidates) and {*map(str, own)}.isdisjoint(map(str, classes))
+        keys = {spelling_key(str(name)) for name in classes}
+        renames = own == column_names(candidates)
+        renames &= keys.isdisjoint(spelling_key(str(name)) for name in own)
         mask = mask if renames else aligned(mask, own, classes)
     if len(names) != mask.shape[1]:
         raise InputError(
             f"The candidate mask has {mask.shape[1]} columns for {len(names)} classes. "
             "Give one column per class."
         )
-    for column, name in enumerate(names):
-        if name is None or str(name) == "<NA>" or name != name:
-            raise InputError(
-                f"Row {mask[:, column].argmax()} holds {name} as a label. Give a row whose label "
-                "is unknown every class."
-            )
+    if any(map(is_missing, names)):
+        raise InputError(f"The classes {list(names)} hold a gap. Give each class a name.")
+    if len(mask) and len(names) < 2:
+        found = f"one class, {names[0]!r}" if names else "no class"
+        raise InputError(
+            f"There is {found}. At least two classes are needed; name them in `classes`."
+        )
     empty = np.flatnonzero(~mask.any(axis=1))
     if empty.size:
         raise InputError(
             f"Row {empty[0]} has no candidate ({empty.size} such in all; counted from 0). "
             "Drop the row, or allow it every class if its label is unknown."
         )
-    if len(mask) and len(names) < 2:
-        raise InputError(f"There is one class, {names[0]!r}. At least two classes are needed.")
-    if classes is None and own:
-        warn_of_false_classes(own)
     return mask, names
 
 
@@ -58,15 +61,17 @@ def mask_and_names(
     try:
         array = np.asarray(rows)
     except ValueError:  # Rows of different lengths.
+        is_labelled = np.array([not (spells_gap(row) or is_minus_one(row)) for row in rows])
+        if not is_labelled.all():  # The others may be the rows of a mask.
+            part, names = mask_and_names([*itertools.compress(rows, is_labelled)], classes)
+            if names is None:
+                return part[is_labelled.cumsum() - 1] | ~is_labelled[:, None], None
         return mask_and_labels(rows)
     if array.ndim not in (1, 2):
         raise InputError(
             f"The candidates have shape {array.shape}. Give a (rows, classes) mask, or one "
             "collection of labels per row."
         )
-    if array.dtype.kind == "f" and np.isnan(array).any():
-        row = np.argwhere(np.isnan(array))[0, 0]
-        raise InputError(f"The candidates of row {row} hold NaN. Fill in or drop that row.")
     is_matrix = array.ndim == 2 and array.shape[1] > 1 and array.dtype.kind in "biufOV"
     mask = _bits(array, isinstance(rows, list), classes) if is_matrix else None
     return mask_and_labels(rows) if mask is None else (mask, column_names(candidates))
@@ -99,8 +104,19 @@ def _bits(array: np.ndarray, is_lists: bool, classes: Sequence[Any] | None) -> n
     if array.dtype == bool:
         return array
     if array.dtype == object:  # As from a frame of several types.
-        are_numbers = all(isinstance(value, Real | np.bool_) for value in set(array.flat))
-        return _bits(array.astype(float), True, None) if are_numbers else None
+        values = [np.nan if is_missing(value) else value for value in array.flat]
+        are_numbers = all(isinstance(value, Real | np.bool_) for value in values)
+        return _bits(np.reshape(values, array.shape) * 1.0, True, None) if are_numbers else None
+    if array.dtype.kind == "f" and (gaps := np.isnan(array)).any():
+        is_blank = gaps.all(axis=1, keepdims=True)
+        if (doubtful := gaps & ~is_blank).any():
+            raise InputError(
+                f"The candidates of row {np.argwhere(doubtful)[0, 0]} hold NaN or None beside "
+                "numbers. Fill in or drop that row; for rows of labels, use "
+                "`pll_jax.mask_from_lists`."
+            )
+        mask = _bits(np.where(is_blank, 1, array), is_lists, classes)
+        return None if mask is None else mask | is_blank
     ones = array == 1
     no = 0 if (array == 0).any() or ones.all() else -1
     other = ~ones & (array != no)

@@ -3,10 +3,10 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from pll_jax.errors import warn
+from pll_jax.errors import InputError
 
 _LONGEST_PART = 200  # Keeps the search linear in the length of a name.
 _WRAPPING = "[]{}()<>'\"# "
@@ -75,11 +75,9 @@ def without_vague_words(name: str) -> str:
     return " ".join(word for word in name.split() if word.lower().strip(".") not in _VAGUE)
 
 
-def has_stray_minus_one(names: Iterable[str]) -> bool:
-    """Whether -1 looks like the mark of unlabelled rows, and not like a sign or part of a scale."""
-    others = set(names)
-    negative = {name for name in others if name.startswith("-")}
-    return negative == {"-1"} and len(others) > 2 and others != {"-1", "0", "1"}
+def unknown_names(names: Collection[str]) -> list[str]:
+    """Those that are as often a class, for all else, as a way to say that there is no label."""
+    return [name for name in names if name.strip().casefold() == "unknown"]
 
 
 def is_unspaced(letter: str) -> bool:
@@ -87,26 +85,20 @@ def is_unspaced(letter: str) -> bool:
     return unicodedata.east_asian_width(letter) == "W"
 
 
-def warn_of_false_classes(classes: Sequence[Any]) -> None:
-    """Warn a Python caller of labels that are read as classes, but are probably none."""
+def refuse_false_classes(classes: Sequence[Any]) -> None:
+    """Refuse a Python caller's labels that would be read as classes, but are probably none."""
     confirm = "If it is a class, say so by naming every class in `classes`."
     texts = [name for name in classes if isinstance(name, str)]
     sets = [each.name for each in joined_names(texts) or partly_joined_names(texts)]
     sets += filter(_PRINTED_SET.search, texts)
     sets += (vague_name(texts) or ())[:1]
     if sets:
-        warn(
-            f"The label {sets[0][:60]!r} is read as one class, but looks like a set of classes. "
-            "Give each row's candidates as a list of names, or read the table with `load_data`. "
-            f"{confirm}"
+        raise InputError(
+            f"The label {sets[0][:60]!r} looks like a set of classes. Give each row's candidates "
+            f"as a list of names, or read the table with `load_data`. {confirm}"
         )
-    blanks = [repr(name) for name in texts if name in ("", "?")]
-    blanks += ["-1"] * has_stray_minus_one(str(name).removesuffix(".0") for name in classes)
-    if blanks:
-        warn(
-            f"The label {blanks[0]} is read as a class, and may be predicted. If it marks rows "
-            f"whose label is unknown, give those rows every class, or drop them. {confirm}"
-        )
+    for name in unknown_names(texts):
+        raise InputError(f"If the label {name!r} means that there is none, write None. {confirm}")
 
 
 def _joined(name: str, known: Collection[str], lengths: Sequence[int]) -> Joined | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import itertools
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -13,7 +14,9 @@ import numpy as np
 
 from pll_jax.data.candidates import checked_candidates
 from pll_jax.data.features import check_images, checked_features, pixel_range
-from pll_jax.data.masks import plain
+from pll_jax.data.gaps import gap_labels, is_missing
+from pll_jax.data.masks import aligned, plain
+from pll_jax.data.spellings import spelt_as, usual_spellings
 from pll_jax.data.votes import Votes
 from pll_jax.errors import InputError
 
@@ -48,7 +51,7 @@ class Dataset:
         features: (n, d) numbers, dense or sparse; or (n, height, width[, channels]) images.
         candidates: An (n, q) mask of 0/1 or booleans, dense or sparse; or one collection of
             labels per row; or one plain label per row. Rows that are only tested on need none,
-            and then allow every class.
+            and then allow every class, as does a row labelled None, NaN or a stray -1.
         labels: The true labels, for metrics only: class names, or else column numbers. None or
             -1 where unknown.
         classes: The name of each column of the mask.
@@ -67,6 +70,9 @@ class Dataset:
         classes: A tuple of q names.
     """
 
+    # Of rows without sets or classes: only the training rows' classes settle what they mean.
+    _given_labels: Any = None
+
     def __init__(
         self,
         features: Any,
@@ -84,6 +90,7 @@ class Dataset:
         if candidates is None:
             self.classes = _classes_of(labels) if classes is None else tuple(map(plain, classes))
             self.candidates = np.ones((rows, len(self.classes)), bool)
+            self._given_labels = labels if classes is None else None
         else:
             self.candidates, self.classes = checked_candidates(candidates, classes)
         self.image_shape = (*shape, 1)[:3] if len(shape) > 1 else ()
@@ -144,6 +151,7 @@ class Dataset:
             weights=None if self.weights is None else self.weights[rows],
             evidence=None if self.evidence is None else self.evidence[rows],
             votes=self.votes and self.votes.subset(rows),
+            _given_labels=None,
             test=None,
         )
 
@@ -152,11 +160,15 @@ class Dataset:
         other = self
         if training.image_shape:
             check_images(self.features, training.image_shape, pixel_range(training.features)[1])
-        if self.classes != training.classes and self.candidates.all():
+        respelt = {*map(spelt_as(training.classes), self.classes)}
+        is_respelt = respelt == {*training.classes} != {*self.classes}
+        if self.classes != training.classes and (is_respelt or self.candidates.all()):
             names = np.array([*self.classes, None], object)[self.labels]
+            names = names if self._given_labels is None else self._given_labels
             other = self._with(
                 classes=training.classes,
-                candidates=np.ones((len(self), training.num_classes), bool),
+                candidates=aligned(self.candidates, self.classes, training.classes, False)
+                | self.candidates.all(axis=1, keepdims=True),
                 labels=_checked_labels(names, training.classes, len(self)),
             )
         if (other.num_features, other.classes) != (training.num_features, training.classes):
@@ -181,7 +193,7 @@ class Dataset:
         )
 
     def _without_labels(self) -> Dataset:
-        return self._with(labels=np.full_like(self.labels, UNKNOWN), test=None)
+        return self._with(labels=np.full_like(self.labels, UNKNOWN), _given_labels=None, test=None)
 
     def _with(self, **attributes: Any) -> Dataset:
         """A copy that shares the other arrays. Nothing is checked."""
@@ -202,8 +214,9 @@ class Dataset:
 
 def _classes_of(labels: Any) -> tuple[Any, ...]:
     given = np.asarray([] if labels is None else labels, object).ravel().tolist()
-    names = {plain(each) for each in given if each not in (None, UNKNOWN) and each == each}
-    if not names:
+    uses = Counter(plain(each) for each in given if not is_missing(each) and each != UNKNOWN)
+    gaps = gap_labels(uses)
+    if not (names := {*usual_spellings(uses).values()}.difference(gaps)):
         raise InputError("There are neither candidates nor true labels. Give one or both.")
     return tuple(sorted(names, key=lambda name: (isinstance(name, str), name)))
 
@@ -215,7 +228,10 @@ def _checked_labels(labels: Any, classes: tuple[Any, ...], rows: int) -> np.ndar
     if array.ndim != 1:
         raise InputError(f"The labels have shape {array.shape}. Give one label per row.")
     _check_length("labels", len(array), rows)
-    values = [None if value != value else value for value in array.tolist()]  # NaN is unknown.
+    values = [None if is_missing(value) else value for value in array.tolist()]
+    respelt, uses = spelt_as(classes), Counter(values)
+    meant = {value: respelt(value) for value in uses} | dict.fromkeys(gap_labels(uses, classes))
+    values = [meant[value] for value in values]
     by_name = {UNKNOWN: UNKNOWN, None: UNKNOWN} | {name: i for i, name in enumerate(classes)}
     by_number = {None: UNKNOWN} | {i: i for i in range(UNKNOWN, len(classes))}
     for lookup in (by_name, by_number):

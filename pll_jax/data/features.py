@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pll_jax.errors import InputError, warn
+from pll_jax.errors import InputError
 
 BLOCK_CELLS = 2**20  # Worked on at once, so that no pass makes a copy of all the features.
 FAR = 16  # A value so many times its column's range from zero wastes four bits on that.
@@ -61,8 +61,11 @@ def check_images(features: Any, shape: tuple[int, ...], brightest: float) -> Non
             f"{shape}: height, width and channels. Resize them, or put the channels last."
         )
     low, high = sorted((found := pixel_range(features)[1], brightest))
-    if 0 < low * _OTHER_RANGE < high:
-        warn(
+    # Darker images may be in the same range: of whole levels up to 255, or of fractions.
+    has_levels = features.dtype.kind in "iu" or not (features[:_SAMPLED_IMAGES] % 1 > 0).any()
+    is_dark = found < brightest <= (255 if has_levels else 1)
+    if 0 < low * _OTHER_RANGE < high and not is_dark:
+        raise InputError(
             f"These images have values up to {found:g}, and those of training up to "
             f"{brightest:g}. Give both the same range, such as 0 to 255 or 0 to 1."
         )

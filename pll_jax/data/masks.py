@@ -1,5 +1,6 @@
 """Candidate sets as boolean masks, lists of labels and padded index arrays."""
 
+import itertools
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any
@@ -10,7 +11,9 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from pll_jax._numerics.arrays import namespace
-from pll_jax.data.class_names import warn_of_false_classes
+from pll_jax.data.class_names import refuse_false_classes
+from pll_jax.data.gaps import gap_labels, is_missing
+from pll_jax.data.spellings import spelt_as, usual_spellings
 from pll_jax.errors import InputError
 
 
@@ -21,45 +24,57 @@ def mask_from_lists(
 
     Args:
         label_lists: For each row a list, tuple, set or array of labels; a dict, whose true keys
-            count; or a single label.
-        classes: The class of each column. By default the labels found, sorted.
+            count; or a single label. None, NaN, `"NA"` or a stray -1 allows every class.
+        classes: The class of each column. By default the labels found, sorted, each in its
+            commonest spelling.
 
     Returns:
         The (n, q) boolean mask, and its classes.
     """
     mask, found = mask_and_labels(label_lists)
-    if classes is not None:
-        return aligned(mask, found, classes), tuple(map(plain, classes))
-    warn_of_false_classes(found)
-    return mask, found
+    classes = classes_among(mask, found) if classes is None else tuple(map(plain, classes))
+    return aligned(mask, found, classes), classes
+
+
+def classes_among(mask: np.ndarray, labels: Sequence[Any]) -> tuple[Any, ...]:
+    """The classes that the `labels` of a mask's columns name."""
+    uses = dict(zip(labels, mask.sum(axis=0).tolist(), strict=True))
+    for gap in gap_labels(uses):
+        del uses[gap]
+    refuse_false_classes([*uses])
+    sets = ([*itertools.compress(labels, row)] for row in mask if row.sum() > 1)
+    return _in_order({*usual_spellings(uses, sets).values()})
 
 
 def mask_and_labels(label_lists: Iterable[Any]) -> tuple[np.ndarray, tuple[Any, ...]]:
     """A mask with one column for each label that occurs, and those labels, sorted."""
     rows = [_labels_of(row) for row in label_lists]
-    found = {label for row in rows for label in row}
-    try:
-        labels = sorted(found)
-    except TypeError:
-        labels = sorted(found, key=repr)
+    labels = _in_order({label for row in rows for label in row})
     column = {label: index for index, label in enumerate(labels)}
     mask = np.zeros((len(rows), len(labels)), bool)
     for index, row in enumerate(rows):
         for label in row:
             mask[index, column[label]] = True
-    return mask, tuple(labels)
+    return mask, labels
 
 
 def aligned(
     mask: np.ndarray, names: Sequence[Any], classes: Sequence[Any], refuse_others: bool = True
 ) -> np.ndarray:
-    """A mask whose columns are `names`, rearranged so that they are `classes`."""
+    """A mask whose columns are `names`, rearranged so that they are `classes`.
+
+    A gap alone allows every class. Beside a label it is only padding.
+    """
     # A model of a table has text for names, where the caller's frame may have numbers.
     number = {str(name): i for i, name in enumerate(classes)}
     number |= {name: i for i, name in enumerate(classes)}
     result = np.zeros((len(mask), len(classes)), bool)
-    for name, column in zip(names, mask.T, strict=True):
-        if (index := number.get(name, number.get(str(name)))) is not None:
+    respelt, gaps = spelt_as(number), gap_labels(dict.fromkeys(names, 1), classes)
+    is_gap = np.array([name in gaps for name in names], bool)
+    if gaps:
+        result[mask[:, is_gap].any(axis=1) & ~mask[:, ~is_gap].any(axis=1)] = True
+    for name, column in itertools.compress(zip(names, mask.T, strict=True), ~is_gap):
+        if (index := number.get(name, number.get(respelt(str(name))))) is not None:
             result[:, index] |= column
         elif refuse_others and column.any():
             raise InputError(
@@ -123,6 +138,13 @@ def plain(label: Any) -> Any:
     return label.item() if isinstance(label, np.generic) else label
 
 
+def _in_order(labels: set[Any]) -> tuple[Any, ...]:
+    try:
+        return tuple(sorted(labels))
+    except TypeError:
+        return tuple(sorted(labels, key=repr))
+
+
 def _labels_of(row: Any) -> list[Any]:
     if isinstance(row, jax.Array):
         row = row.tolist()
@@ -134,6 +156,5 @@ def _labels_of(row: Any) -> list[Any]:
                     "class to True or False, or give the row's labels as a list."
                 )
         row = [key for key, value in row.items() if value and value > 0]
-    if isinstance(row, str | bytes) or not isinstance(row, Iterable):
-        return [plain(row)]
-    return [plain(label) for label in row]
+    labels = [row] if isinstance(row, str | bytes) or not isinstance(row, Iterable) else row
+    return [None if is_missing(label) else plain(label) for label in labels]

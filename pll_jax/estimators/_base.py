@@ -16,19 +16,20 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from pll_jax import _checks
 from pll_jax.data.candidates import checked_candidates
 from pll_jax.data.dataset import Dataset
-from pll_jax.data.votes import Votes
+from pll_jax.data.id_groups import id_groups
 from pll_jax.engine.driver import Driver
 from pll_jax.errors import InputError
 from pll_jax.estimators import _frames
-from pll_jax.estimators._said import as_typed, given_taxonomy, leaf_sets, training_votes
+from pll_jax.estimators._said import as_typed, given_taxonomies, ids_of, leaf_sets, training_votes
 from pll_jax.estimators._scorers import covering_scorer
 from pll_jax.estimators._targets import class_array, mask_over, training_mask
 from pll_jax.fitted.file import write_model
 from pll_jax.fitted.model import Fit, Model
-from pll_jax.io.labels.taxonomy import Taxonomy, finest_sure
+from pll_jax.io.labels.taxonomy import Taxonomy, finest_sure, with_first_fitting
 from pll_jax.io.layout import Layout
 from pll_jax.io.opening import is_frame
 from pll_jax.io.options import ReadOptions
+from pll_jax.io.votes.reading import Voted
 from pll_jax.methods.base import Learner
 from pll_jax.review.calibrating import calibrated
 from pll_jax.review.sampling import Checks
@@ -82,11 +83,13 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
                 images; a pandas or polars frame, which may also hold text, categories and dates; or
                 a list of texts or of image paths.
             y: An (n, q) mask of 0/1 or booleans, dense, sparse or a frame; or one collection of
-                labels per row; or plain labels.
-            groups: One value per row. When rows are held out, a group stays together.
+                labels per row; or plain labels. None, NaN or a stray -1 marks an unlabelled row.
+            groups: One value per row. When rows are held out, a group stays together. By default
+                rows are grouped by a frame's ids that repeat.
             sample_weight: How much each row counts. Only the proportions matter.
-            votes: In place of `y`: (n, q) counts or shares; or a frame or a file as `--votes`
-                takes, whose ids are an id column or the index of `X`, or else row numbers from 0.
+            votes: In place of `y`: (n, q) counts or shares; (n, voters) labels, with -1 for no
+                vote; or a frame or a file as `--votes` takes, whose ids are an id column or the
+                index of `X`, or else row numbers from 0.
         """
         learner, rule = self._learner(), Selection(seed=self._seed())
         options, cells = self._reading(), _frames.cells_of(X)
@@ -97,20 +100,28 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
                 "image paths. Give one of those, or leave these parameters out."
             )
         features = validate_data(self, X, skip_check_array=needs_encoding, **_ARRAYS)
-        taxonomy = given_taxonomy(getattr(self, "taxonomy", None))
-        (candidates, classes, cast), layout = self._said(X, y, votes, taxonomy), None
+        taxonomy, (candidates, classes, voted) = with_first_fitting(
+            given_taxonomies(getattr(self, "taxonomy", None), self.classes),
+            lambda taxonomy: (taxonomy, self._said(X, y, votes, taxonomy)),
+        )
+        ids, layout = ids_of(X), None
+        if groups is None and all(len(each) == len(candidates) for each in ids.values()):
+            groups = id_groups(ids, candidates).groups
+        if voted and is_frame(X) and voted.key in X.columns:  # It only says whose votes they are.
+            X, needs_encoding = X[[name for name in X.columns if name != voted.key]], True
         if cells:
             features, layout = _frames.learn_cells(cells, getattr(X, "name", None), options)
         elif needs_encoding:
             features, layout = _frames.learn_frame(X, candidates, options)
         data = Dataset(features, candidates, classes=classes, groups=groups, allow_missing=True)
-        data.word_spans, data.votes = layout.word_spans if layout else (), cast
+        data.word_spans = layout.word_spans if layout else ()
+        data.votes = voted.votes if voted else None
         if taxonomy and self.classes is None:
             data = data._with_named_classes()
         self._lineages = taxonomy.lineages(data.classes) if taxonomy else ()
         if is_frame(X) and isinstance(features, np.ndarray) and not needs_encoding:
             columns = dict(zip(map(str, X.columns), features.T, strict=True))
-            _frames.warn_of_giveaways(columns, {}, data.candidates)
+            _frames.check_leaks(columns, {}, data.candidates)
 
         def fitted(data: Dataset) -> Fit:
             fit = fitting.fit([learner], data, rule, Driver(progress=False))
@@ -134,14 +145,14 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
 
     def _said(
         self, X: Any, y: Any, votes: Any, taxonomy: Taxonomy | None
-    ) -> tuple[np.ndarray, tuple[Any, ...], Votes | None]:
+    ) -> tuple[np.ndarray, tuple[Any, ...], Voted | None]:
         """The candidates, their classes, and the votes that they are the union of."""
         if votes is not None and y is not None:
             raise InputError("Both y and votes are given. Give one; y could be one more voter's.")
         if votes is not None:
             count = X.shape[0] if hasattr(X, "shape") else len(X)
-            cast, classes = training_votes(votes, X, count, self.classes, taxonomy)
-            return cast.union, classes, cast
+            voted = training_votes(votes, X, count, self.classes, taxonomy)
+            return voted.votes.union, voted.classes, voted
         classes = self.classes
         if taxonomy and y is not None:
             classes = as_typed(taxonomy.classes) if classes is None else classes

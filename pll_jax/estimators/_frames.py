@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pll_jax.data.features import dense
+from pll_jax.data.gaps import is_missing
 from pll_jax.errors import InputError, cure_without_flags, warn
 from pll_jax.io.content.recognising import are_image_paths
 from pll_jax.io.layout import CONTENT_FLAGS, Layout
@@ -30,7 +31,6 @@ from pll_jax.io.tables.table import Table, make_table
 from pll_jax.io.tables.typed import read_frame
 from pll_jax.io.tables.vectors import spread_vectors
 
-_GAPS = ("None", "nan", "<NA>")
 _CURE = (
     "Drop the column, or give it a numeric, date or categorical dtype. For free text or image "
     "paths, name it in PartialLabelClassifier's `text` or `images`."
@@ -47,9 +47,7 @@ def cells_of(X: Any) -> list[str] | None:
     if not isinstance(X, list | tuple) and len(getattr(X, "shape", ())) != 1:
         return None
     cells = [os.fspath(x) if isinstance(x, os.PathLike) else x for x in X]
-    # pandas' own gap has no truth value, so gaps are known by their spelling.
-    others = (x for x in cells if not isinstance(x, str))
-    if not all(not hasattr(x, "__len__") and str(x) in _GAPS for x in others):
+    if not all(isinstance(x, str) or is_missing(x) for x in cells):
         return None
     return [x if isinstance(x, str) else "" for x in cells] or None
 
@@ -82,19 +80,20 @@ def learn_frame(frame: Any, mask: np.ndarray, options: ReadOptions) -> tuple[Any
     with cure_without_flags(_CURE), _warning() as report:
         forced = {name for each in categorical if (name := table.find(each))}
         vectors = [f"{name}[0]" for name in table.columns if name not in content]
-        table = spread_vectors(table, options, vectors, report)
+        table = spread_vectors(table, options, vectors)
         ordinary = [name for name in table.columns if name not in content]
         values, layout = learn_features(table, ordinary, forced, None, lambda _: False, report)
     if len(table) == len(mask):
-        warn_of_giveaways(of_kind(values, "number"), of_kind(values, "category", forced), mask)
+        check_leaks(of_kind(values, "number"), of_kind(values, "category", forced), mask)
     with _warning() as report:
         values, layout = with_content(table, values, layout, content, options.encoder, report)
     return feature_matrix(values), layout
 
 
-def warn_of_giveaways(numbers: Any, categories: Any, mask: np.ndarray) -> None:
-    with cure_without_flags("Otherwise drop it from X."), _warning() as report:
-        check_giveaways(numbers, categories, mask, (), report, may_refuse=False)
+def check_leaks(numbers: Any, categories: Any, mask: np.ndarray) -> None:
+    cure = "Drop that from X, or if it is known before a row is labelled, make it categorical."
+    with cure_without_flags(cure), _warning() as report:
+        check_giveaways(numbers, categories, mask, (), report)
 
 
 def frame_features(frame: Any, layout: Layout) -> Any:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from pll_jax.data.candidates import mask_and_names
+from pll_jax.data.gaps import gap_labels
 from pll_jax.data.masks import plain
-from pll_jax.data.votes import Votes
+from pll_jax.data.spellings import spelt_as
 from pll_jax.errors import InputError
 from pll_jax.io import loading
 from pll_jax.io.labels.cells import CellError, is_whole
@@ -20,46 +21,55 @@ from pll_jax.io.options import ReadOptions
 from pll_jax.io.tables.columns import cell_text, text_column
 from pll_jax.io.tables.roles import is_id
 from pll_jax.io.tables.table import make_table
-from pll_jax.io.tables.taxonomy import taxonomy_in
+from pll_jax.io.tables.taxonomy import taxonomies_in
 from pll_jax.io.votes.joining import Items
+from pll_jax.io.votes.matrices import votes_in_matrix
+from pll_jax.io.votes.reading import Voted
 
 
 def training_votes(
     votes: Any, X: Any, count: int, classes: Sequence[Any] | None, taxonomy: Taxonomy | None
-) -> tuple[Votes, tuple[Any, ...]]:
-    """The votes on the rows of `X`, from a table or a matrix of counts; and their classes."""
-    if not is_frame(votes) and not isinstance(votes, str | os.PathLike):
-        counts = _checked_counts(votes, count)
-        return Votes.of_counts(counts), tuple(
-            range(counts.shape[1]) if classes is None else classes
-        )
-    index = getattr(X, "index", None) if hasattr(X, "iloc") else None
-    ids = {}
-    if index is not None and (index.name or index.tolist() != [*range(count)]):
-        ids = {str(index.name or "id"): [*map(cell_text, index)]}
+) -> Voted:
+    """The votes on the rows of `X`, from a table or a matrix."""
     options, names = ReadOptions(votes=votes), [] if classes is None else [*map(str, classes)]
-    items = Items.of(count, ids, "row {}".format)
-    if is_frame(X) and not getattr(index, "name", None):
-        own = {
-            str(name): text_column([*map(cell_text, X[name])])
-            for name in X.columns
-            if is_id(str(name))
-        }
-        items = items._replace(
-            columns=own | {name: ids for name, ids in items.columns.items() if name not in own},
-            are_numbered=items.are_numbered and not own,
-        )
-    voted = loading.read_votes(items, options, grammar_for(options, names, taxonomy), [])
-    return voted.votes, as_typed(voted.classes) if classes is None else tuple(classes)
+    grammar = grammar_for(options, names, taxonomy)
+    if is_frame(votes) or isinstance(votes, str | os.PathLike):
+        voted = loading.read_votes(_items(X, count), options, grammar, [])
+    else:
+        voted = votes_in_matrix(votes, count, grammar)
+    return voted._replace(classes=as_typed(voted.classes) if classes is None else tuple(classes))
 
 
-def given_taxonomy(given: Any) -> Taxonomy | None:
-    """From a file, a frame, or each class's names from coarse to fine."""
+def ids_of(X: Any) -> dict[str, list[str]]:
+    """A frame's id columns, and a pandas index other than the default."""
+    index = getattr(X, "index", None) if hasattr(X, "iloc") else None
+    columns = [name for name in X.columns if is_id(str(name))] if is_frame(X) else []
+    ids = {str(name): [*map(cell_text, X[name].to_list())] for name in columns}
+    if index is not None and (index.name or index.tolist() != [*range(len(index))]):
+        ids.setdefault(str(index.name or "id"), [*map(cell_text, index)])
+    return ids
+
+
+def _items(X: Any, count: int) -> Items:
+    """Where no column is called `id` and the index is the default, that is the row's number."""
+    ids, place = ids_of(X), "row {}".format
+    own = [name for name in ids if is_frame(X) and name in X.columns]
+    items = Items.of(count, {name: ids[name] for name in ids if name not in own}, place)
+    return items._replace(
+        columns={**items.columns, **{name: text_column(ids[name]) for name in own}},
+        are_numbered=not ids,
+    )
+
+
+def given_taxonomies(given: Any, classes: Sequence[Any] | None) -> Sequence[Taxonomy | None]:
+    """The ways to read a file or a frame; or each class's names from coarse to fine."""
+    known = () if classes is None else [*map(str, classes)]
     if not isinstance(given, list | tuple):
-        return loading.read_taxonomy(ReadOptions(taxonomy=given))
+        return loading.read_taxonomies(ReadOptions(taxonomy=given), known)
     levels = [text_column([*map(cell_text, each)]) for each in itertools.zip_longest(*given)]
     names = [f"level {number + 1}" for number in range(len(levels))]
-    return taxonomy_in(make_table(names, levels, range(1, len(given) + 1), Report(), unit="row"))
+    table = make_table(names, levels, range(1, len(given) + 1), Report(), unit="row")
+    return taxonomies_in(table, known)[-1:]
 
 
 def leaf_sets(
@@ -73,9 +83,12 @@ def leaf_sets(
         return mask
     leaves = [*map(str, classes)]
     sets = np.zeros((len(mask), len(classes)), bool)
-    for name, rows in zip(names, mask.T, strict=True):
+    respelt, gaps = spelt_as(leaves), gap_labels(dict.fromkeys(names, 1), taxonomy.leaves)
+    is_gap = np.array([name in gaps for name in names], bool)
+    sets[mask[:, is_gap].any(axis=1) & ~mask[:, ~is_gap].any(axis=1)] = True
+    for name, rows in itertools.compress(zip(names, mask.T, strict=True), ~is_gap):
         try:
-            sets[rows] |= name in (None, "", "?") or np.isin(leaves, taxonomy.leaves_of(name))
+            sets[rows] |= np.isin(leaves, [*map(respelt, taxonomy.leaves_of(name))])
         except CellError as error:
             if not refuse_others:  # A fold may lack a rare class.
                 continue
@@ -90,16 +103,3 @@ def as_typed(names: Sequence[str]) -> tuple[Any, ...]:
         return tuple(name == "true" for name in names)
     are_numbers = all(is_whole(name) and str(int(name)) == name for name in names)
     return tuple(map(int if are_numbers else plain, names))
-
-
-def _checked_counts(votes: Any, count: int) -> np.ndarray:
-    try:
-        counts = np.asarray(votes.toarray() if hasattr(votes, "toarray") else votes, float)
-    except (TypeError, ValueError):
-        counts = np.zeros(0)
-    if counts.ndim != 2 or len(counts) != count or not (np.isfinite(counts) & (counts >= 0)).all():
-        raise InputError(
-            f"votes must be counts or shares, 0 or more, of shape ({count}, classes). For labels "
-            "and voters, give a frame or a file with the columns id, voter and label."
-        )
-    return counts

@@ -15,13 +15,15 @@ from pll_jax.estimators._targets import mask_over
 def covering_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
     """The share of predictions inside their sets: an upper bound on accuracy, if none is wrong.
 
-    For plain labels it is accuracy.
+    For plain labels it is accuracy. Rows that allow every class do not count.
     """
     number = {plain(name): index for index, name in enumerate(estimator.classes_)}
     predicted = [number[plain(name)] for name in estimator.predict(X)]
     mask = _sets(estimator, y)
     check_consistent_length(predicted, mask)
-    return float(np.average(mask[np.arange(len(mask)), predicted], weights=sample_weight))
+    weights = ~mask.all(axis=1) * (1 if sample_weight is None else np.asarray(sample_weight))
+    is_inside = mask[np.arange(len(mask)), predicted]
+    return float(np.average(is_inside, weights=weights)) if weights.any() else 1.0
 
 
 def likelihood_scorer(estimator: Any, X: Any, y: Any) -> float:

@@ -9,19 +9,16 @@ from sklearn.utils.validation import assert_all_finite, column_or_1d
 
 from pll_jax.data.candidates import checked_candidates, column_names, mask_and_names
 from pll_jax.data.masks import aligned, plain
-from pll_jax.errors import InputError, warn
+from pll_jax.errors import InputError
 
 
 def training_mask(y: Any, classes: Sequence[Any] | None) -> tuple[np.ndarray, tuple[Any, ...]]:
-    """`y` as a mask, and its classes: `classes`, else a frame's columns, else those found."""
+    """`y` as a mask, and its classes: `classes`, else those that it names, sorted."""
     mask, names = checked_candidates(_checked(y), classes)
     is_frame = classes is None and names == column_names(y)
     if is_frame and len(set(map(type, names))) == 1 and list(names) != sorted(names):
-        warn(
-            "The columns of y are not sorted, and `predict_proba` keeps their order. "
-            "scikit-learn's scorers and calibration expect sorted classes, and would mix them up. "
-            "Pass `y[sorted(y.columns)]`, or confirm the order by giving it as `classes`."
-        )
+        # scikit-learn's scorers and calibration take the classes to be sorted.
+        return aligned(mask, names, sorted(names)), tuple(sorted(names))
     return mask, names
 
 
@@ -60,6 +57,6 @@ def _checked(y: Any) -> Any:
     if array.shape[1:] == (1,):
         array = column_or_1d(array, warn=True)
     if array.ndim == 1 and array.size and array.dtype.kind in "fc":
-        assert_all_finite(array, input_name="y")
-        check_classification_targets(array)
+        assert_all_finite(array, allow_nan=not np.isnan(array).all(), input_name="y")
+        check_classification_targets(array[~np.isnan(array)])
     return y

@@ -16,12 +16,12 @@ from pll_jax.io.arrays import reading as arrays
 from pll_jax.io.arrays.targets import row_place
 from pll_jax.io.labels import Candidates
 from pll_jax.io.labels.cells import Grammar, class_name
-from pll_jax.io.labels.taxonomy import Taxonomy, grammar_for
+from pll_jax.io.labels.taxonomy import Taxonomy, grammar_for, with_first_fitting
 from pll_jax.io.layout import Layout
 from pll_jax.io.messages import Report
 from pll_jax.io.opening import Reporting, content_of, is_same, side_table
 from pll_jax.io.options import ReadOptions
-from pll_jax.io.source import NewRows, Source, with_taxonomy
+from pll_jax.io.source import NewRows, Source, with_id_groups, with_taxonomy
 
 if TYPE_CHECKING:
     from pll_jax.io.votes.joining import Items
@@ -56,23 +56,29 @@ load_data.__signature__ = inspect.signature(load_data).replace(  # type: ignore[
 def read(source: Any, options: ReadOptions | None = None) -> Source:
     """Read data to train on, with all that output and a model file need to know of its rows."""
     options = options or ReadOptions()
-    taxonomy = read_taxonomy(options)
+    readings = read_taxonomies(options, options.classes)
     with Reporting(source) as report:
-        grammar = grammar_for(options, [*map(class_name, options.classes)], taxonomy)
         content, name = content_of(source, options, report)
         reader = _read_arrays if isinstance(content, Dataset | dict) else _read_table
-        found = reader(source, content, name, options, grammar, report)
-        return with_taxonomy(found, taxonomy, bool(options.classes)) if taxonomy else found
+        opened = len(report.notes), len(report.warnings)
+
+        def with_labels(taxonomy: Taxonomy | None) -> Source:
+            del report.notes[opened[0] :], report.warnings[opened[1] :]
+            grammar = grammar_for(options, [*map(class_name, options.classes)], taxonomy)
+            found = reader(source, content, name, options, grammar, report)
+            return with_taxonomy(found, taxonomy, bool(options.classes)) if taxonomy else found
+
+        return with_id_groups(with_first_fitting(readings, with_labels))
 
 
-def read_taxonomy(options: ReadOptions) -> Taxonomy | None:
-    """The one in the file or frame `options.taxonomy`, if any."""
+def read_taxonomies(options: ReadOptions, classes: Sequence[str]) -> Sequence[Taxonomy | None]:
+    """The ways to read the file or frame `options.taxonomy`; without one, only None."""
     if not options.taxonomy:
-        return None
-    from pll_jax.io.tables.taxonomy import taxonomy_in
+        return [None]
+    from pll_jax.io.tables.taxonomy import taxonomies_in
 
     with Reporting(options.taxonomy.source) as report:
-        return taxonomy_in(side_table(options.taxonomy.source, options, report))
+        return taxonomies_in(side_table(options.taxonomy.source, options, report), classes)
 
 
 def read_votes(items: Items, options: ReadOptions, grammar: Grammar, notes: list[str]) -> Voted:
@@ -109,7 +115,7 @@ def _read_table(
             items = joining.Items(len(table), ids, table.columns, table.place)
             voted = read_votes(items, options, grammar, report.notes)
             own = dataclasses.replace(own, id=(*own.id, *filter(None, [voted.key])))
-    table = spread_vectors(table, own, (), report)
+    table = spread_vectors(table, own, ())
     sets = Candidates(voted.votes.union, voted.classes) if voted else None
     found = tables.read_source(table, name, own, grammar, sets, report)
     return _with_votes(found, voted.votes) if voted else found
@@ -182,7 +188,7 @@ def read_for_prediction(
         from pll_jax.io.votes import label_studio
 
         wanted = [column.name for column in layout.columns]
-        table = spread_vectors(label_studio.tasks(content, wanted), given, wanted, report)
+        table = spread_vectors(label_studio.tasks(content, wanted), given, wanted)
         return tables.read_new_rows(table, layout, names, options, report)
 
 

@@ -1,5 +1,6 @@
 """What reading gives back."""
 
+import itertools
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pll_jax.data import Dataset
+from pll_jax.data.id_groups import id_groups
 from pll_jax.io.labels.taxonomy import Taxonomy
 from pll_jax.io.layout import Layout
 from pll_jax.io.messages import listed
@@ -65,6 +67,22 @@ class NewRows:
     dialect: Dialect = Dialect()
     texts: dict[str, list[str]] = field(default_factory=dict)
     images: dict[str, list[Path | None]] = field(default_factory=dict)
+
+
+def with_id_groups(source: Source) -> Source:
+    """With the rows grouped by the ids that repeat, unless they have groups."""
+    if source.data.groups is not None:
+        return source
+    ids = {name: [*itertools.compress(texts, source.kept)] for name, texts in source.ids.items()}
+    groups, used, unused = id_groups(ids, source.data.candidates)
+    if unused:
+        source.notes.append(
+            f"Ids that repeat, but are too coarse to group the rows: {listed(unused)}."
+        )
+    if groups is None:
+        return source
+    source.notes.append(f"Rows that share {listed(used)} stay in one fold; --group chooses.")
+    return replace(source, data=source.data._with(groups=groups.astype(np.int32)))
 
 
 def with_taxonomy(source: Source, taxonomy: Taxonomy, keeps_all: bool) -> Source:

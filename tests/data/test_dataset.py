@@ -60,7 +60,7 @@ def test_labels_are_names_or_columns_and_may_be_unknown():
         ((X, MASK - [0, 1, 0]), "Row 0 of the candidate mask holds -1"),
         ((X, [[0, -1], [0, 2], [1, -1]]), "Row 0 of the candidate mask holds -1"),
         ((X, [[0.5, 0.5], [0, 1], [1, 0]]), "Row 0 of the candidate mask holds 0.5"),
-        ((X, ["cat", None, "fox"]), "Row 1 holds None"),
+        ((X, ["cat", None, "cat"]), "one class"),
         ((X[:, 0], MASK), r"shape \(3,\)"),
         (([["a", "b"]] * 3, MASK), "real numbers"),
         ((X, ["fox"] * 3), "one class, 'fox'"),
@@ -91,11 +91,11 @@ def test_the_converters_read_minus_one_as_no_candidate():
     assert lists_from_mask(2 * MASK - 1) == [[0], [0, 2], [1]]
 
 
-@pytest.mark.filterwarnings("ignore::pll_jax.PLLWarning")
 @settings(derandomize=True, max_examples=50, deadline=None)
 @given(st.lists(st.sets(st.text(max_size=2), min_size=1), min_size=1))
 def test_lists_survive_a_round_trip(sets):
-    assert lists_from_mask(*mask_from_lists(sets)) == [sorted(labels) for labels in sets]
+    classes = sorted(set().union(*sets))
+    assert lists_from_mask(*mask_from_lists(sets, classes)) == [sorted(each) for each in sets]
 
 
 def test_ambiguity_degree_and_its_bound():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pll_jax
-from pll_jax import Dataset, InputError, PartialLabelClassifier, PLLWarning
+from pll_jax import Dataset, InputError, PartialLabelClassifier
 
 LABELS = np.arange(24) % 3
 IMAGES = np.random.default_rng(0).integers(256, size=(24, 8, 8, 3), dtype=np.uint8)
@@ -37,8 +37,9 @@ def test_new_images_are_held_against_those_of_training(tmp_path):
         lambda images: Dataset(IMAGES, LABELS, test=Dataset(images, labels=LABELS)),
     )
     for use in uses:
-        with pytest.warns(PLLWarning, match="up to 1, and those of training up to 255"):
+        with pytest.raises(InputError, match="up to 1, and those of training up to 255"):
             use(IMAGES / 255)
+        use(IMAGES // 64)  # Only dark.
         with pytest.raises(InputError, match="channels last"):
             use(IMAGES.transpose(0, 3, 1, 2))
     np.testing.assert_array_equal(forest.predict(IMAGES.reshape(24, -1)), forest.predict(IMAGES))

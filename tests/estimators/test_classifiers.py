@@ -50,14 +50,13 @@ def test_every_form_of_y_gives_the_same_model(y):
 @pytest.mark.parametrize(
     "names",
     [
-        (10, 20, -1),
+        (10, 20, -5),
         ("a", 2, 2.5),
         ((0, 1), (0, 2), (1, 2)),
         (b"x", b"y", b"z"),
         tuple(datetime.date(2000, 1, day) for day in (1, 2, 3)),
     ],
 )
-@pytest.mark.filterwarnings("ignore:The label -1")
 def test_class_names_of_any_kind_come_back(names):
     y = [[names[column] for column in np.flatnonzero(row)] for row in MASK]
     classifier = knn().fit(X, y)
@@ -126,9 +125,7 @@ def test_parameters_are_the_methods_settings_and_defaults(kind, name):
         (lambda: PLLBCClassifier(epochs=0).fit(X, MASK), "epochs must be"),
         (lambda: PartialLabelClassifier("pl-kn").fit(X, MASK), "Did you mean 'pl-knn'"),
         (lambda: knn().fit(X, [[], *LISTS[1:]]), "Row 0 has no candidate"),
-        (lambda: knn().fit(X, [None, *NAMES[1:]]), "holds None"),
-        (lambda: knn().fit(X, pd.Series([None, *NAMES[1:]], dtype="string")), "holds <NA>"),
-        (lambda: knn().fit(X, pd.Series([None, *NAMES[1:]])), "label is unknown"),
+        (lambda: knn().fit(X, [None] * len(X)), "There is no class"),
         (lambda: knn().fit(X, MASK, groups=[1, 2]), "the groups have 2"),
         (lambda: knn(classes=["cat", "fox"]).fit(X, LISTS), "'lynx', which is not among"),
         (lambda: knn().fit(X, LISTS).predict(X[:1], [["wolf"]]), "'wolf', which is not among"),

@@ -90,7 +90,7 @@ def test_a_refusal_names_a_cure_that_an_estimator_has():
 
 @pytest.mark.parametrize("answer", [TRUTH, NAMES])
 def test_a_column_with_the_answer_is_pointed_out(answer):
-    with pytest.warns(PLLWarning, match="'answer'.*drop it from X"):
+    with pytest.warns(PLLWarning, match="'answer'.*Drop that from X"):
         knn().fit(pd.DataFrame({"x": features()[:, 0], "answer": answer}), NAMES)
 
 

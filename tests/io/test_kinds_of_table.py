@@ -98,7 +98,7 @@ TEXTS["empty set"] = TEXTS["prefixed marks"].replace(",0,0,1\n", ",0,0,0\n", 1)
         ("decimal commas", {}, 0, [], None),
         ("titles", {}, 0, [], "001"),
         ("records", {}, 24, [], "001"),
-        ("awkward names", {}, 24, ["'NA'"], None),
+        ("awkward names", {"classes": "01,1,NA"}, 24, [], None),
         ("field sheet", {"ignore": "soil"}, 5, [], "001"),
         ("not sure", {"unknown": "not sure"}, 0, [], None),
         ("slashes", {"separator": "/"}, 0, [], None),
@@ -137,8 +137,7 @@ def test_related_tables(write):
     assert len(quietly(write(TEXTS["gap"])).data) == 24
     dropped = quietly(write(TEXTS["gap"]), missing="drop").data
     np.testing.assert_array_equal(dropped.candidates, np.delete(MASK, 3, axis=0))
-    misspelt = warned(write(TEXTS["misspelt"]), "'Oak' (1 row, line 12)", "'oak'")
-    assert misspelt.data.classes == ("Oak", *CLASSES)
+    assert quietly(write(TEXTS["misspelt"])).data.classes == CLASSES
 
 
 def test_new_rows_fit_a_model_with_categories_and_one_without(write):

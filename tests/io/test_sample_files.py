@@ -30,7 +30,7 @@ def samples(data_folder):
         ("title_rows.csv", {}, 0, [], "R001"),
         ("records.jsonl", {}, 60, [], "001"),
         ("workbook.xlsx", {}, 0, [], "1"),
-        ("awkward_names.csv", {}, 60, ["'NA'", "'None'"], None),
+        ("awkward_names.csv", {"classes": "01,1,NA,None"}, 60, [], None),
         ("field_sheet.csv", {"ignore": "habitat"}, 12, [], "001"),
         ("bad_not_sure.csv", {"unknown": "not sure"}, 0, [], None),
         ("bad_slashes.csv", {"separator": "/"}, 0, [], None),
@@ -72,8 +72,7 @@ def test_related_samples(samples):
     assert len(quietly(samples / "bad_empty_feature.csv").data) == 60
     dropped = quietly(samples / "bad_empty_feature.csv", missing="drop").data
     assert (len(dropped), round(dropped.mean_candidates, 3)) == (57, 1.807)
-    misspelt = warned(samples / "warn_misspelt.csv", "'Lynx' (1 row, line 22)", "'lynx'")
-    assert misspelt.data.num_classes == 5
+    assert quietly(samples / "warn_misspelt.csv").data.num_classes == 4
 
 
 def test_new_rows_fit_both_models(samples):

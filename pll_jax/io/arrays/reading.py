@@ -7,6 +7,8 @@ import numpy as np
 
 from pll_jax.data import Dataset
 from pll_jax.data.features import checked_features, is_sparse
+from pll_jax.data.masks import aligned
+from pll_jax.data.spellings import spelt_as
 from pll_jax.errors import InputError
 from pll_jax.io import limits
 from pll_jax.io.arrays.files import Variables
@@ -177,11 +179,19 @@ def _describe(roles: Roles, mask: np.ndarray, report: Report) -> None:
         return
     report.notes.append("The data is fully labelled.")
     for name in unused:
-        if sorted(np.shape(roles.variables[name])) == sorted(mask.shape):
-            report.warnings.append(
-                f"The data is read as fully labelled, though {quoted(name)} has the shape of "
-                f"candidate sets. If it holds them, pass --candidates {name}."
+        if _could_be_sets(roles.variables[name], mask):
+            raise InputError(
+                f"{quoted(name)} may hold candidate sets. If so, pass --candidates {quoted(name)}; "
+                f"if the data is fully labelled, --candidates {quoted(roles.names['truth'])}."
             )
+
+
+def _could_be_sets(variable: Any, truth: np.ndarray) -> bool:
+    """Whether it has the shape of the true labels' mask, and marks more than that."""
+    if sorted(np.shape(variable)) != sorted(truth.shape):
+        return False
+    values = variable.toarray() if is_sparse(variable) else variable
+    return bool(np.isin(values, (-1, 0, 1)).all() and (values == 1).sum() > truth.sum())
 
 
 def _in_model_order(
@@ -215,11 +225,10 @@ def _model_mask(
     labels.check_sets(masks[""], truths[""], found, row_place, report)
     if found == tuple(range(len(classes))) and not {*map(str, found)} <= {*classes}:
         return masks[""]
-    if ("classes" not in roles and len(found) != len(classes)) or {*map(str, found)} - {*classes}:
+    names = [*map(spelt_as(classes), map(str, found))]
+    if ("classes" not in roles and len(found) != len(classes)) or {*names} - {*classes}:
         raise InputError(
             f"The candidates range over {listed(found)}, but the model's classes are "
             f"{listed(classes)}. Use the same classes, or leave out --use-candidates."
         )
-    mask = np.zeros((rows, len(classes)), bool)
-    mask[:, [classes.index(str(name)) for name in found]] = masks[""]
-    return mask
+    return aligned(masks[""], names, classes)

@@ -117,7 +117,8 @@ def _voted(roles: Roles, role: str, matrix: np.ndarray, options: ReadOptions) ->
         return matrix
     named = len(options.classes) or ("classes" in roles and roles.array("classes").size)
     votes = np.nan_to_num(matrix, nan=UNKNOWN)
-    if votes.max() <= 1 and named in (0, votes.shape[1]):
+    abstain = (votes == UNKNOWN).any() and (votes == 0).any()  # No mask holds both.
+    if votes.max() <= 1 and not abstain and named in (0, votes.shape[1]):
         if options.candidates:
             return matrix
         raise InputError(
@@ -223,12 +224,7 @@ def _true_labels(
     by_name = by_name or classes != tuple(range(len(classes)))
     if not (by_name and found <= {*names, "-1"}):
         names = _numbering(found, vectors, held, len(classes), grammar) or names
-    grammar = _unchecked_at_minus_one(grammar, names)
     return truths | {s: labels.true_labels(cells, grammar, names) for s, cells in vectors.items()}
-
-
-def _unchecked_at_minus_one(grammar: Grammar, names: list[str]) -> Grammar:
-    return grammar if "-1" in names else Grammar(grammar.separator, (*grammar.unknown, "-1"))
 
 
 def _numbering(
@@ -258,7 +254,7 @@ def _numbering(
         total = 0
         for split, cells in vectors.items():
             if (mask := held.get(f"{split}candidates")) is not None and mask.ndim == 2:
-                truth = labels.true_labels(cells, _unchecked_at_minus_one(grammar, names), names)
+                truth = labels.true_labels(cells, grammar, names)
                 inside = mask[np.arange(len(truth)), truth]
                 total += np.where(inside, 1, -1)[truth != UNKNOWN].sum()
         return total

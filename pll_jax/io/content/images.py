@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import re
+import sys
 import unicodedata
 import warnings
 from pathlib import Path
@@ -14,6 +16,8 @@ PIXEL_SHAPE = (32, 32, 3)  # For a network that a CPU trains in a minute.
 # Not all that Pillow knows: it would hand PostScript to another program.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF", "JPEG2000")
 _SUFFIXES = ".jpg .jpeg .jfif .png .webp .tif .tiff .bmp .gif .ppm .pgm .avif .jp2 .heic .heif"
+_WHITES = (255, 1023, 4095, 16383, 65535)
+_MOST_IN_FRACTIONS = 16  # Of 255 levels, so few would be black.
 
 
 class BrokenImageError(Exception):
@@ -48,7 +52,7 @@ def open_image(path: Path, least_side: int) -> Any:
         # Pillow warns of odd metadata, and of sizes that phones now reach.
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
             image.draft(None, (least_side, least_side))
-            return _as_rgb(ImageOps.exif_transpose(image))
+            return _as_rgb(ImageOps.exif_transpose(_with_low_bytes(image, path)))
     except Image.UnidentifiedImageError:
         raise BrokenImageError(path, "its format is not known") from None
     except Exception as error:  # Damaged files raise errors of any type.
@@ -60,15 +64,44 @@ def pixels(path: Path, height: int, width: int) -> np.ndarray:
     return np.asarray(open_image(path, 4 * width).resize((width, height)))
 
 
+def _with_low_bytes(image: Any, path: Path) -> Any:
+    """Of 16-bit colours Pillow keeps the high bytes, which are dark if fewer bits are used."""
+    from PIL import Image
+
+    # A decoder's first or only argument says how the samples are stored.
+    stored = "".join({str(np.ravel(np.array(tile.args, object))[0]) for tile in image.tile})
+    if not re.fullmatch(r"RGBA?;16[BLN]", stored):
+        return image
+    is_big_endian = stored[-1] == "B" or (stored[-1] == "N" and sys.byteorder == "big")
+    swapped = stored[:-1] + ("L" if is_big_endian else "B")
+    with Image.open(path, formats=_FORMATS) as low:
+        low.tile = [
+            tile._replace(args=(swapped, *tile.args[1:]) if type(tile.args) is tuple else swapped)
+            for tile in low.tile
+        ]
+        levels = np.array(image)
+        levels[..., :3] = _as_bytes((levels * np.float32(256) + np.asarray(low))[..., :3])
+    image.frombytes(levels.tobytes())
+    return image
+
+
+def _as_bytes(values: np.ndarray) -> np.ndarray:
+    """White is the top of the least usual depth that holds the values: a file does not say it."""
+    top = float(values.max())
+    if top < _MOST_IN_FRACTIONS and (top <= 1 or (values % 1).any()):
+        white = max(top, 1)
+    else:  # Resampling may overshoot a depth a little.
+        slack = 1.1 if (values % 1).any() else 1
+        white = next((each for each in _WHITES if top <= each * slack), top)
+    return (values * (255 / white)).clip(0, 255).round().astype(np.uint8)
+
+
 def _as_rgb(image: Any) -> Any:
     from PIL import Image
 
     if image.mode.startswith(("I", "F")):  # Pillow would clip these at 255.
         values = np.nan_to_num(np.asarray(image, np.float32))
-        is_fraction = image.mode == "F" and values.max() <= 1
-        white = 1 if is_fraction else 255 if image.mode == "F" else 65535
-        levels = values.clip(0) * (255 / max(white, values.max()))
-        image = Image.fromarray(levels.round().astype(np.uint8))
+        image = Image.fromarray(_as_bytes(values))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")

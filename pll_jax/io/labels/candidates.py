@@ -5,12 +5,15 @@ Each distinct cell is parsed once, so the work in Python does not grow with the 
 
 import dataclasses
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from pll_jax.data.dataset import UNKNOWN
+from pll_jax.data.gaps import gap_labels, spells_gap
+from pll_jax.data.spellings import spelt_as, usual_spellings
 from pll_jax.errors import InputError
 from pll_jax.io import limits
 from pll_jax.io.labels import class_names
@@ -62,7 +65,7 @@ def from_sets(cells: Cells, grammar: Grammar, fixed: Sequence[str], report: Repo
     """Candidates from one column whose cells each hold a set. `fixed` gives the classes, if any."""
     if not grammar.separator:
         _refuse_decimal_commas(cells)
-    parsed = cells.parsed(grammar)
+    grammar, (parsed,) = _parsed_with_gaps([cells], Cells.parsed, grammar, fixed, report)
     if not grammar.taxonomy and (masks := _listed_masks(cells, parsed)) is not None:
         classes = tuple(fixed) or tuple(map(str, range(masks.shape[1])))
         if len(classes) != masks.shape[1]:
@@ -72,12 +75,13 @@ def from_sets(cells: Cells, grammar: Grammar, fixed: Sequence[str], report: Repo
             )
         report.notes.append("Each list is read as a 0/1 mask, with one entry per class.")
         return Candidates(masks[cells.codes], classes)
-    classes = tuple(fixed) or _found_classes([(cells, parsed)], grammar, report)
+    sets = (each.names for each in parsed)
+    classes = tuple(fixed) or _found_classes([(cells, parsed)], sets, grammar, report)
     mask = _masks(cells, parsed, classes)[cells.codes]
     if negated := _rows(cells, [each.negated and bool(each.names) for each in parsed]).sum():
         report.notes.append(f"`not` is read as every other class, in {counted(negated, 'row')}.")
         if not fixed:
-            _warn_of_negated_class(cells, parsed, negated, report)
+            _refuse_negated_class(cells, parsed)
     return Candidates(mask, classes)
 
 
@@ -86,27 +90,22 @@ def from_slots(
 ) -> Candidates:
     """Candidates from several columns whose cells each hold one label or nothing."""
 
-    def slot(cells: Cells) -> list[Labels]:
+    def slot(cells: Cells, grammar: Grammar) -> list[Labels]:
         if grammar.taxonomy:
             return [Labels(()) if each == EVERY_CLASS else each for each in cells.parsed(grammar)]
         return [Labels(() if grammar.is_unknown(v) else (class_name(v),)) for v in cells.values]
 
-    slots = [(cells, slot(cells)) for cells in columns]
-    classes = tuple(fixed) or _found_classes(slots, grammar, report)
+    grammar, parsed_columns = _parsed_with_gaps(columns, slot, grammar, fixed, report)
+    slots = [*zip(columns, parsed_columns, strict=True)]
+    classes = tuple(fixed) or _found_classes(slots, _rows_as_sets(slots), grammar, report)
     mask = np.zeros((len(columns[0].codes), len(classes)), bool)
-    repeats = np.zeros(len(mask), bool)
+    repeats = mask.copy()
     for cells, parsed in slots:
         named = _masks(cells, parsed, classes)[cells.codes]
-        repeats |= (mask & named).any(axis=1)
+        repeats |= mask & named
         mask |= named
-    if repeats.mean() > 0.25 and not fixed:
-        report.warnings.append(
-            f"{counted(repeats.sum(), 'row')} repeat a label, first on "
-            f"{columns[0].place(int(repeats.argmax()))}. Each cell of "
-            f"{listed(cells.name for cells in columns)} is read as a class name. If one of "
-            f"{listed(classes)} only pads rows, name it with --unknown; if the columns should "
-            "hold only 0 and 1, correct the other cells."
-        )
+    if repeats.any(axis=1).mean() > 0.25 and not fixed:
+        _refuse_padding(columns, repeats, classes)
     mask[~mask.any(axis=1)] = True
     return Candidates(mask, classes)
 
@@ -114,13 +113,14 @@ def from_slots(
 def true_labels(cells: Cells, grammar: Grammar, classes: Sequence[str]) -> np.ndarray:
     """The class number in each row of a truth column; -1 where it was not checked."""
     number = {name: index for index, name in enumerate(classes)}
-    parsed = cells.parsed(dataclasses.replace(grammar, literal=number))
+    grammar = dataclasses.replace(grammar, literal=number)
+    _, (parsed,) = _parsed_with_gaps([cells], Cells.parsed, grammar, classes, Report())
     numbers = np.full(len(parsed), UNKNOWN, np.int32)
     for index, labels in enumerate(parsed):
         if labels == EVERY_CLASS:
             continue
-        whole = class_name(cells.values[index])
-        names = {whole} if whole in number else set(labels.names)
+        whole = grammar.respelt(class_name(cells.values[index]))
+        names = {whole} if whole in number else {*map(grammar.respelt, labels.names)}
         if labels.negated or len(names) != 1:
             raise InputError(
                 f"{cells.where(index)} is not one label. A true label is one class, or empty if "
@@ -140,17 +140,19 @@ def true_labels(cells: Cells, grammar: Grammar, classes: Sequence[str]) -> np.nd
 
 def holds_only_classes(values: Collection[str], grammar: Grammar, classes: Sequence[str]) -> bool:
     """Whether some cells name classes, alone or in sets, and none names anything else."""
-    known = {name.casefold() for name in classes}
     grammar = dataclasses.replace(grammar, literal=set(classes))
     found = False
     for value in values:
+        is_blank = spells_gap(value) or value.casefold() in ("-1", "none", "unknown")
+        if is_blank and grammar.respelt(value) not in grammar.literal:
+            continue
         try:
-            names = {name.casefold() for name in grammar.parse(value).names}
+            names = {*map(grammar.respelt, grammar.parse(value).names)}
         except CellError:
             return False
-        if names - known - class_names.PLACEHOLDERS:
+        if not names.issubset(grammar.literal):
             return False
-        found |= bool(names & known)
+        found |= bool(names)
     return found
 
 
@@ -172,6 +174,59 @@ def check_sets(
         )
 
 
+def _parsed_with_gaps(
+    columns: list[Cells],
+    parse: Callable[[Cells, Grammar], list[Labels]],
+    grammar: Grammar,
+    fixed: Sequence[str],
+    report: Report,
+) -> tuple[Grammar, list[list[Labels]]]:
+    """The grammar that also knows how these columns spell a gap, and the labels in each."""
+    literally = dataclasses.replace(grammar, taxonomy=None)
+    parsed = [parse(cells, literally) for cells in columns]
+    uses = _uses(zip(columns, parsed, strict=True))
+    if gaps := gap_labels(uses, {*fixed, *grammar.literal}):
+        report.notes.append(f"Read as no label: {listed(gaps)}. A class so named needs --classes.")
+        grammar = dataclasses.replace(grammar, unknown=(*grammar.unknown, *gaps))
+    return grammar, parsed if grammar == literally else [parse(each, grammar) for each in columns]
+
+
+def _uses(columns: Iterable[tuple[Cells, list[Labels]]]) -> Counter[str]:
+    """How often each name is given as a candidate."""
+    uses = Counter[str]()
+    for cells, parsed in columns:
+        counts = np.bincount(cells.codes, minlength=len(parsed)).tolist()
+        for labels, count in zip(parsed, counts, strict=True):
+            for name in () if labels.negated else labels.names:
+                uses[name] += count
+    return uses
+
+
+def _rows_as_sets(columns: list[tuple[Cells, list[Labels]]]) -> Iterable[list[str]]:
+    """Each row's names, unless the columns are voters: those agree, or each spell in one way."""
+    codes = np.unique(np.column_stack([cells.codes for cells, _ in columns]), axis=0)
+    rows = [
+        [name for at, (_, parsed) in zip(row, columns, strict=True) for name in parsed[at].names]
+        for row in codes.tolist()
+    ]
+    share_names = sum(len(_uses([column])) for column in columns) > len(_uses(columns))
+    if share_names and all(len({*names}) == len(names) for names in rows):
+        yield from rows
+
+
+def _refuse_padding(columns: list[Cells], repeats: np.ndarray, classes: Sequence[str]) -> None:
+    """Voters agree on any class. If only one repeats in the rows, or only 0 and 1, it is odd."""
+    repeated = [classes[at] for at in np.flatnonzero(repeats.any(axis=0)).tolist()]
+    if len(classes) > 2 and (len(repeated) == 1 or repeated == ["0", "1"]):
+        raise InputError(
+            f"Many rows repeat {listed(repeated)}, first on "
+            f"{columns[0].place(int(repeats.any(axis=1).argmax()))}. If that only pads rows, name "
+            f"it with --unknown; if {listed(cells.name for cells in columns)} should hold only 0 "
+            f"and 1, correct the other cells. If {listed(classes)} are all classes, name them "
+            "with --classes."
+        )
+
+
 def _rows(cells: Cells, chosen: Sequence[bool]) -> np.ndarray:
     return np.array(chosen, bool)[cells.codes]
 
@@ -180,8 +235,9 @@ def _masks(cells: Cells, parsed: list[Labels], classes: Sequence[str]) -> np.nda
     limits.check_classes(len(cells.codes), len(classes))
     number = {name: index for index, name in enumerate(classes)}
     masks = np.zeros((len(parsed), len(classes)), bool)
+    respelt = spelt_as(classes)
     for index, labels in enumerate(parsed):
-        for name in labels.names:
+        for name in (name if name in number else respelt(name) for name in labels.names):
             if name not in number:
                 raise _no_class(cells, index, name, classes)
             masks[index, number[name]] = True
@@ -197,7 +253,10 @@ def _no_class(cells: Cells, index: int, name: str, classes: Sequence[str]) -> In
 
 
 def _found_classes(
-    columns: list[tuple[Cells, list[Labels]]], grammar: Grammar, report: Report
+    columns: list[tuple[Cells, list[Labels]]],
+    sets: Iterable[Collection[str]],
+    grammar: Grammar,
+    report: Report,
 ) -> tuple[str, ...]:
     first: dict[str, tuple[Cells, int]] = {}
     for cells, parsed in columns:
@@ -206,13 +265,14 @@ def _found_classes(
                 first.setdefault(name, (cells, index))
     rows = len(columns[0][0].codes)
     limits.check_classes(rows, len(first))
-    classes = sorted_classes(first)
+    usual = usual_spellings(_uses(columns), sets)
+    classes = sorted_classes({*usual.values()})
     if len(classes) < 2:
         found = f"only the class {quoted(classes[0])}" if classes else "no class"
         raise InputError(
             f"The candidates in {listed(cells.name for cells, _ in columns)} name {found}, and "
-            "at least two classes are needed. If others occur only after `not`, or in no row, "
-            "name them all with --classes."
+            "at least two classes are needed. If others occur only after `not` or in no row, or "
+            "are spelt like a gap or like each other, name them all with --classes."
         )
 
     def where(name: str) -> str:
@@ -220,35 +280,25 @@ def _found_classes(
         return cells.where(index, name)
 
     cells, parsed = columns[0]
-    sets = cells.values if len(columns) == 1 else []
-    class_names.check_joined(first, sets, grammar, where, report)
+    class_names.refuse_joined(first, cells.values if len(columns) == 1 else [], grammar, where)
     class_names.refuse_shortened(parsed, where)
-
-    def usage(name: str) -> str:
-        used = np.any([_rows(c, [name in each.names for each in p]) for c, p in columns], axis=0)
-        place = ("from " if used.sum() > 1 else "") + columns[0][0].place(int(used.argmax()))
-        return f"{quoted(name)} ({counted(used.sum(), 'row')}, {place})"
-
-    class_names.warn_of_spellings(classes, usage, report)
-    if len(classes) > max(rows / 2, 20):
-        report.warnings.append(
-            f"There are {len(classes):,} classes in {counted(rows, 'row')}: {listed(classes, 3)}. "
-            "If these are not labels, name the right column with --candidates."
+    class_names.refuse_vague(classes, where)
+    if respelt := [name for name in first if usual[name] != name]:
+        report.notes.append(
+            f"Read as other spellings of {listed(dict.fromkeys(map(usual.get, respelt)))}: "
+            f"{listed(respelt)}. To keep them apart, name every class with --classes."
         )
     return classes
 
 
-def _warn_of_negated_class(cells: Cells, parsed: list[Labels], rows: int, report: Report) -> None:
-    """`not spam` may be a class, unless the column shows `not` to be a way of writing sets."""
+def _refuse_negated_class(cells: Cells, parsed: list[Labels]) -> None:
+    """`not spam` may be a class, unless the column shows that it is one of sets."""
     negations = [index for index, each in enumerate(parsed) if each.negated and each.names]
     excluded = {name for index in negations for name in parsed[index].names}
-    has_sets = any(len(each.names) > 1 for each in parsed)
-    spares_a_class = any(not excluded.issuperset(each.names) for each in parsed)
-    if (len(excluded) == 1 and rows > 1) or (not has_sets and spares_a_class):
-        report.warnings.append(
-            f"{cells.where(negations[0])} is read as all classes but "
-            f"{listed(parsed[negations[0]].names)}. To confirm that, name every class with "
-            "--classes; if it is a class of its own, name it there too."
+    if len(excluded) == 1 and all(len(each.names) < 2 for each in parsed):
+        raise InputError(
+            f"{cells.where(negations[0])} may be all classes but {listed(excluded)}, or a class "
+            "of its own. Name every class with --classes, and it too if it is one."
         )
 
 

@@ -5,11 +5,13 @@ import json
 import re
 import unicodedata
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from pll_jax.data.class_names import is_unspaced
+from pll_jax.data.spellings import spelt_as
 
 if TYPE_CHECKING:
     from pll_jax.io.labels.taxonomy import Taxonomy
@@ -71,7 +73,7 @@ class Grammar:
     Attributes:
         separator: The only text to split at, or `none`. By default `|`, `;`, `,` and `or`.
         unknown: Words that mean every class, beside `?` and nothing.
-        literal: Class names known beforehand. A cell that is exactly one of them is that class.
+        literal: Class names known beforehand. A cell that spells one of them is that class.
         taxonomy: With one, a name stands for the classes under it.
     """
 
@@ -84,6 +86,11 @@ class Grammar:
     def classes(self) -> tuple[str, ...]:
         """Those that are known beforehand."""
         return tuple(name for name in self.literal if not self._is_coarse(name))
+
+    @cached_property
+    def respelt(self) -> Callable[[str], str]:
+        """Gives a name the spelling that is known beforehand."""
+        return spelt_as(self.literal)
 
     def _is_coarse(self, name: str) -> bool:
         return bool(self.taxonomy and self.taxonomy.leaves_of(name) != [name])
@@ -106,8 +113,8 @@ class Grammar:
     def _labels(self, cell: str) -> Labels:
         if self.is_unknown(cell):
             return EVERY_CLASS
-        if cell in self.literal:
-            return Labels((cell,))
+        if (name := self.respelt(cell)) in self.literal:
+            return Labels((name,))
         if self.is_list(cell):
             # Lists are padded with such words, as rows of label columns are.
             items = list_items(cell)
@@ -148,8 +155,11 @@ class Grammar:
         names = []
         for part in parts:
             if self.is_unknown(part):
-                raise CellError(f"mixes classes with {part!r}. Keep either the classes or that.")
-            if part not in self.literal and (negation := _NOT.match(part)):
+                raise CellError(
+                    f"mixes classes with {part!r}, which means any class. Keep either the classes "
+                    "or that; or if it is a class, name every class with --classes."
+                )
+            if self.respelt(part) not in self.literal and (negation := _NOT.match(part)):
                 if not negated:
                     raise CellError("has `not` after a class. List the candidates instead.")
                 part = class_name(part[negation.end() :])  # "not cat, not fox"

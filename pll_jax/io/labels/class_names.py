@@ -1,72 +1,48 @@
 """Class names that are probably mistakes."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 
 from pll_jax.data.class_names import (
     Joined,
-    has_stray_minus_one,
     joined_names,
     partly_joined_names,
+    unknown_names,
     vague_name,
 )
 from pll_jax.errors import InputError
 from pll_jax.io.labels.cells import CellError, Grammar, Labels, class_name, needs_quotes
-from pll_jax.io.messages import Report, listed, quoted
-
-PLACEHOLDERS = {"na", "n/a", "nan", "none", "null", "unknown", "#n/a", "<na>", "-", "--", "??"}
-GAPS = PLACEHOLDERS - {"none", "unknown", "??"} | {"", "\u2013", "\u2014"}  # Nobody's answer.
+from pll_jax.io.messages import listed, quoted
 
 _CONFIRM = "name every class with --classes"
 _WRITE_SETS = "write each set in one cell, with every name in full and `|` between them"
 _LONGEST_SEPARATOR = 20
-_IN_SOUND_NAMES = ("-", "_", ".", ":")  # As in `north-east`, or a hybrid's `cat-lynx`.
-_MARKUP = re.compile(r"""\x1b\[[\d;]*m|</?\w+>|&nbsp;?|[*`"'\0]""")
 _WORD_GAP = re.compile(r"[ _]")
 _MOST_SHARED_WORDS = 4
 
 
-def spelling_key(name: str) -> str:
-    """What names that are probably meant as one have in common."""
-    words = _MARKUP.sub("", unicodedata.normalize("NFKC", name).casefold()).split()
-    return " ".join(words).rstrip("?. ")
-
-
-def check_joined(
-    classes: Collection[str],
-    sets: Sequence[str],
-    grammar: Grammar,
-    where: Callable[[str], str],
-    report: Report,
+def refuse_joined(
+    classes: Collection[str], sets: Sequence[str], grammar: Grammar, where: Callable[[str], str]
 ) -> None:
-    """Refuse a name that is only other classes joined; warn of one that may be.
+    """Refuse a name that seems to be several classes joined.
 
     `sets` are the distinct cells that a separator would split.
     """
     if grammar.separator == "none":
         return
-    joined = joined_names(classes)
+    joined, what = joined_names(classes), "is other classes"
     # A given separator, or the quotes of a list, say where a name ends.
     in_lists = {n for cell in sets if grammar.is_list(cell) for n in grammar.parse(cell).names}
-    for each in () if grammar.separator else joined:
-        if each.joiner not in _IN_SOUND_NAMES and each.name not in in_lists:
-            raise InputError(
-                f"{where(each.name)} is other classes joined by {quoted(each.joiner)}. "
-                f"{_how_to_split(each, classes, sets, grammar)} To keep it as one name, "
-                f"{_CONFIRM}, or pass --separator none if no cell holds a set."
-            )
     if not joined and not grammar.separator:
-        joined = partly_joined_names(
-            [n for n in classes if not (n in in_lists and needs_quotes(n))]
-        )
-    for each in joined[:1]:
+        unquoted = [name for name in classes if not (name in in_lists and needs_quotes(name))]
+        joined, what = partly_joined_names(unquoted), "seems to be several classes"
+    for each in joined:
         cure = "List its parts one by one."
         cure = cure if each.name in in_lists else _how_to_split(each, classes, sets, grammar)
-        report.warnings.append(
-            f"{where(each.name)} is read as one class, but may be several. {cure} If it is one, "
-            f"{_CONFIRM}."
+        raise InputError(
+            f"{where(each.name)} {what} joined by {quoted(each.joiner)}. {cure} To keep it as one "
+            f"name, {_CONFIRM}, or pass --separator none if no cell holds a set."
         )
 
 
@@ -140,32 +116,15 @@ def _shortened(parsed: Sequence[Labels]) -> dict[str, str]:
     return {name: whole for name, whole in meant.items() if name not in sound}
 
 
-def alike_names(names: Sequence[str]) -> list[list[str]]:
-    """The groups of names that are spelt almost alike."""
-    spellings = defaultdict(list)
-    for name in names:
-        spellings[spelling_key(name)].append(name)
-    return [group for group in spellings.values() if len(group) > 1]
-
-
-def warn_of_spellings(classes: Sequence[str], usage: Callable[[str], str], report: Report) -> None:
-    """Warn of names that are almost alike, that cover others, or that mean "not known"."""
-    for names in alike_names(classes)[:5]:
-        report.warnings.append(
-            f"The classes {' and '.join(map(usage, names[:4]))} are spelt almost alike. They are "
-            "read as different classes; correct the file if they are one."
-        )
+def refuse_vague(classes: Collection[str], where: Callable[[str], str]) -> None:
+    """Refuse a name that may stand for some of the other classes, or for all."""
     if vague := vague_name(classes):
-        report.warnings.append(
-            f"{usage(vague[0])} is read as a class of its own, beside {listed(vague[1], 4)}. If it "
-            f"means any of them, name the levels with --taxonomy, or {_WRITE_SETS}. "
-            f"If it is a class, {_CONFIRM}."
+        raise InputError(
+            f"{where(vague[0])} may mean any of {listed(vague[1], 4)}. If so, name the levels "
+            f"with --taxonomy, or {_WRITE_SETS}. If it is a class, {_CONFIRM}."
         )
-    blanks = [name for name in classes if name.casefold() in PLACEHOLDERS]
-    if has_stray_minus_one(classes):
-        blanks.append("-1")
-    if blanks:
-        report.warnings.append(
-            f"Read as class names: {', '.join(map(usage, blanks[:8]))}. If one means that the "
-            f"label is not known, say so, as in --unknown={quoted(blanks[0])}."
+    for name in unknown_names(classes):
+        raise InputError(
+            f"{where(name)} may mean that there is no label. If so, pass --unknown {quoted(name)}. "
+            f"If it is a class, {_CONFIRM}."
         )

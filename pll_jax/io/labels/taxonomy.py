@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
 from pll_jax.data.class_names import without_vague_words
+from pll_jax.data.spellings import spelling_key, spelt_as
 from pll_jax.errors import InputError
 from pll_jax.io.labels.cells import CellError, Grammar, class_name, sorted_classes
-from pll_jax.io.labels.class_names import spelling_key
 from pll_jax.io.messages import listed, quoted
 from pll_jax.io.options import ReadOptions
 
 Lineage = tuple[str, ...]  # From the coarsest name down to a class's own.
+
+Read = TypeVar("Read")
 
 
 class Taxonomy:
@@ -33,12 +36,13 @@ class Taxonomy:
 
     def lineages(self, classes: Iterable[Any]) -> tuple[Lineage, ...]:
         names = [*map(str, classes)]
-        for name in (name for name in names if name not in self._lineages):
+        own = [*map(spelt_as(self._lineages), names)]
+        for name in (name for name in own if name not in self._lineages):
             raise InputError(
                 f"The class {quoted(name)} is no finest class of the taxonomy. "
                 f"{self._nearest(name)} Correct it, or give it a line there."
             )
-        return tuple(self._lineages[name] for name in names)
+        return tuple((*self._lineages[a][:-1], b) for a, b in zip(own, names, strict=True))
 
     def leaves_of(self, label: Any) -> list[str]:
         """The classes under a name, which may be in another case, or vague as `Parus sp.` is."""
@@ -56,6 +60,16 @@ class Taxonomy:
     def _nearest(self, name: str) -> str:
         keys = difflib.get_close_matches(spelling_key(name), self._spellings, n=3, cutoff=0)
         return f"The nearest names are {listed(x for key in keys for x in self._spellings[key])}."
+
+
+def with_first_fitting(
+    readings: Sequence[Taxonomy | None], read: Callable[[Taxonomy | None], Read]
+) -> Read:
+    """What `read` gives with the first reading of a taxonomy's file that knows every label."""
+    for taxonomy in readings[:-1]:
+        with contextlib.suppress(InputError):
+            return read(taxonomy)
+    return read(readings[-1])
 
 
 def grammar_for(options: ReadOptions, classes: Sequence[str], taxonomy: Taxonomy | None) -> Grammar:

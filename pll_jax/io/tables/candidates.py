@@ -7,6 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow.compute as pc
 
+from pll_jax.data.gaps import spells_gap
+from pll_jax.data.spellings import spelt_as
 from pll_jax.errors import InputError
 from pll_jax.io import labels, limits
 from pll_jax.io.labels import Candidates, Cells
@@ -45,23 +47,27 @@ def is_numbered(name: str) -> bool:
 def share_of_marks(table: Table, name: str) -> float:
     """The share of a column's filled cells that say yes or no; 1 if it has none."""
     cells = table.cells(name)
-    counts = np.bincount(cells.codes) * [value not in ("", "?") for value in cells.values]
+    counts = np.bincount(cells.codes) * [not spells_gap(value) for value in cells.values]
     marks = [_mark(value) is not None for value in cells.values]
     return counts[marks].sum() / counts.sum() if counts.any() else 1.0
 
 
 def amounts(table: Table, names: Sequence[str]) -> np.ndarray | None:
     """(rows, names) counts or shares, with NaN for a gap; None if a cell is anything else."""
-    columns = []
-    for cells in map(table.cells, names):
-        matches = [_SHARE.fullmatch(text) for text in cells.values]
-        if any(
-            not m and text not in ("", "?") for m, text in zip(matches, cells.values, strict=True)
-        ):
-            return None
-        numbers = [float(match[1].replace(",", ".")) if match else np.nan for match in matches]
-        columns.append(np.array(numbers)[cells.codes])
-    return np.column_stack(columns)
+    numbers = amounts_among(table, names)
+    return None if np.isinf(numbers).any() else numbers
+
+
+def amounts_among(table: Table, names: Sequence[str]) -> np.ndarray:
+    """As `amounts`, with infinity for a cell that is anything else."""
+
+    def amount(text: str) -> float:
+        if match := _SHARE.fullmatch(text):
+            return float(match[1].replace(",", "."))
+        return np.nan if spells_gap(text) else np.inf
+
+    columns = map(table.cells, names)
+    return np.column_stack([np.array([*map(amount, each.values)])[each.codes] for each in columns])
 
 
 def hold_shares(table: Table, names: Sequence[str], *, must_add_up: bool = False) -> bool:
@@ -78,6 +84,12 @@ def hold_shares(table: Table, names: Sequence[str], *, must_add_up: bool = False
     are_counts = 0 in values and len(totals) > 3 and not np.ptp(totals)
     are_fractions = max(values) <= 1 and (not must_add_up or np.allclose(totals, 1, atol=0.02))
     return are_fractions or are_counts or bool(np.allclose(totals, 100, atol=2))
+
+
+def _is_blank(cell: str, grammar: Grammar) -> bool:
+    # Among marks a dash says no, and not that it is unknown.
+    is_gap = spells_gap(cell) and cell not in grammar.literal and any(map(str.isalpha, cell))
+    return is_gap or grammar.is_unknown(cell)
 
 
 def _mark(cell: str) -> bool | None:
@@ -105,7 +117,7 @@ def _from_columns(
     table: Table, names: Sequence[str], grammar: Grammar, fixed: Sequence[str], report: Report
 ) -> Candidates:
     texts = {text for name in names for text in table.distinct(name)}
-    filled = {class_name(text) for text in texts if not grammar.is_unknown(text)}
+    filled = {class_name(text) for text in texts if not _is_blank(text, grammar)}
     if not filled <= set(fixed) and hold_shares(table, names):
         raise InputError(
             f"The columns {listed(names)} hold shares or counts, not labels. To learn from them, "
@@ -119,7 +131,7 @@ def _from_columns(
     report.notes.append(f"Candidates: {listed(names)}, one column per class.")
     found = _from_indicators(table, names, grammar, fixed)
     if not fixed and len(filled) == 2:
-        _check_for_votes(table, names, found.mask, sorted(filled), report)
+        _check_for_votes(table, names, found.mask, sorted(filled))
     return found
 
 
@@ -130,11 +142,11 @@ def own_classes(names: Sequence[str]) -> Sequence[str]:
 
 
 def _check_for_votes(
-    table: Table, names: Sequence[str], mask: np.ndarray, marks: Sequence[str], report: Report
+    table: Table, names: Sequence[str], mask: np.ndarray, marks: Sequence[str]
 ) -> None:
     """Columns of 0 and 1 may be one per class, or one per voter between two classes."""
     readings = (
-        f"The columns {listed(names)} are read as one per class. If each holds a vote for one of "
+        f"The columns {listed(names)} may be one per class. If each holds a vote for one of "
         f"two classes instead, pass --classes {','.join(marks)}, and to weigh the voters give "
         "this table to --votes too."
     )
@@ -146,12 +158,12 @@ def _check_for_votes(
     # Voters often agree, and are seldom counted from 0.
     usual = 0.25 if any(re.search(r"\D0$", name) for name in names) else 0
     if all(map(_VOTER.fullmatch, names)) and mask.all(axis=1).mean() > usual:
-        report.warnings.append(f"{readings} Otherwise name the columns' classes with --classes.")
+        raise InputError(f"{readings} Otherwise name the columns' classes with --classes.")
 
 
 def _are_indicators(table: Table, names: Sequence[str], grammar: Grammar) -> bool:
     values = [table.distinct(name) for name in names]
-    filled = [[value for value in each if not grammar.is_unknown(value)] for each in values]
+    filled = [[value for value in each if not _is_blank(value, grammar)] for each in values]
     marks = {_mark(value) for each in filled for value in each}
     if not all(map(is_numbered, names)):
         # One stray cell in a column per class is a mistake to name, not another layout.
@@ -167,7 +179,7 @@ def _are_indicators(table: Table, names: Sequence[str], grammar: Grammar) -> boo
 def _from_indicators(
     table: Table, names: Sequence[str], grammar: Grammar, fixed: Sequence[str]
 ) -> Candidates:
-    own = own_classes(names)
+    own = [*map(spelt_as(fixed), own_classes(names))]
     classes = tuple(fixed) or sorted_classes(own)
     limits.check_classes(len(table), len(classes))
     if len(set(own)) < len(own):
@@ -185,7 +197,7 @@ def _from_indicators(
         cells = table.cells(name)
         marks = [_mark(value) for value in cells.values]
         for index, value in enumerate(cells.values):
-            if marks[index] is None and not grammar.is_unknown(value):
+            if marks[index] is None and not _is_blank(value, grammar):
                 raise InputError(
                     f"{cells.where(index)} is neither 0 nor 1. Correct it, or name the columns "
                     "that hold candidates with --candidates."

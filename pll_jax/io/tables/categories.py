@@ -7,11 +7,11 @@ from decimal import Decimal
 
 import numpy as np
 
+from pll_jax.data.spellings import spelt_as, usual_spellings
 from pll_jax.errors import InputError
 from pll_jax.io import limits
 from pll_jax.io.content.recognising import are_image_paths, are_prose
 from pll_jax.io.labels.cells import class_name
-from pll_jax.io.labels.class_names import alike_names
 from pll_jax.io.layout import Column
 from pll_jax.io.messages import Report, counted, listed, quoted
 from pll_jax.io.tables.numbers import MISSING
@@ -23,8 +23,12 @@ _MANY_SENTENCES = 30  # More than the answers that a survey offers.
 _BOOLEANS = {"false": Decimal(0), "true": Decimal(1)}
 
 
-def learn_categories(table: Table, name: str) -> Column:
-    categories = sorted({_category(value) for value in table.distinct(name)})
+def learn_categories(table: Table, name: str, *, literally: bool) -> Column:
+    """Each in its commonest spelling, unless they are to be taken `literally`."""
+    cells, uses = table.cells(name), Counter[str]()
+    for value, count in zip(cells.values, np.bincount(cells.codes).tolist(), strict=True):
+        uses[_category(value)] += count
+    categories = sorted(uses if literally else {*usual_spellings(uses).values()})
     limits.check_categories(name, len(categories))
     return Column(name, "category", tuple(categories))
 
@@ -41,9 +45,8 @@ def apply_categories(table: Table, column: Column, report: Report) -> np.ndarray
     places |= {value: index for index, value in enumerate(values) if uses[value] == 1}
     places.pop(None, None)
     cells = table.cells(column.name)
-    found = [
-        places.get(name, places.get(_value(name), -1)) for name in map(_category, cells.values)
-    ]
+    names = map(spelt_as(column.parts), map(_category, cells.values))
+    found = [places.get(name, places.get(_value(name), -1)) for name in names]
     codes = np.array(found)[cells.codes]
     if (unseen := np.flatnonzero(codes < 0)).size:
         report.warnings.append(
@@ -81,7 +84,12 @@ def check_categories(
             f"{counted(len(table), 'row')}, such as {quoted(values[0])}: likely notes or names. "
             f"{cure}Pass {use}, or else --ignore {shown}, --id {shown} or --categorical {shown}."
         )
-    if are_paths or (len(values) > _MANY_SENTENCES and are_prose(values)):
+    if are_paths:
+        raise InputError(
+            f"The column {shown} names image files, such as {quoted(values[0])}. Pass {use}, or "
+            f"else --ignore {shown}, --id {shown} or --categorical {shown}."
+        )
+    if len(values) > _MANY_SENTENCES and are_prose(values):
         report.warnings.append(
             f"The column {shown} is read as {len(values):,} categories, such as "
             f"{quoted(values[0])}. Pass {use}, or else --categorical {shown}."
@@ -90,11 +98,6 @@ def check_categories(
         report.warnings.append(
             f"The column {shown} is read as categories: {listed(values, 4)}. If these are "
             "numbers, take the unit out of the cells. If not, pass it to --categorical."
-        )
-    for alike in alike_names(values)[:1]:
-        report.warnings.append(
-            f"In the column {shown}, {listed(alike)} are spelt almost alike. They are read as "
-            "different categories; correct the file if they are one."
         )
 
 

@@ -30,6 +30,7 @@ from pll_jax.io.tables.table import Table
 Values = dict[Column, Any]
 
 _MOST_DENSE_CATEGORIES = 100
+_FEW_NUMBERS = 0.1
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -53,7 +54,7 @@ def learn_features(
     for name in names:
         if name not in forced:
             numbers = parse_numbers(table.stored(name), notation)
-            if not np.isnan(numbers.values).all():
+            if _has_numbers(table, name, numbers):
                 values[Column(name)] = _checked(table, name, numbers)
                 continue
             if not numbers.is_text.any():
@@ -65,7 +66,7 @@ def learn_features(
             if (numeric := reads_otherwise(table.columns[name])).mean() > 0.5:
                 raise _other_notation(table, name, int(numeric.argmax()))
             check_categories(table, name, are_classes, report)
-        column = learn_categories(table, name)
+        column = learn_categories(table, name, literally=name in forced)
         values[column] = apply_categories(table, column, report)
     layout = Layout(tuple(values), decimal=notation.mark)
     if any(
@@ -180,6 +181,15 @@ def _known_numbers(table: Table, name: str, notation: Notation) -> np.ndarray:
         cells = pc.replace_substring_regex(table.columns[name], "(?i)^true$", "1")
         numbers = parse_numbers(pc.replace_substring_regex(cells, "(?i)^false$", "0"), notation)
     return _checked(table, name, numbers, is_known=True)
+
+
+def _has_numbers(table: Table, name: str, numbers: Numbers) -> bool:
+    """Whether some cells are numbers, other than a few among many names, as a section `2` is."""
+    is_number = ~np.isnan(numbers.values)
+    if not is_number.any() or is_number.sum() > _FEW_NUMBERS * numbers.is_text.sum():
+        return bool(is_number.any())
+    kinds = len(np.unique(numbers.values[is_number]))
+    return kinds > _FEW_NUMBERS * len(table.distinct(name))
 
 
 def _checked(table: Table, name: str, numbers: Numbers, is_known: bool = False) -> np.ndarray:

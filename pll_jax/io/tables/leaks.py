@@ -22,8 +22,6 @@ def check_giveaways(
     mask: np.ndarray,
     classes: Sequence[str],
     report: Report,
-    *,
-    may_refuse: bool = True,
 ) -> None:
     """Refuse columns that restate the candidate sets, and warn of those that may.
 
@@ -47,7 +45,7 @@ def check_giveaways(
         return
     shown = quoted(names[0]) if len(names) == 1 else repr(joined_names(names))
     cause = f"The labels can be read off the column{'s' * (len(names) > 1)} {listed(names)}"
-    if is_certain and may_refuse and len(names) < len(columns):
+    if is_certain and len(names) < len(columns):
         raise InputError(
             f"{cause}, so a model would be given the answer. Pass --ignore {shown}, or "
             f"--categorical {shown} if that is known before a row is labelled."
@@ -154,9 +152,8 @@ def check_repeats(
         cure = f"If {quoted(name)} names the item, pass --group {quoted(name)}"
     raise InputError(
         f"The {rows:,} rows repeat the features of {items.max() + 1:,} items with different "
-        "labels, as if each row were one vote, so a model would be tested on items that it was "
-        f"trained on. To weigh the votes, give this table to --votes too. {cure}, to keep the rows "
-        "as they are."
+        "labels, as if each row were one vote. To weigh the votes, give this table to --votes "
+        f"too. {cure}, to keep the rows as they are."
     )
 
 

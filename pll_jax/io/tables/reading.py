@@ -158,6 +158,8 @@ def _read_labels(
         if not roles.candidates:
             raise roles.no_candidates()
     found = voted or read_candidates(table, roles.candidates, grammar, grammar.classes, report)
+    if not (voted or options.candidates or grammar.literal):
+        _refuse_too_many(found, roles.candidates)
     if not grammar.taxonomy:
         report.notes.append(f"Classes: {listed(found.classes)}.")
     if not options.truth:
@@ -180,6 +182,16 @@ def _read_labels(
     if not voted:  # That voters miss the truth is no mistake in the file.
         labels.check_sets(found.mask, truth, found.classes, table.place, report)
     return found, truth
+
+
+def _refuse_too_many(found: Candidates, columns: Sequence[str]) -> None:
+    rows, classes = found.mask.shape
+    if classes > max(rows / 2, 20) and len(columns) == 1:
+        raise InputError(
+            f"The column {listed(columns)} would give {classes:,} classes in {rows:,} rows: "
+            f"{listed(found.classes, 3)}. Name the column of labels with --candidates, even if it "
+            "is this one."
+        )
 
 
 def _check_header(roles: Roles, found: Candidates, grammar: Grammar) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pll_jax.data import Dataset
+from pll_jax.data.id_groups import id_groups
 from pll_jax.errors import InputError
 from pll_jax.io.labels import candidates as labels
 from pll_jax.io.labels.cells import Grammar, class_name, sorted_classes
@@ -45,7 +46,9 @@ def table_columns(
     for name, values in ids.items():
         add(name, values, is_feature=False)
     group = layout.group if layout else None
-    if data.groups is not None and group not in ids:
+    # Groups that the ids make come back by themselves.
+    by_ids = group in ids or np.array_equal(data.groups, id_groups(ids, data.candidates).groups)
+    if data.groups is not None and not by_ids:
         add(group or "group", data.groups, is_feature=False)
     for name, values in _feature_columns(data, classes, layout, content):
         add(name, values, is_feature=True)

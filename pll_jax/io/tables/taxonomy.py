@@ -1,12 +1,13 @@
 """Reading a taxonomy: a line for each finest class, and a column for each level."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
+from pll_jax.data.gaps import spells_gap
+from pll_jax.data.spellings import usual_spellings
 from pll_jax.errors import InputError
 from pll_jax.io import limits
 from pll_jax.io.labels.cells import class_name
-from pll_jax.io.labels.class_names import GAPS, spelling_key
 from pll_jax.io.labels.taxonomy import Lineage, Taxonomy
 from pll_jax.io.messages import listed, quoted
 from pll_jax.io.tables.roles import is_id, is_remark
@@ -15,8 +16,15 @@ from pll_jax.io.tables.table import Table
 _SHAPE = "Give a line for each finest class, and a column for each level from coarse to fine."
 
 
-def taxonomy_in(table: Table) -> Taxonomy:
-    """A line may end early or skip a level, and may be repeated."""
+def taxonomies_in(table: Table, classes: Collection[str]) -> list[Taxonomy]:
+    """The ways to read a table, from the one with the fewest levels.
+
+    A last column that divides no class may be a level, or a count or a translation. Only the
+    labels can tell.
+
+    Args:
+        classes: Those that the user names, whose spellings stay apart.
+    """
     levels = [name for name in table.columns if name not in table.index and not is_remark(name)]
     if len(levels) > 2 and is_id(levels[0]) and len(table.distinct(levels[0])) == len(table):
         del levels[0]
@@ -24,7 +32,7 @@ def taxonomy_in(table: Table) -> Taxonomy:
         raise InputError(f"It has the one column {listed(levels)}. {_SHAPE}")
     columns = [[*map(class_name, table.columns[name].to_pylist())] for name in levels]
     columns[1:] = map(_without_gaps, columns[1:])
-    columns[:-1] = map(_in_one_spelling, columns[:-1])
+    columns = [_in_one_spelling(names, classes) for names in columns]
     if levels[0] in columns[0]:
         raise InputError(
             f"Its header, {listed(levels)}, looks like a class. Add a first line that names the "
@@ -35,6 +43,21 @@ def taxonomy_in(table: Table) -> Taxonomy:
             f"{table.where(levels[0], columns[0].index(''))} is empty. Repeat the coarser names on "
             "every line; a class without any stands in the first column."
         )
+    lines = len({*zip(*columns, strict=True)})
+    depths = range(1, len(columns) + 1)
+    least, *others = (n for n in depths if len({*zip(*columns[:n], strict=True)}) == lines)
+    readings = [_taxonomy(table, columns[:least])]
+    for depth in others:
+        try:
+            readings.append(_taxonomy(table, columns[:depth]))
+        except InputError:  # As when a count repeats.
+            if least == 1:  # The columns go from fine to coarse.
+                raise
+    return readings
+
+
+def _taxonomy(table: Table, columns: list[list[str]]) -> Taxonomy:
+    """A line may end early or skip a level, and may be repeated."""
     lineages: dict[Lineage, int] = {}
     for row, names in enumerate(zip(*columns, strict=True)):
         # The only species of a genus may have the genus's name.
@@ -58,16 +81,15 @@ def taxonomy_in(table: Table) -> Taxonomy:
 
 
 def _without_gaps(names: list[str]) -> list[str]:
-    are_codes = "".join(name for name in names if name.casefold() not in GAPS).isupper()
-    gaps = GAPS - {"na"} if are_codes else GAPS  # Among those, NA is Namibia.
-    return ["" if name.casefold() in gaps else name for name in names]
+    are_codes = "".join(name for name in names if not spells_gap(name)).isupper()
+    # Among those, NA is Namibia.
+    return ["" if spells_gap(name) and not (are_codes and name == "NA") else name for name in names]
 
 
-def _in_one_spelling(names: Sequence[str]) -> list[str]:
+def _in_one_spelling(names: Sequence[str], classes: Collection[str]) -> list[str]:
     """`Oval` and `oval` are one group, or a label would lose some of its classes."""
-    keys = {name: spelling_key(name) if len(name) > 1 else name for name in names}
-    usual = {keys[name]: name for name, _ in reversed(Counter(names).most_common())}
-    return [usual[keys[name]] for name in names]
+    usual = usual_spellings(Counter(names), [classes])
+    return [usual[name] for name in names]
 
 
 def _refuse_second_places(table: Table, lineages: dict[Lineage, int]) -> None:

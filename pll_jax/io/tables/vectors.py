@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pll_jax.errors import InputError
 from pll_jax.io import limits
-from pll_jax.io.messages import Report, counted, quoted
+from pll_jax.io.messages import counted, quoted
 from pll_jax.io.options import ReadOptions
 from pll_jax.io.tables.columns import as_floats, is_numeric, stored_form
 from pll_jax.io.tables.roles import Roles, suggests_role
@@ -17,9 +18,7 @@ from pll_jax.io.tables.table import Columns, Table, column_key
 _SAMPLE_ROWS = 1000
 
 
-def spread_vectors(
-    table: Table, options: ReadOptions, wanted: Collection[str], report: Report
-) -> Table:
+def spread_vectors(table: Table, options: ReadOptions, wanted: Collection[str]) -> Table:
     """The table with `v[0]`, `v[1]`, ... in place of each column `v` of vectors.
 
     Args:
@@ -38,7 +37,7 @@ def spread_vectors(
         else:
             is_free = name not in claimed and not suggests_role(name)
         vectors = _vectors(table.stored(name)) if is_free else None
-        if vectors is None or not (wanted or _are_features(table, name, vectors, options, report)):
+        if vectors is None or not (wanted or _are_features(table, name, vectors, options)):
             columns[name] = table.stored(name)
             continue
         for position, values in enumerate(vectors.T):
@@ -70,9 +69,7 @@ def _vectors(column: pa.ChunkedArray) -> np.ndarray | None:
     return vectors
 
 
-def _are_features(
-    table: Table, name: str, vectors: np.ndarray, options: ReadOptions, report: Report
-) -> bool:
+def _are_features(table: Table, name: str, vectors: np.ndarray, options: ReadOptions) -> bool:
     """Whole numbers may be labels or a mask: they are features only beside other candidates."""
     sample = np.sort(vectors[~np.isnan(vectors).all(axis=1)][:_SAMPLE_ROWS])
     if options.candidates or (sample > np.floor(sample)).any():
@@ -84,10 +81,14 @@ def _are_features(
     if not (labels := roles.label_columns()):
         return False
     repeats = (np.diff(sample) == 0) & (sample[:, 1:] >= 0)  # -1 may pad a list of labels.
-    if np.isin(sample, (-1, 0, 1)).all() or not repeats.any():
-        report.warnings.append(
-            f"The column {quoted(name)} is read as {counted(vectors.shape[1], 'feature')}. If it "
-            f"holds the candidates, pass --candidates {quoted(name)}; if not, --candidates "
-            f"{quoted(labels[0])}."
+    names = table.distinct(labels[0])
+    most = 2 * len(names)  # Some classes may be no row's label.
+    is_mask = np.isin(sample, (-1, 0, 1)).all() and vectors.shape[1] <= most
+    are_labels = sample.max() <= most or {f"{x:g}" for x in np.unique(sample)} <= {*names, "-1"}
+    if is_mask or (are_labels and not repeats.any()):
+        raise InputError(
+            f"The column {quoted(name)} may hold the candidates, or "
+            f"{counted(vectors.shape[1], 'feature')}. If it holds the candidates, pass "
+            f"--candidates {quoted(name)}; if not, --candidates {quoted(labels[0])}."
         )
     return True

@@ -2,21 +2,24 @@
 
 import dataclasses
 import json
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pll_jax.data.gaps import gap_labels, is_minus_one, spells_gap
+from pll_jax.data.spellings import spelt_as, usual_spellings
 from pll_jax.data.votes import Votes, whole_votes
 from pll_jax.errors import InputError
 from pll_jax.io import labels, limits
 from pll_jax.io.labels.cells import Grammar, class_name, is_whole, sorted_classes
-from pll_jax.io.labels.class_names import GAPS, spelling_key
 from pll_jax.io.messages import Report, listed, quoted
 from pll_jax.io.tables.candidates import amounts, own_classes
 from pll_jax.io.tables.header import is_number
 from pll_jax.io.tables.table import Table
+from pll_jax.io.votes.counts import agree, are_counts
 from pll_jax.io.votes.shapes import Shape
 
 Found = tuple[Votes, tuple[str, ...]]  # With the classes.
@@ -31,7 +34,7 @@ def cast_votes(
     report: Report,
 ) -> Found:
     """The votes on `count` items, where `rows` are the items that the table's lines are about."""
-    (voters, names), fixed = _voters(table, shape.voter), grammar.classes
+    (voters, names), fixed = _voters(table, shape.voter, report), grammar.classes
     if shape.kind == "class":
         numbers = amounts(table, shape.labels)
         assert numbers is not None
@@ -43,7 +46,7 @@ def cast_votes(
     lines, times = np.arange(len(table)), np.ones(1)
     cells = table.cells(shape.labels[0])
     if shape.kind == "voter":
-        cells, lines, voters = _stacked(table, shape.labels, grammar, report)
+        cells, lines, voters = _stacked(table, shape.labels, grammar)
         names = tuple(shape.labels)
     elif not shape.voter and not shape.times:
         cells, lines = _unlisted(cells, grammar, report)
@@ -65,11 +68,17 @@ def cast_votes(
     return Votes.of(count, rows[lines], voters, answers, names, times), classes
 
 
-def _voters(table: Table, column: str | None) -> tuple[np.ndarray, tuple[str, ...]]:
+def _voters(table: Table, column: str | None, report: Report) -> tuple[np.ndarray, tuple[str, ...]]:
     if column is None:
         return np.zeros(len(table), int), ("",)
     cells = table.cells(column)
-    names, places = np.unique([*map(class_name, cells.values)], return_inverse=True)
+    given, uses = [*map(class_name, cells.values)], Counter[str]()
+    for name, count in zip(given, np.bincount(cells.codes).tolist(), strict=True):
+        uses[name] += count
+    usual = usual_spellings(uses)
+    if respelt := [name for name in uses if usual[name] != name]:
+        report.notes.append(f"Read as other spellings of a voter's name: {listed(respelt)}.")
+    names, places = np.unique([usual[name] for name in given], return_inverse=True)
     return places[cells.codes], tuple(names.tolist())
 
 
@@ -87,11 +96,14 @@ def _unlisted(
     """A cell for each vote, and its line: `cat,cat,dog` is no set, but all of an item's votes."""
     parsed = cells.parsed(dataclasses.replace(grammar, taxonomy=None))
     names = {name for each in parsed for name in each.names}
-    repeating = np.array([len({*each.names}) < len(each.names) for each in parsed])[cells.codes]
+    said = [[name for name in each.names if not spells_gap(name)] for each in parsed]
+    repeating = np.array([len({*each}) < len(each) for each in said])[cells.codes]
     are_amounts = names <= {"0", "1"} or any(is_number(n) and not is_whole(n) for n in names)
     if repeating.mean() < 0.1 or are_amounts or any(each.negated and each.names for each in parsed):
         return cells, np.arange(len(cells.codes))
-    (report.warnings if all(map(is_whole, names)) else report.notes).append(
+    if all(map(is_whole, names)) and not grammar.literal:
+        _refuse_listed_counts(cells, said)
+    report.notes.append(
         f"Labels repeat within the cells of {quoted(cells.name)}, so each is read as one vote."
     )
     place = {name: at for at, name in enumerate(sorted(names))}
@@ -102,26 +114,39 @@ def _unlisted(
     return labels.Cells(cells.name, values, codes, lambda at: cells.place(lines[at])), lines
 
 
-def _gaps(values: Sequence[str], grammar: Grammar, report: Report) -> list[str]:
-    """Those of the voters' cells that are no vote."""
-    gaps = [each for each in values if each.casefold() in GAPS and each not in grammar.literal]
-    said = {class_name(each) for each in values if each not in gaps and each != "?"}
-    if "-1" not in said or "-1" in grammar.literal or "-2" in said or len(said) == 2:
-        return gaps
-    if said == {"-1", "0", "1"} and not grammar.literal and not grammar.is_unknown("-1"):
-        report.warnings.append(
-            "-1 is read as no vote. If it is a class, pass --classes 1,0,-1 and if not, "
-            "--classes 0,1"
+def _refuse_listed_counts(cells: labels.Cells, lists: list[list[str]]) -> None:
+    rows = [lists[at] for at in cells.codes if lists[at]]
+    if len({*map(len, rows)}) == 1 and are_counts(np.array(rows, float)) is not False:
+        raise InputError(
+            f"{cells.where(0)} may count the votes for each class, or list each voter's class. "
+            "For counts, give each class a column; for voters, name the classes with --classes."
         )
-    return gaps + [each for each in values if class_name(each) == "-1"]
+
+
+def _silences(cells: pa.ChunkedArray, voters: int, grammar: Grammar) -> list[str]:
+    """Those of the voters' cells that are no vote. With a cell for each, -1 may abstain."""
+    values = [each for each in pc.unique(cells).to_pylist() if not grammar.is_unknown(each)]
+    gaps = gap_labels(dict.fromkeys(values, 1), grammar.literal)
+    said = {class_name(each) for each in values if each not in gaps}
+    if said == {"-1", "0", "1"} and not grammar.literal:
+        marks = [*filter(is_minus_one, values)]
+        is_marked = np.asarray(pc.is_in(cells, pa.array(marks, cells.type)), float)
+        is_marked[np.asarray(pc.is_in(cells, pa.array(["", *gaps], cells.type)))] = np.nan
+        if agree(is_marked.reshape(voters, -1).T):
+            raise InputError(
+                "The voters agree on -1 as they would on a class. If it is one, pass --classes "
+                "1,0,-1 and if it means no vote, --classes 0,1"
+            )
+        gaps += marks
+    return ["", *gaps]
 
 
 def _stacked(
-    table: Table, names: Sequence[str], grammar: Grammar, report: Report
+    table: Table, names: Sequence[str], grammar: Grammar
 ) -> tuple[labels.Cells, np.ndarray, np.ndarray]:
     """The filled cells of a column for each voter, and the line and the voter of each."""
     column = pa.chunked_array([chunk for name in names for chunk in table.columns[name].chunks])
-    gaps = _gaps(pc.unique(column).to_pylist(), grammar, report)
+    gaps = _silences(column, len(names), grammar)
     is_filled = ~np.asarray(pc.is_in(column, pa.array(gaps, column.type)))
     voters, lines = np.divmod(np.flatnonzero(is_filled), len(table))
     values = pc.unique(column := column.filter(is_filled))
@@ -153,6 +178,5 @@ def _named(
     if len({*names}) < len(names):
         raise InputError(f"Two of {listed(names)} stand for one class. Keep one column per class.")
     under = grammar.taxonomy.leaves if grammar.taxonomy else {name: [name] for name in classes}
-    under = {spelling_key(name): leaves for name, leaves in under.items()} | under
-    found = [under.get(name) or under[spelling_key(name)] for name in names]
-    return np.array([np.isin(classes, leaves) for leaves in found]), classes
+    found = map(spelt_as(under), names)
+    return np.array([np.isin(classes, under[name]) for name in found]), classes

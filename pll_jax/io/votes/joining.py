@@ -9,13 +9,14 @@ import pyarrow.compute as pc
 from pll_jax.errors import InputError
 from pll_jax.io.ids import loosely
 from pll_jax.io.labels.candidates import Place
-from pll_jax.io.messages import Report, counted, listed, quoted
+from pll_jax.io.messages import counted, listed, quoted
 from pll_jax.io.tables.columns import text_column
 from pll_jax.io.tables.roles import is_id
 from pll_jax.io.tables.table import Table, column_key
 from pll_jax.io.votes.shapes import is_label, is_voter
 
 _ITEMS = ("item", "task", "example", "instance", "sample", "unit", "subject", "row", "index")
+_NEARLY_ALL = 0.75
 
 
 class Items(NamedTuple):
@@ -59,8 +60,8 @@ def joining_column(table: Table, items: Items, aside: Sequence[str]) -> str | No
     has_voter = any(map(is_voter, table.columns))
     known = {loosely(text) for name in items.ids for text in items.columns[name].to_pylist()}
 
-    def names_items(name: str) -> bool:
-        return known.issuperset(map(loosely, table.distinct(name)))
+    def share_known(name: str) -> float:
+        return float(np.mean([loosely(text) in known for text in table.distinct(name)]))
 
     def repeats(name: str) -> bool:
         return len(table.distinct(name)) < len(table)
@@ -70,12 +71,15 @@ def joining_column(table: Table, items: Items, aside: Sequence[str]) -> str | No
         if len(table) != items.size:
             return first or next(iter(table.columns))
         is_long = has_voter and (aside or any(map(is_label, others)))
-        return first if first and names_items(first) and (is_long or not repeats(first)) else None
+        # A few wrong ids are mistakes to point out, and no reason to go row by row.
+        if not first or share_known(first) <= _NEARLY_ALL:
+            return None
+        return first if is_long or len(table.distinct(first)) > _NEARLY_ALL * len(table) else None
     # A database calls the vote's own number `id`, as it does the item's.
-    rivals = [name for name in others if is_id(name) and repeats(name) and names_items(name)]
+    rivals = [name for name in others if is_id(name) and repeats(name) and share_known(name) == 1]
     if not (rivals and has_voter and column_key(key) == "id") or repeats(key):
         return key
-    if names_items(key) or len(rivals) > 1:
+    if share_known(key) == 1 or len(rivals) > 1:
         raise InputError(f"Each of {listed([key, *rivals])} could name the item. Keep only one.")
     return rivals[0]
 
@@ -100,7 +104,7 @@ def check_header(table: Table, items: Items) -> None:
         )
 
 
-def rows_of(table: Table, column: str, items: Items, report: Report) -> tuple[np.ndarray, str]:
+def rows_of(table: Table, column: str, items: Items) -> tuple[np.ndarray, str]:
     """The item that each line names in `column`, and the data's column with those names."""
     alike = [name for name in items.columns if column_key(name) == column_key(column)][:1]
     if len(alike or items.ids) != 1:
@@ -131,9 +135,10 @@ def rows_of(table: Table, column: str, items: Items, report: Report) -> tuple[np
             "vote."
         )
     if items.are_numbered and found.min() == 1:
-        report.warnings.append(
-            "The data has no ids, so items are its rows, counted from 0; and none is called 0. If "
-            "the votes count from 1, take 1 from each id."
+        raise InputError(
+            "The data has no ids, so items are its rows, counted from 0; but none is called 0. If "
+            "the votes count from 1, take 1 from each id. If row 0 has no vote, add a line for it "
+            "without a label."
         )
     return found[cells.codes], name
 

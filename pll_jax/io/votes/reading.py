@@ -42,7 +42,7 @@ def votes_for(
     imported = label_studio.own_columns(table) if is_export else []
     content = None if any(map(is_id, imported)) else telling_column(tasks, imported, items)
     key = content or joining_column(tasks, items, options.candidates)
-    rows, joined_by = rows_of(tasks, key, items, report) if key else (np.arange(items.size), None)
+    rows, joined_by = rows_of(tasks, key, items) if key else (np.arange(items.size), None)
     report.notes.append(f"Votes are matched {f'by {quoted(key)}' if key else 'row by row'}.")
     if is_export:
         lines, table = label_studio.answers(table, options.candidates)

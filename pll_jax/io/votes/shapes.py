@@ -1,18 +1,21 @@
 """Which columns hold the votes: one, with a line for each vote; or one per voter or per class."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from pll_jax.data.gaps import is_minus_one, spells_gap
+from pll_jax.data.spellings import spelling_key, spelt_as
 from pll_jax.errors import InputError
 from pll_jax.io.labels.cells import class_name
-from pll_jax.io.labels.class_names import spelling_key
 from pll_jax.io.messages import listed, quoted
-from pll_jax.io.tables.candidates import amounts, own_classes
+from pll_jax.io.tables.candidates import amounts, amounts_among, own_classes
 from pll_jax.io.tables.roles import is_remark, is_truth
 from pll_jax.io.tables.table import Table, column_key
+from pll_jax.io.votes.counts import add_up, are_counts, uncounted_columns
 
 _WHO = (
     "voter|worker|annotator|rater|label+er|judge|coder|user|expert|reviewer|reader|participant"
@@ -27,9 +30,8 @@ _SHARE = re.compile(r"share|proportion|fraction|percent(age)?")
 _PERSON = re.compile(r"who|person|observer|volunteer|contributor|e_?mail")
 _SUMMARY = re.compile(r"(majority|consensus)(_vote|_label|_answer)?|gold_(label|answer)")
 _TOTAL = re.compile(r"total(_\w+)?|(n_|num_)?votes")
-_OF_A_VOTER = re.compile(rf"({_WHO})_?\w+|({_WHAT})_?[1-9]\d*")
-_LEAST_ROWS = 20
-_AGREEING, _UNRELATED = 0.15, 0.02  # In Cohen's kappa, between two columns.
+_OF_A_VOTER = re.compile(rf"({_WHO})_?\w+|({_WHAT})_?[1-9]\d*|(rule|lf)_?\d+")
+_MOST_ODD_CELLS = 0.1  # As a share: more are no slips in a table of counts.
 
 
 class Shape(NamedTuple):
@@ -76,19 +78,23 @@ def find_shape(
         items: Each line's. None if the table is the data too, so that only a name can show a vote.
     """
     has_features = items is None
+    rules = {} if has_features else _rules(table, given or free)
     if not has_features:
-        free = _without_asides(table, free, {*given, *classes})
-    open_ = [name for name in free if name not in given]
+        shared = Counter(rules.values())
+        alike = [name for name, answer in rules.items() if answer and shared[answer] > 1]
+        free = _without_asides(table, free, {*given, *classes, *filter(is_remark, alike)})
+    # A rule may be called anything, such as `who` or `answer`.
+    open_ = [name for name in free if name not in given and name not in rules]
     voter = _one(
         [*filter(is_voter, open_)] if has_features else _voters(table, open_, classes), "voter"
     )
     others = [name for name in free if name != voter]
-    counts = [] if has_features else [n for n in others if is_count(n) and n not in given]
+    counts = [] if has_features else [n for n in open_ if is_count(n) and n != voter]
     counts = [name for name in counts if name != "votes" or amounts(table, [name]) is not None]
     if not (counts or voter or has_features):
         counts = [name for name in open_ if _SHARE.fullmatch(column_key(name))][:1]
     rest = [name for name in others if name not in counts] or others
-    labels = [*given] or [*filter(is_label, rest)]
+    labels = [*given] or [name for name in rest if is_label(name) and name not in rules]
     if not labels and len(rest) == 1 and not has_features and amounts(table, rest) is None:
         labels = rest
     if len(labels) == 1:
@@ -105,7 +111,7 @@ def find_shape(
         labels = [name for name in others if _OF_A_VOTER.fullmatch(column_key(name))]
         labels = labels or [name for name in others if own_classes([name]) != [name]]
     elif not labels:
-        labels = [name for name in others if not _is_total(table, name, others)]
+        labels = [name for name in others if not _is_total(table, name, others, rules)]
     if not labels:
         raise InputError(
             f"No column is recognised as the votes among {listed(table.columns, 30)}. Name the "
@@ -113,17 +119,41 @@ def find_shape(
         )
     if len(labels) == 1:
         return Shape("long", labels, voter)
-    if _are_counts(table, labels, classes):
+    if _are_counts(table, labels, classes, rules, are_given=bool(given)):
         return Shape("class", labels, voter)
-    if stray := _stray_column(table, labels, classes):
-        if len(labels) == 2 and not voter and not given:
+    if not given and (stray := _stray_column(table, labels, classes, rules)):
+        if len(labels) == 2 and not voter:
             return Shape("long", labels[1:], labels[0])
         raise InputError(
             f"The columns {listed(labels)} are read as one for each voter, but {quoted(stray)} "
-            "shares no label with the others. Name the columns of votes with --candidates. With a "
-            "line for each vote, call the columns `id`, `voter` and `label`."
+            "shares few labels or none with the others. Pass it to --ignore, or name the columns "
+            "of votes with --candidates. With a line for each vote, call the columns `id`, `voter` "
+            "and `label`."
         )
     return Shape("voter", labels)
+
+
+def _answers(table: Table, name: str) -> list[str]:
+    return [each for each in table.distinct(name) if not _is_silence(each)]
+
+
+def _is_silence(cell: str) -> bool:
+    return spells_gap(cell) or is_minus_one(cell)
+
+
+def _rules(table: Table, names: Sequence[str]) -> dict[str, str]:
+    """If this is a table of labelling rules, the one answer of each that has no other, or "".
+
+    It is one if at least half of the columns that say anything give one answer or are silent.
+    """
+    answers = {name: _answers(table, name) for name in names}
+    rules = {
+        name: "".join(own)
+        for name, own in answers.items()
+        if len(own) < min(2, len(table.distinct(name)))
+    }
+    firing = sum(map(bool, rules.values()))
+    return rules if firing >= max(2, sum(map(bool, answers.values())) / 2) else {}
 
 
 def _without_asides(table: Table, names: Sequence[str], kept: Collection[str]) -> Sequence[str]:
@@ -138,7 +168,9 @@ def _without_asides(table: Table, names: Sequence[str], kept: Collection[str]) -
     return names if all(map(is_voter, left)) else left
 
 
-def _is_total(table: Table, name: str, columns: Sequence[str]) -> bool:
+def _is_total(table: Table, name: str, columns: Sequence[str], rules: Collection[str]) -> bool:
+    if name in rules:
+        return False
     if len(columns) < 3 or not (is_count(name) or column_key(name) in ("all", "sum")):
         return bool(_TOTAL.fullmatch(column_key(name)))
     numbers = amounts(table, [name, *(each for each in columns if each != name)])
@@ -164,13 +196,14 @@ def _voters(table: Table, names: Sequence[str], classes: Collection[str]) -> lis
 
 
 def _holds_classes(table: Table, name: str, classes: Collection[str]) -> bool:
-    return any(value in classes for value in table.distinct(name) if not value.isdigit())
+    values = map(spelt_as(classes), table.distinct(name))
+    return any(value in classes for value in values if not value.isdigit())
 
 
 def _are_alike(table: Table, name: str, other: str) -> bool:
     """Whether most of one column's values occur in the other."""
-    values = {*table.distinct(name)} - {""}
-    return len(values.intersection(table.distinct(other))) > len(values) / 2
+    values = {*map(spelling_key, table.distinct(name))} - {""}
+    return len(values.intersection(map(spelling_key, table.distinct(other)))) > len(values) / 2
 
 
 def _refuse_summary(table: Table, label: str, columns: Sequence[str]) -> None:
@@ -199,50 +232,79 @@ def _one(names: list[str], role: str) -> str | None:
     return names[0] if names else None
 
 
-def _stray_column(table: Table, names: Sequence[str], classes: Collection[str]) -> str | None:
+def _stray_column(
+    table: Table, names: Sequence[str], classes: Collection[str], rules: Collection[str]
+) -> str | None:
     """One whose words occur in no other, such as the voters' names, or a time."""
-    words = [{*re.findall(r"\w+", " ".join(table.distinct(name)).casefold())} for name in names]
-    alone = (
-        name
-        for at, name in enumerate(names)
-        if words[at] and all(words[at].isdisjoint(each) for each in words[:at] + words[at + 1 :])
-    )
-    return next((name for name in alone if not _holds_classes(table, name, classes)), None)
+    cells = [table.cells(name) for name in names]
+    words = [[_words(value) for value in each.values] for each in cells]
+    columns_with = Counter(word for own in words for word in set().union(*own))
+    for column, own in zip(cells, words, strict=True):
+        is_filled = np.array([*map(bool, own)])[column.codes]
+        is_shared = np.array([any(columns_with[word] > 1 for word in each) for each in own])
+        shared = is_shared[column.codes].sum()
+        if is_filled.all():
+            is_stray = shared < len(table) / 4
+        else:  # A rule may be the only one for its classes, but it does not write free text.
+            is_rule = rules and sum(map(bool, own)) <= max(1, is_filled.sum() / 2)
+            is_stray = is_filled.any() and not shared and not is_rule
+        if is_stray and not _holds_classes(table, column.name, classes):
+            return column.name
+    return None
 
 
-def _are_counts(table: Table, names: Sequence[str], classes: Collection[str]) -> bool:
+def _words(cell: str) -> set[str]:
+    """In any case and spacing."""
+    words = [*re.findall(r"\w+", cell.casefold()), spelling_key(cell)]
+    return set() if spells_gap(cell) else {*words}
+
+
+def _are_counts(
+    table: Table,
+    names: Sequence[str],
+    classes: Collection[str],
+    rules: Mapping[str, str],
+    *,
+    are_given: bool,
+) -> bool:
     """Whole numbers may be each class's count, or each voter's class."""
-    numbers = amounts(table, names)
-    if numbers is None:
+    numbers = amounts_among(table, names)
+    is_odd = np.isinf(numbers)
+    if is_odd.sum() > max(1, _MOST_ODD_CELLS * (~np.isnan(numbers)).sum()):
         return False
+    numbers[is_odd] = np.nan
+    # A count that is the same wherever it is filled in is a tick: 1.
+    answers = [answer for answer in rules.values() if answer]
+    are_voters = "0" in answers or (len({*answers}) > 1 and answers.count("1") <= len(answers) / 2)
+    are_voters &= len(table) > 2 * len(names)
+    are_voters |= all(_OF_A_VOTER.fullmatch(column_key(name)) for name in names)
+    verdict: bool | None
     if classes:
-        keys = {*map(spelling_key, classes)}
-        return all(spelling_key(class_name(name)) in keys for name in own_classes(names))
-    if (numbers % 1 > 0).any():
-        return True
-    totals = np.nansum(numbers, axis=1)
-    are_voters = all(_OF_A_VOTER.fullmatch(column_key(name)) for name in names)
-    totals = totals[totals > 0]
-    if (len(totals) > 3 and not np.ptp(totals)) or np.allclose(totals, 100, atol=1):
-        return True
-    if are_voters:
-        return False
-    agreement = _agreement(numbers) if len(table) >= _LEAST_ROWS else np.nan
-    if agreement > _AGREEING or agreement < _UNRELATED:
-        return bool(agreement < _UNRELATED)
+        respelt = spelt_as(classes)
+        verdict = all(respelt(class_name(name)) in classes for name in own_classes(names))
+    elif np.isnan(numbers).all():
+        verdict = False
+    elif are_voters:
+        verdict = add_up(numbers) and not rules
+    elif not are_given and (uncounted := [names[at] for at in uncounted_columns(numbers)]):
+        raise InputError(
+            f"The columns {listed(names)} seem to count the votes for each class, but for "
+            f"{listed(uncounted)}. Pass that to --ignore, or if it is a class, name every class "
+            "with --classes."
+        )
+    else:
+        verdict = are_counts(numbers)
+    if is_odd.any() and verdict:
+        row, column = np.argwhere(is_odd)[0]
+        raise InputError(
+            f"{table.where(names[column], row)} is no count or share, as the other cells are. "
+            "Correct it, or leave it empty."
+        )
+    if verdict is not None or is_odd.any():
+        return bool(verdict)
     values = ",".join(f"{value:g}" for value in np.unique(numbers[~np.isnan(numbers)])[:12])
     raise InputError(
         f"The columns {listed(names)} may count the votes for each class, or hold each voter's "
         f"class. For counts, pass --classes {','.join(own_classes(names)[:12])} and for "
         f"voters --classes {values}"
     )
-
-
-def _agreement(numbers: np.ndarray) -> float:
-    """Voters agree more often than by chance. Counts do not: one grows as the others fall."""
-    rows, columns = np.nonzero(~np.isnan(numbers))
-    _, codes, uses = np.unique(numbers[rows, columns], return_inverse=True, return_counts=True)
-    alike, filled = np.unique_counts(rows * len(uses) + codes).counts, np.bincount(rows)
-    chance = ((uses / uses.sum()) ** 2).sum()
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return (alike @ (alike - 1) / (filled @ (filled - 1)) - chance) / (1 - chance)

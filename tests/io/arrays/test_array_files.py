@@ -16,7 +16,6 @@ from tests.io.helpers import (
     assert_is_the_data,
     quietly,
     refused,
-    warned,
 )
 
 X, P, Y = np.array(FEATURES), np.array(MASK, float), np.array(LABELS)
@@ -124,7 +123,8 @@ def test_fully_labelled_data_has_single_candidates(mat, target):
 
 def test_candidates_under_an_unknown_name_are_not_missed(mat):
     path = mat({"data": X, "target": T, "maybe": P})
-    warned(path, "--candidates maybe")
+    refused(path, "--candidates 'maybe'", "--candidates 'target'")
+    assert quietly(path, candidates="target").data.labels.tolist() == LABELS
     assert_is_the_data(quietly(path, candidates="maybe"), classes=(0, 1, 2), labels=LABELS)
 
 

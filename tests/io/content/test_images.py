@@ -1,3 +1,6 @@
+import struct
+import zlib
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -5,6 +8,7 @@ from PIL import Image
 
 import pll_jax
 from pll_jax.cli import main
+from pll_jax.io.content.images import pixels
 from pll_jax.tuning.auto.portfolio import portfolio
 from tests.io.content.samples import labelled, pictures, table, texts
 from tests.io.helpers import quietly, refused, warned
@@ -34,6 +38,33 @@ def test_photographs_look_as_a_viewer_shows_them(tmp_path):
     corners = source.data.features[:, [4, 4, -4, -4], [4, -4, 4, -4]].astype(int)
     assert_allclose(corners, np.broadcast_to([[255], [255], [100], [0]], (8, 4, 3)), atol=4)
     assert {*source.images["photo"]} == {*folder.iterdir()}
+
+
+@pytest.mark.parametrize(
+    ("top", "kind", "name"),
+    [
+        *((2**bits - 1, np.uint16, "deep.png") for bits in (8, 10, 12, 14, 16)),
+        (4095, np.uint16, "deep.tif"),
+        *((top, np.float32, "float.tif") for top in (1.01, 255.5, 4095)),
+    ],
+)
+def test_the_depth_of_a_grey_image_is_that_of_its_values(tmp_path, top, kind, name):
+    ramp = np.tile(np.linspace(0, 1, 32), (32, 1))
+    Image.fromarray((ramp * top).astype(kind)).save(tmp_path / name)
+    assert_allclose(pixels(tmp_path / name, 32, 32)[..., 0], ramp * 255, atol=1.5)
+
+
+@pytest.mark.parametrize("top", [4095, 65535])
+def test_colours_may_use_fewer_than_their_sixteen_bits(tmp_path, top):
+    def chunk(body):
+        return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
+
+    colours = np.random.default_rng(0).random((32, 32, 3))
+    lines = b"".join(b"\0" + row.tobytes() for row in (colours * top).astype(">u2"))
+    header = b"IHDR" + struct.pack(">IIBBBBB", 32, 32, 16, 2, 0, 0, 0)
+    chunks = map(chunk, (header, b"IDAT" + zlib.compress(lines), b"IEND"))
+    (tmp_path / "deep.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(chunks))
+    assert_allclose(pixels(tmp_path / "deep.png", 32, 32), colours * 255, atol=1)
 
 
 def test_a_missing_broken_or_empty_image_is_named(tmp_path):

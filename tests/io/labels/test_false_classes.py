@@ -21,7 +21,6 @@ from tests.io.helpers import (
     columns,
     quietly,
     refused,
-    warned,
 )
 
 
@@ -88,20 +87,20 @@ def test_a_set_in_a_column_of_single_labels_is_refused(table):
     refused(table(label1=[*CLASSES, "ash|oak"], label2=["elm", "", "", ""]), "Not even --separator")
 
 
-def test_a_set_within_a_list_is_pointed_out(table):
-    warned(table(label=[*CLASSES, '["ash|elm"]']), "'ash|elm'", "one by one")
+def test_a_set_within_a_list_is_refused(table):
+    refused(table(label=[*CLASSES, '["ash|elm"]']), "'ash|elm'", "one by one")
 
 
-def test_sets_that_a_given_separator_leaves_whole_are_pointed_out(table):
-    warned(table(label=[*CLASSES, "ash/elm", "elm&oak"]), "'elm&oak'", separator="/")
+def test_sets_that_a_given_separator_leaves_whole_are_refused(table):
+    refused(table(label=[*CLASSES, "ash/elm", "elm&oak"]), "'elm&oak'", separator="/")
 
 
 @pytest.mark.parametrize(
     "cells",
     [[*CLASSES, "ash-elm"], [*CLASSES, "ash_elm"], ["ash#elm", "elm#oak", "ash#oak"]],
 )
-def test_names_that_may_be_sets_are_pointed_out(table, cells):
-    warned(table(label=cells), repr(cells[-3 if "#" in cells[0] else -1]), "--separator")
+def test_names_that_may_be_sets_are_refused(table, cells):
+    refused(table(label=cells), repr(cells[-3 if "#" in cells[0] else -1]), "--separator")
 
 
 @pytest.mark.parametrize(
@@ -150,9 +149,9 @@ def test_a_name_that_also_stands_elsewhere_is_not_shortened(table):
 
 
 @pytest.mark.parametrize("name", ["Acer sp.", "Acer spp", "unidentified acer", "Acer (indet.)"])
-def test_a_name_that_covers_others_is_pointed_out(table, name):
+def test_a_name_that_covers_others_is_refused(table, name):
     names = ["Acer rubrum", "Acer negundo", "Ulmus minor", name]
-    warned(table(label=names), repr(name), "beside 'Acer negundo', 'Acer rubrum'.")
+    refused(table(label=names), repr(name), "any of 'Acer negundo', 'Acer rubrum'.")
     assert quietly(table(label=names), classes=names).data.num_classes == 4
 
 
@@ -167,12 +166,14 @@ def test_the_choices_of_a_labelling_tool_are_sets(write):
     refused(write(text.replace("choices", "excluded"), "table.json"), "no plain list")
 
 
-@pytest.mark.parametrize(
-    "cells", [["toxic", "not toxic", "rude"], ["toxic", "not toxic", "not toxic", "rude|toxic"]]
-)
-def test_a_negation_that_may_be_a_class_is_pointed_out(table, cells):
-    path = table(label=cells)
-    assert warned(path, "'not toxic'", "all classes but 'toxic'").data.num_classes == 2
+def test_not_writes_sets_in_a_column_of_sets(table):
+    data = quietly(table(label=["toxic", "not toxic", "not toxic", "rude|toxic"])).data
+    assert data.candidates[1].tolist() == [1, 0]
+
+
+def test_a_negation_that_may_be_a_class_is_refused(table):
+    path = table(label=["toxic", "not toxic", "rude"])
+    refused(path, "'not toxic'", "all classes but 'toxic'")
     assert quietly(path, classes="toxic,rude").data.candidates[1].tolist() == [0, 1]
     assert quietly(path, classes="toxic,rude,not toxic").data.candidates[1].tolist() == [0, 0, 1]
 
@@ -224,7 +225,7 @@ def test_votes_between_two_classes_are_read_with_those_classes(table, no, yes):
     votes = np.array([no, yes])[[[1, 1, 1], [1, 0, 1], [0, 0, 1], [0, 0, 0]]]
     names = ["rater1", "rater2", "rater3"]
     words = ("one per class", f"--classes {no},{yes}")
-    warned(table(**dict(zip(names, votes[:3].T, strict=True))), *words, candidates=names)
+    refused(table(**dict(zip(names, votes[:3].T, strict=True))), *words, candidates=names)
     path = table(**dict(zip(names, votes.T, strict=True)))
     refused(path, "line 5", *words, candidates=names)
     data = quietly(path, candidates=names, classes=[no, yes]).data

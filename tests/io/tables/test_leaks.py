@@ -102,7 +102,7 @@ def votes(**others):
         (votes(task_id=np.arange(40)) | {"worker_id": np.arange(ROWS) // 40}, "task_id"),
         (votes(task_id=np.arange(40)) | {"seconds": NOISE["x0"]}, "task_id"),
         (votes(item=np.arange(40)) | {"voter": [*"abc"] * 40}, "item"),
-        (votes(photo=np.array([f"p{item}.jpg" for item in range(40)])), "photo"),
+        (votes(photo=np.array([f"p{item}" for item in range(40)])), "photo"),
         (
             votes(task_id=np.arange(40), **{name: TRUTH[i:] for i, name in enumerate(NOISE)}),
             "task_id",
@@ -113,6 +113,12 @@ def test_one_row_per_vote_needs_its_group(write, columns, key):
     path = write(as_csv(columns))
     refused(path, "120 rows", "40 items", f"--group {key!r}")
     assert quietly(path, group=key).data.groups.max() == 39
+
+
+def test_image_files_are_no_categories(table):
+    path = table({"photo": [f"p{row % 40}.jpg" for row in range(ROWS)]})
+    refused(path, "--images 'photo'")
+    assert quietly(path, categorical="photo").data.num_features == 43
 
 
 def test_repeated_items_are_found_without_an_id(write):

@@ -79,9 +79,9 @@ def test_a_stray_cell_among_indicators_is_refused(write, cell, words):
     refused(write(f"x,class_a,class_b,class_c\n{rows}7,1,{cell},0\n"), "line 14", "class_b", words)
 
 
-def test_padding_that_reads_as_a_class_is_pointed_out(table):
+def test_padding_that_reads_as_a_class_is_refused(table):
     path = table(**slots("123", padding="0"))
-    warned(path, "repeat a label", "--unknown")
+    refused(path, "repeat '0'", "--unknown")
     assert_is_the_data(quietly(path, unknown="0"), classes=("1", "2", "3"))
 
 
@@ -112,17 +112,8 @@ def test_ambiguous_tables_are_refused(table, others, words):
     refused(table(**others), *words)
 
 
-@pytest.mark.parametrize(
-    ("cell", "words"),
-    [
-        ("Elm", ["'Elm' (1 row, line 7)", "'elm' (3 rows"]),
-        ("elm?", ["'elm?'", "almost alike"]),
-        ("N/A", ["'N/A'", "--unknown"]),
-        ("elm/yew", ["line 7", "--separator /"]),
-    ],
-)
-def test_doubtful_names_stay_classes_with_a_warning(table, cell, words):
-    assert cell in warned(table(candidates=[*PIPES[:5], cell]), *words).data.classes
+def test_a_name_that_holds_a_class_and_a_mark_is_refused(table):
+    refused(table(candidates=[*PIPES[:5], "elm/yew"]), "line 7", "--separator /")
 
 
 def test_an_accent_is_one_name_however_it_is_stored(table):

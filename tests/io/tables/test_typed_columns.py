@@ -30,7 +30,6 @@ from tests.io.helpers import (
     columns,
     quietly,
     refused,
-    warned,
 )
 
 WRITERS = {
@@ -154,7 +153,9 @@ def test_lists_of_labels_and_masks_stay_candidates_though_of_one_length(name):
 
 def test_whole_vectors_that_could_be_the_candidates_are_not_features_in_silence():
     frame = pd.DataFrame({"bits": MASK, "label": LABELS})
-    warned(frame, "'bits'", "3 features")
+    with pytest.raises(InputError, match="'bits' may hold the candidates, or 3 features"):
+        quietly(frame)
+    assert quietly(frame.assign(bits=[row * 9 for row in MASK])).data.num_features == 27
     assert quietly(frame, candidates="label").data.features.tolist() == MASK
     counts = [[7, 7, row] for row in range(6)]
     assert quietly(frame.assign(bits=counts)).data.features.tolist() == counts

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pll_jax import InputError, PLLWarning, load_data
+from pll_jax import InputError, load_data
 from pll_jax.io import loading
 
 ITEMS = "id,size\n001,1.5\n002,2.5\n003,3.5\n004,4.5\n"
@@ -117,8 +117,9 @@ def test_a_voters_own_column_may_be_called_expert(read):
 def test_minus_one_may_be_a_class(read):
     votes = "id,rater_1,rater_2\n1,1,-1\n2,-1,-1\n"
     assert read(votes).votes.shares[:2, 0].tolist() == [0.5, 1]
-    with pytest.warns(PLLWarning, match="-1 is read as no vote"):
-        assert read(votes + "3,0,0\n").classes == ("0", "1")
+    with pytest.raises(InputError, match="agree on -1"):
+        read(votes + "3,0,0\n")
+    assert read(votes + "3,0,0\n", classes="0,1").candidates[1].all()
     assert read(votes + "3,0,0\n", classes="1,0,-1").votes.shares[1].tolist() == [0, 0, 1]
 
 
@@ -271,8 +272,10 @@ def test_arrays_take_votes_by_row_number(tmp_path):
     np.savez(tmp_path / "rows.npz", features=np.arange(8.0).reshape(4, 2))
     votes = pd.DataFrame([(int(i) - 1, v, x) for i, v, x in CAST], columns=["id", "voter", "label"])
     assert cast(load_data(tmp_path / "rows.npz", votes=votes)) == EXPECTED
-    with pytest.warns(PLLWarning, match="counted from 0"):
+    with pytest.raises(InputError, match="counted from 0"):
         load_data(tmp_path / "rows.npz", votes=votes.assign(id=votes.id + 1))
+    votes = pd.concat([votes.assign(id=votes.id + 1), pd.DataFrame({"id": [0]})], ignore_index=True)
+    assert load_data(tmp_path / "rows.npz", votes=votes).candidates.sum(1).tolist() == [3, 1, 2, 2]
 
     np.savez(tmp_path / "rows.npz", features=np.eye(3, 5), counts=[[3, 1], [0, 2], [1, 1]])
     assert load_data(tmp_path / "rows.npz").votes.shares[0].tolist() == [0.75, 0.25]
