@@ -89,7 +89,9 @@ def test_group_keeps_a_subjects_rows_in_one_fold(capsys):
     ]
     write("t.csv", rows)
     name = "accuracy on rows with one candidate"
-    assert figure(run(capsys, "fit", "t.csv", *KNN, "-o", "m").out, name) == (45, 45)
+    by_rows = run(capsys, "fit", "t.csv", *KNN, "--ignore", "subject_id", "-o", "m").out
+    assert figure(by_rows, name) == (45, 45)
+    assert figure(run(capsys, "fit", "t.csv", *KNN, "-o", "m").out, name)[0] < 30
     grouped = run(capsys, "fit", "t.csv", *KNN, "--group", "subject_id", "-o", "m").out
     assert figure(grouped, name)[0] < 30
 

@@ -46,10 +46,10 @@ def table_columns(
     for name, values in ids.items():
         add(name, values, is_feature=False)
     group = layout.group if layout else None
-    # Groups that the ids make come back by themselves.
-    by_ids = group in ids or np.array_equal(data.groups, id_groups(ids, data.candidates).groups)
-    if data.groups is not None and not by_ids:
-        add(group or "group", data.groups, is_feature=False)
+    if data.groups is not None and group not in ids:
+        by_ids = id_groups(ids, data.candidates).groups  # Those come back by themselves.
+        if by_ids is None or (by_ids != data.groups).any():
+            add(group or "group", data.groups, is_feature=False)
     for name, values in _feature_columns(data, classes, layout, content):
         add(name, values, is_feature=True)
     columns |= _candidate_columns(data.candidates, classes)
