@@ -19,7 +19,7 @@ from pll_jax.io.tables.table import Table
 PREFIXED = re.compile(r"(candidate|label|class)(?:[ _-](.+)|(\d+))", re.I | re.S)
 
 _VOTER = re.compile(r"(?!candidate|class)\D+\d+", re.I)
-_SHARE = re.compile(r"((?:[0-9]{1,9}(?:[.,][0-9]*)?|\.[0-9]+)(?:e-[0-9]+)?) ?%?", re.I)
+_SHARE = re.compile(r"((?:[0-9]{1,9}(?:[.,][0-9]*)?|\.[0-9]+)(?:e-[0-9]+|e\+0?[0-9])?) ?%?", re.I)
 _YES = ("1", "true", "yes", "x", "wahr", "vrai")
 _NO = ("0", "false", "no", "falsch", "faux")
 

@@ -73,6 +73,10 @@ def test_a_column_of_other_things_is_no_voter():
             read(votes)
 
 
+def test_counts_may_be_written_as_numpy_saves_them():
+    np.testing.assert_array_equal(tally(read(COUNTS.map("{:.18e}".format))), COUNTS)
+
+
 def test_a_gap_among_counts_is_no_vote():
     data = read(COUNTS.astype(object).mask(COUNTS.eq(0) & (ROWS == 5)[:, None], "NA"))
     np.testing.assert_array_equal(tally(data), COUNTS)
