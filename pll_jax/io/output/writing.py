@@ -20,6 +20,7 @@ from pll_jax.io import limits
 from pll_jax.io.arrays.files import variables_of
 from pll_jax.io.messages import listed, spelt_out
 from pll_jax.io.named import locating
+from pll_jax.io.output.answers import refuse_to_erase
 from pll_jax.io.output.formulas import guarded
 from pll_jax.io.source import Dialect, Source
 
@@ -43,6 +44,7 @@ def write_table(
     is_tsv = path is not None and Path(path).suffix.lower() == ".tsv"
     if len({len(column) for column in columns.values()}) > 1:
         raise ValueError("The columns differ in length.")
+    refuse_to_erase(path)  # Again, for a sheet that was filled in while the command trained.
     with _text_output(path) as output:
         delimiter = "\t" if is_tsv else dialect.delimiter
         _write_rows(output, [[guarded(name) for name in columns]], delimiter)
@@ -53,7 +55,7 @@ def write_table(
 
 
 def refuse_overwrite(output: PathLike | None, *inputs: PathLike | None) -> None:
-    """Refuse an output that is one of the inputs, by whatever path, link or set's name."""
+    """Refuse an output that holds answers, or is an input by whatever path, link or set's name."""
     if output is None or not os.path.isfile(output):  # noqa: PTH113 - Path's own may raise.
         return
     for source in filter(None, inputs):
@@ -61,6 +63,7 @@ def refuse_overwrite(output: PathLike | None, *inputs: PathLike | None) -> None:
             raise InputError(
                 f"The output {output} would overwrite the input {source}. Choose another name."
             )
+    refuse_to_erase(output)
 
 
 def save_data(path: PathLike, data: Dataset, source: Source | None = None) -> None:
