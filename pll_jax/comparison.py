@@ -12,6 +12,7 @@ import numpy as np
 
 from pll_jax import _checks
 from pll_jax.data.dataset import UNKNOWN, Dataset
+from pll_jax.data.diagnostics import diagnose
 from pll_jax.data.splits import Split
 from pll_jax.engine import identity
 from pll_jax.engine.driver import Driver
@@ -19,6 +20,7 @@ from pll_jax.errors import InputError, unknown_name, warn
 from pll_jax.io.loading import load_data, read, read_like
 from pll_jax.metrics import statistics
 from pll_jax.reporting import terminal
+from pll_jax.reporting.description import separation_warnings
 from pll_jax.reporting.sections import label_of
 from pll_jax.reporting.wording import Row, main_metric
 from pll_jax.study import corruption, evaluation, protocols
@@ -217,11 +219,9 @@ def _problems(
         names.append(data.name)
         if (times := names.count(data.name)) > 1:
             data = data._with(name=f"{data.name} ({times})")
-        if data.candidates.all():
-            warn(
-                f"Every row of {data.name} allows every class, so nothing can be learnt. To train "
-                "on true labels, give them as the candidates."
-            )
+        if not all(flips):  # A flip draws the sets anew.
+            for message in separation_warnings(diagnose(data.candidates), data.classes):
+                warn(f"{data.name}: {message}")
         its_protocol = protocol or protocols.default_protocol(data)
         splits = protocols.protocol_splits(data, its_protocol, seed)
         for flip in flips:

@@ -59,12 +59,15 @@ def _scores(
     weights: np.ndarray | None = None,
 ) -> dict[str, float | None]:
     covered = candidates[np.arange(len(labels)), predicted]
-    by_row = {
-        "likelihood": np.log(on_set + _LIKELIHOOD_FLOOR),
-        "covering_rate": covered,
-        "approx_accuracy": covered * top / np.where(covered, on_set, 1),
+    rows = np.ones(len(labels)) if weights is None else weights
+    of_sets = {
+        "likelihood": _mean(np.log(on_set + _LIKELIHOOD_FLOOR), rows),
+        # A row that allows every class is covered by any answer.
+        "covering_rate": _mean(covered, rows * ~candidates.all(axis=1)),
+        "approx_accuracy": _mean(covered * top / np.where(covered, on_set, 1), rows),
     }
-    of_sets = {name: None if candidates.all() else _mean(x, weights) for name, x in by_row.items()}
+    if candidates.all():
+        of_sets = dict.fromkeys(of_sets)
     return of_sets | {"accuracy": accuracy(predicted, labels, weights)}
 
 

@@ -18,6 +18,13 @@ def test_scores_match_worked_values():
     )
 
 
+def test_a_row_that_allows_every_class_is_not_counted_as_covered():
+    sets = np.vstack([CANDIDATES[:2], np.ones(3, bool)])
+    assert metrics.scores(PROBABILITIES, sets, np.full(3, -1))["covering_rate"] == 1 / 2
+    weights = np.array([3.0, 1, 5])
+    assert metrics.scores(PROBABILITIES, sets, np.full(3, -1), weights)["covering_rate"] == 3 / 4
+
+
 def test_a_score_without_support_is_none():
     scores = metrics.scores(PROBABILITIES, np.ones((3, 3), bool), np.full(3, -1))
     assert set(scores.values()) == {None}
