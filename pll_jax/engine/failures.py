@@ -34,10 +34,5 @@ def warn_of(name: str, outcomes: Sequence[Outcome], final: Sequence[Outcome]) ->
         warn(reason)
     if diverged:
         warn(f"{diverged} of {len(outcomes)} runs of {name} diverged and are left out. {_CURE}")
-    if noise := max(((each.search or {}).get("unheeded_noise", 0) for each in final), default=0):
-        warn(
-            f"About {noise:.0%} of the sets seem to lack the true label. Give {name} the setting "
-            "noise=auto to allow for that, or noise=0 if every set is right."
-        )
     if unsettled:
         warn(f"{unsettled} of {len(final)} fits of {name} did not converge. Raise rounds.")
