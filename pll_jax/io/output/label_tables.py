@@ -31,9 +31,9 @@ def predicted_columns(
 
 
 def sure_columns(probabilities: np.ndarray, lineages: Sequence[Lineage], least: float) -> Columns:
-    """`label` and `confidence`, at the finest level where that is `least` or more."""
+    """`label` and `confidence`, at the finest level where that is `least` or more, if any."""
     names, sureness = finest_sure(probabilities, lineages, least)
-    return {"label": names, "confidence": sureness.round(_DIGITS)}
+    return {"label": names, "confidence": np.where(names == "?", np.nan, sureness.round(_DIGITS))}
 
 
 def resolved_columns(
