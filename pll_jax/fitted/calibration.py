@@ -19,6 +19,7 @@ KINDS = {
 }
 
 _USEFUL_SAMPLE = 150
+_KEPT = 1e-3  # Of the differences between twins, so that their order stays.
 
 
 class Tempering(NamedTuple):
@@ -45,6 +46,20 @@ class Calibration(NamedTuple):
     scoring: Tempering = Tempering()
     # For each calibration row, the true label's probability; unchecked, the least candidate's.
     scores: np.ndarray = np.zeros(0)
+    twins: tuple[tuple[int, ...], ...] = ()  # Groups of classes that no training row tells apart.
+
+    def evened(self, probabilities: np.ndarray, candidates: np.ndarray | None = None) -> np.ndarray:
+        """With each group of `twins` sharing its probability equally, among the `candidates`.
+
+        A network picks one of them by chance, and then grows sure of it.
+        """
+        evened = probabilities.copy() if self.twins else probabilities
+        for twins in map(list, self.twins):
+            own = probabilities[:, twins]
+            allowed = np.ones_like(own) if candidates is None else candidates[:, twins]
+            shares = allowed / allowed.sum(axis=1, keepdims=True).clip(min=1)
+            evened[:, twins] = _KEPT * own + (1 - _KEPT) * shares * own.sum(axis=1, keepdims=True)
+        return evened
 
     def least_probability(self, coverage: float) -> float:
         """What a class needs to be in a set that holds the truth with the chance `coverage`."""

@@ -165,7 +165,8 @@ def _calibration(described: dict[str, Any] | None, archive: zipfile.ZipFile) -> 
     scores = _array(archive, described["scores"])
     _require(described["kind"] in KINDS and scores.ndim == 1, "its calibration is of no known kind")
     temperings = (_tempering(described[key]) for key in ("tempering", "scoring"))
-    return Calibration(described["kind"], *temperings, scores)  # type: ignore[call-arg,arg-type]
+    twins = tuple(tuple(map(int, each)) for each in described.get("twins", ()))
+    return Calibration(described["kind"], *temperings, scores, twins)  # type: ignore[call-arg,arg-type]
 
 
 def _tempering(numbers: Any) -> Tempering:
@@ -182,6 +183,8 @@ def _check(model: Model, layout: Layout) -> None:
     _require(0 < sum(weights) < math.inf and min(weights) >= 0, "its members have no weight")
     leaves = [lineage[-1] for lineage in layout.taxonomy]
     _require(leaves in ([], [*map(str, classes)]), "its taxonomy does not fit its classes")
+    twins = {number for each in model.calibration.twins for number in each}
+    _require(twins <= {*range(len(classes))}, "its calibration does not fit its classes")
     width = model.num_features
     described = sum(column.width for column in layout.columns)
     _require(described in (0, width), "its layout does not fit its features")

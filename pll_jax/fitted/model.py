@@ -84,7 +84,8 @@ class Model:
 
     def predict_proba(self, features: Any, candidates: np.ndarray | None = None) -> np.ndarray:
         """(m, q) probabilities of unscaled rows; with a boolean mask, within each row's set."""
-        return self.calibration.tempering(self.uncalibrated(features, candidates), candidates)
+        tempered = self.calibration.tempering(self.uncalibrated(features, candidates), candidates)
+        return self.calibration.evened(tempered, candidates)
 
     def predict_set(
         self, features: Any, coverage: float, candidates: np.ndarray | None = None

@@ -38,19 +38,32 @@ def from_sets(held_out: np.ndarray, data: Dataset, noise: float) -> Calibration:
         if tempering(p).max(axis=1).mean() > p.max(axis=1).mean():
             kind, tempering = "none", Tempering()
 
+    twins = twins_in(data.candidates if data.evidence is None else data.evidence)
     if noise or data.evidence is not None:  # Then not even a whole set is sure to hold the truth.
-        return Calibration(kind, tempering, tempering)
+        return Calibration(kind, tempering, tempering, twins=twins)
     rows = _some(np.flatnonzero(scored), _MOST_SCORES)
     least = np.where(data.candidates[rows], tempering(held_out[rows]), 1).min(axis=1)
-    return Calibration(kind, tempering, tempering, np.sort(least))
+    return Calibration(kind, tempering, tempering, np.sort(least), twins)
+
+
+def twins_in(evidence: np.ndarray) -> tuple[tuple[int, ...], ...]:
+    """The groups of classes that have the same evidence in every row."""
+    kinds: dict[bytes, list[int]] = {}
+    for number, column in enumerate(evidence.T):
+        kinds.setdefault(column.tobytes(), []).append(number)
+    return tuple(tuple(each) for each in kinds.values() if len(each) > 1)
 
 
 def from_checked(before: Calibration, unseen: np.ndarray, labels: np.ndarray) -> Calibration:
-    """From the uncalibrated probabilities of a random sample of rows, and their true labels."""
-    truth = labels[:, None] == np.arange(unseen.shape[1])
+    """From the uncalibrated probabilities of a random sample of rows, and their true labels.
+
+    In place of labels, an (m, q) mask may give the classes that each row can still have.
+    """
+    possible = labels if labels.ndim == 2 else labels[:, None] == np.arange(unseen.shape[1])
     guess = before.scoring if before.scoring.floor else None
-    scores = np.sort(before.scoring(unseen)[truth])
-    return Calibration("checked", likeliest(unseen, truth, guess), before.scoring, scores)
+    scores = np.sort(np.where(possible, before.scoring(unseen), 1).min(axis=1))
+    tempering = likeliest(unseen, possible, guess)
+    return before._replace(kind="checked", tempering=tempering, scores=scores)
 
 
 def likeliest(

@@ -120,6 +120,7 @@ def test_no_cut_or_flipped_bit_is_misread(saved):
         (lambda h, a: h.update(format="other"), "no pll-jax model file"),
         (lambda h, a: h.update(members=[]), "no weight"),
         (lambda h, a: h.update(classes=["a", "b"]), "do not fit its classes"),
+        (lambda h, a: h["calibration"].update(twins=[[0, 9]]), "calibration does not fit"),
         (lambda h, a: h["layout"].update(columns=[{"name": "a", "categories": None}]), "layout"),
         (lambda h, a: h["members"][0].update(method="future"), "if a newer version wrote it"),
         (lambda h, a: h["members"][0].update(params={}), "damaged"),
