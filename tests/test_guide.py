@@ -26,7 +26,7 @@ def test_the_guides_commands(tmp_path, monkeypatch, capsys):
     assert column(parse(Path("sets.csv").read_text()), "set")[:3] == ["beech", "hazel", "elm"]
     assert {*column(parse(Path("sure.csv").read_text()), "label")} & {"oval", "round"}
     assert re.search(
-        r"reliability\nvoter 4 +\d+ +[23]\d%", results["disambiguate", "specimens.csv"].err
+        r"reliability\nvoter 4 .* [23]\d%\n", results["disambiguate", "specimens.csv"].err
     )
     assert (
         figure(results["disambiguate", "notes.csv"].err, "accuracy on rows with one candidate")[0]

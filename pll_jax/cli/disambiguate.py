@@ -48,8 +48,8 @@ def run(args: argparse.Namespace) -> None:
         fit.label_distributions, held_out, data.candidates, data.classes, trust.doubts_sets
     )
     if args.accept and trust.acceptance:
-        limit = 1 if trust.acceptance.confidence is None else trust.acceptance.confidence
-        columns["accepted"] = np.where(fit.label_distributions.max(axis=1) >= limit, "yes", "no")
+        accepted = trust.acceptance.accepts(fit.label_distributions, checks.labels)
+        columns["accepted"] = np.where(accepted, "yes", "no")
     if count:
         chosen = sampling.choose(
             fit.label_distributions, data, checks, count, args.seed, trust.doubts_sets

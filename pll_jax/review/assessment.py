@@ -8,7 +8,9 @@ from pll_jax.fitted.model import Fit
 from pll_jax.io.messages import counted, listed, spelt_out
 from pll_jax.review.confidence import Acceptance
 from pll_jax.review.figures import Figure, Share
-from pll_jax.review.trust import Trust, Voter
+from pll_jax.review.trust import Trust
+from pll_jax.review.verdict import headline
+from pll_jax.review.voters import Voter, by_harm, summary
 from pll_jax.tuning.calibrating import LEAST_ROWS
 
 _MOST_VOTERS = 8
@@ -76,12 +78,13 @@ def _accepting(acceptance: Acceptance) -> str:
 
 def _figures(trust: Trust) -> dict[str, tuple[str, Figure]]:
     """Each figure by its key, with its name."""
-    within = "accuracy with candidates" if trust.used_truth else "disambiguation accuracy"
+    within = "disambiguation accuracy"
     bound = "" if trust.doubts_sets else " (an upper bound on accuracy)"
     checked = "checked rows" if trust.doubts_sets else "ambiguous checked rows"
     return {
         "covering_rate": (f"covering rate{bound}", trust.covering),
         "single_accuracy": ("accuracy on rows with one candidate", trust.one_candidate),
+        "agreement": ("agreement with unanimous votes", trust.agreement),
         "checked_accuracy": ("accuracy on checked rows", trust.checked.from_features),
         "sample_accuracy": ("accuracy on the random sample", trust.sampled.from_features),
         "test_accuracy": ("accuracy on the data's test split", trust.test),
@@ -107,24 +110,22 @@ def _line(figure: Figure, digits: int) -> str:
 
 
 def _voter_lines(voters: Sequence[Voter]) -> list[str]:
-    if not voters:
-        return []
-    votes = sum(each.votes for each in voters)
-    right = sum(each.votes * each.reliability for each in voters) / votes
-    lines = [f"By the resolved labels, {right:.0%} of the {votes:,} votes are right."]
-    if len(voters) > 1:
-        # Those with the most wrong votes beyond the usual matter most.
-        worst = sorted(voters, key=lambda each: each.votes * (each.reliability - right))
-        shown = sorted(worst[:_MOST_VOTERS], key=lambda each: each.reliability)
-        names = [spelt_out(each.name) or "(no name)" for each in shown]
-        width = max(map(len, ["voter", *names]))
-        lines.append(f"{'voter':{width}}   votes  reliability")
-        lines += [
-            f"{name:{width}}  {each.votes:6,}  {each.reliability:11.0%}"
-            for name, each in zip(names, shown, strict=True)
-        ]
+    lines = summary(voters)
+    if not any(each.name for each in voters):
+        return lines
+    shown = by_harm(voters)[:_MOST_VOTERS]
+    shown = [each for each in voters if each in shown]
+    names = [spelt_out(each.name) or "(no name)" for each in shown]
+    width = max(map(len, ["voter", *names]))
+    lines.append(f"{'voter':{width}}   votes  coverage  overlaps  conflicts  reliability")
+    for name, each in zip(names, shown, strict=True):
+        reliability = "-" if each.reliability is None else f"{each.reliability:.0%}"
+        lines.append(
+            f"{name:{width}}  {each.votes:6,}  {each.coverage:8.1%}  {each.overlaps:8.1%}  "
+            f"{each.conflicts:9.1%}  {reliability:>11}"
+        )
     if len(voters) > _MOST_VOTERS:
-        lines.append(f"These do the most harm. `fit --json` lists all {len(voters):,} voters.")
+        lines.append(f"These may do the most harm. `fit --json` lists all {len(voters):,} voters.")
     return lines
 
 
@@ -135,11 +136,13 @@ def _notes(fit: Fit, trust: Trust) -> list[str]:
             "There is no covering rate: it needs held-out rows whose sets exclude a class."
         )
     else:
-        notes.append("Covering rate and accuracy are of held-out rows, from their features alone.")
+        notes.append(
+            "But for disambiguation, figures are of held-out rows, from their features alone."
+        )
     if trust.doubts_sets:
         notes.append("Sets may lack the truth, so accuracy may lie above or below these rates.")
-    unseen = (trust.covering, trust.one_candidate, trust.checked.from_features, trust.test)
-    if trust.covering.model.rows and not any(figure.shows_skill for figure in unseen):
+    lead = headline(trust).figure
+    if lead.model.rows and not lead.shows_skill:
         notes.append("The model is not clearly better than always answering the majority class.")
     if trust.repeated_rows > _MANY_REPEATS * len(fit.label_distributions):
         notes.append(
@@ -159,6 +162,11 @@ def _notes(fit: Fit, trust: Trust) -> list[str]:
         notes.append(
             f"The accuracies leave out {counted(trust.doubtful_rows, 'row')} picked as doubtful, "
             "which would bias them."
+        )
+    if trust.unanswered_rows:
+        notes.append(
+            f"The random sample has no answer in {counted(trust.unanswered_rows, 'row')}. Skipped "
+            "rows tend to be the hard ones, so they count as wrong until they are answered."
         )
     checked = (trust.checked.from_features, trust.sampled.from_features, trust.test)
     if not any(figure.model.rows for figure in checked):

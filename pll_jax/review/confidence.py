@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pll_jax.data.dataset import UNKNOWN
 from pll_jax.review.figures import Share
 
 _SUREST = 0.998  # Beyond it, a model's own confidence tells nothing more.
-_PULL = 1.5  # Of the checked rows' correction towards none.
+_PULL, _TAILS = 1.5, 2  # Of the checked rows' correction towards none.
+_BEYOND_LUCK = 20  # A shorter run of right labels shows little.
 _BINS, _LEAST_ROWS = 10, 10
 
 
@@ -27,6 +29,12 @@ class Acceptance(NamedTuple):
     confidence: float | None  # None if the sample bears out no such limit.
     right: Share  # Of the sample's rows that reach it.
     settled: float  # As a share of the table, with the rows that were never in doubt.
+
+    def accepts(self, beliefs: np.ndarray, answers: np.ndarray) -> np.ndarray:
+        """Which rows' labels are sure enough, and not against their row's answer, if it has one."""
+        limit = 1 if self.confidence is None else self.confidence
+        is_rejected = (answers != UNKNOWN) & (answers != beliefs.argmax(axis=1))
+        return (beliefs.max(axis=1) >= limit) & ~is_rejected
 
 
 def second_guessed(beliefs: np.ndarray, unseen: np.ndarray) -> np.ndarray:
@@ -57,18 +65,23 @@ def corrected(confidence: np.ndarray, witnesses: Witnesses) -> np.ndarray:
 
     def misfit(line: np.ndarray) -> float:
         slope, shift = line
-        pull = _PULL * ((slope - 1) ** 2 + shift**2)
+        # With heavy tails, so that it lets go of confidences that the witnesses refute.
+        pull = _TAILS * np.log1p(_PULL / _TAILS * ((slope - 1) ** 2 + shift**2))
         return pull - special.log_expit(signs * (slope * seen + shift)).sum()
 
     slope, shift = optimize.minimize(misfit, [1, 0], bounds=[(0.05, None), (None, None)]).x
-    return special.expit(slope * odds(confidence) + shift)
+    # The line would go on rising where no witness is, so what the surest ones reach caps it.
+    hits = witnesses.is_right[np.argsort(-witnesses.confidence, kind="stable")].cumsum()
+    shares = (hits + 1) / (np.arange(1, len(hits) + 1) + 2)  # Laplace's rule of succession.
+    ceiling = np.maximum(confidence, shares[min(_BEYOND_LUCK, len(hits)) - 1 :].max())
+    return np.minimum(special.expit(slope * odds(confidence) + shift), ceiling)
 
 
 def with_confidence(
-    beliefs: np.ndarray, confidence: np.ndarray, possible: np.ndarray
+    beliefs: np.ndarray, labels: np.ndarray, confidence: np.ndarray, possible: np.ndarray
 ) -> np.ndarray:
-    """`beliefs` whose labels have this `confidence`, or the least with which they stay ahead."""
-    rows, labels = np.arange(len(beliefs)), beliefs.argmax(axis=1)
+    """`beliefs` whose `labels` have this `confidence`, or the least with which they stay ahead."""
+    rows = np.arange(len(beliefs))
     others = (beliefs + 1e-9) * (possible | (beliefs > 0))
     others[rows, labels] = 0
     totals = others.sum(axis=1, keepdims=True)

@@ -25,7 +25,7 @@ class Checks(NamedTuple):
     """The true labels that are known, and how their rows came to be checked."""
 
     labels: np.ndarray  # (n,) class numbers; -1 where unchecked.
-    sampled: np.ndarray  # (n,) True where a review drew the row at random.
+    sampled: np.ndarray  # (n,) True where a review drew the row at random, answered or not.
     doubtful: np.ndarray  # (n,) True where a review picked it, which would bias an estimate.
 
     @classmethod
@@ -35,6 +35,11 @@ class Checks(NamedTuple):
     @property
     def known(self) -> np.ndarray:
         return self.labels != UNKNOWN
+
+    @property
+    def fair(self) -> np.ndarray:
+        """The checked rows, without those that were picked for being doubtful."""
+        return self.known & (self.sampled | ~self.doubtful)
 
 
 def whole_sample(checks: Checks, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

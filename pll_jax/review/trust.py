@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -19,7 +18,9 @@ from pll_jax.fitted.model import Fit
 from pll_jax.review.calibrating import calibrated, calibration_for
 from pll_jax.review.confidence import Acceptance
 from pll_jax.review.figures import Figure, Share
+from pll_jax.review.resolving import blind_beliefs, with_answers
 from pll_jax.review.sampling import Checks
+from pll_jax.review.voters import Voter, described
 from pll_jax.tuning import fitting
 from pll_jax.tuning.selection import Selection
 
@@ -33,15 +34,7 @@ class Accuracies(NamedTuple):
     """Of some checked rows."""
 
     from_features: Figure  # Held out.
-    # Of the ambiguous ones: disambiguation accuracy; but where training saw their true labels,
-    # the held-out accuracy with candidates.
-    within_sets: Figure
-
-
-class Voter(NamedTuple):
-    name: str  # Empty for the votes that name no voter.
-    votes: int
-    reliability: float  # The share of them that the resolved labels call right.
+    within_sets: Figure  # Of the ambiguous ones, as resolved without their own answers.
 
 
 class Trust(NamedTuple):
@@ -49,10 +42,12 @@ class Trust(NamedTuple):
 
     covering: Figure
     one_candidate: Figure
+    agreement: Figure  # In its place if there are votes: a unanimous vote is no true label.
     checked: Accuracies  # Rows that came with a true label.
     sampled: Accuracies  # The random samples of reviews.
     test: Figure  # The data's own test split.
     doubtful_rows: int  # Checked, but left out of the figures.
+    unanswered_rows: int  # Of the random samples. They count as wrong.
     never_chosen: list[int]  # Classes that are candidates, but that no row is given.
     used_truth: bool
     repeated_rows: int  # Whose features an earlier row has too.
@@ -85,20 +80,28 @@ def fit_and_assess(
     True labels reach training only with `use_truth`, selection only by the rule "accuracy", and
     calibration only from a random sample.
     """
-    training = data._without_labels()
-    if rule.metric.needs_truth:
-        training = training._with(labels=checks.labels)
-    if use_truth:
-        votes = data.votes and dataclasses.replace(data.votes, certain=checks.labels)
-        training = training._with(candidates=narrowed(data, checks), votes=votes)
-    fit = fitting.fit(settings, training, rule, driver)
+    as_given = data._without_labels()
+
+    def trained(labels: np.ndarray) -> Fit:
+        training = with_answers(as_given, labels) if use_truth else as_given
+        if rule.metric.needs_truth:
+            training = training._with(labels=labels)
+        return fitting.fit(settings, training, rule, driver)
+
+    sets = narrowed(data, checks) if use_truth else data.candidates
+    fit = trained(checks.labels)
     assert fit.held_out is not None
     rows = math.inf if every_row else _enough_rows(data, checks)
     held_out, like_final = fit.held_out(rows), fit.held_out(rows, chooses_afresh=False)
-    as_given = data._without_labels() if use_truth else training
+    if use_truth:
+        judged = checks.fair & ((data.candidates.sum(axis=1) > 1) | _doubts_sets(fit, data))
+        exact = int((sets.sum(axis=1) == 1).sum())
+        blind = blind_beliefs(fit, trained, checks.labels, judged, exact)
+        fit = fit._replace(label_distributions=blind)
+    resolved = fit.label_distributions.argmax(axis=1)
     fit, acceptance = calibrated(fit, like_final, as_given, checks, use_truth, accept)
     tempering = calibration_for(held_out, as_given, fit.model.noise, checks).tempering
-    trust = assess(fit, held_out, data, checks, use_truth)
+    trust = assess(fit, held_out, resolved, data, checks, use_truth)
     return Assessed(fit, held_out, trust._replace(acceptance=acceptance, tempering=tempering))
 
 
@@ -109,47 +112,61 @@ def _enough_rows(data: Dataset, checks: Checks) -> float:
 
 
 def assess(
-    fit: Fit, held_out: np.ndarray, data: Dataset, checks: Checks, used_truth: bool
+    fit: Fit,
+    held_out: np.ndarray,
+    resolved: np.ndarray,
+    data: Dataset,
+    checks: Checks,
+    used_truth: bool,
 ) -> Trust:
-    """Score held-out probabilities against the sets as given, and against the checked labels."""
+    """Score held-out probabilities against the sets as given, and against the checked labels.
+
+    Args:
+        resolved: Each row's label, as training gave it without the row's own answer.
+    """
     sets, sizes = data.candidates, data.candidates.sum(axis=1)
     scored, predicted = ~np.isnan(held_out[:, 0]), held_out.argmax(axis=1)
     labels, truth = fit.label_distributions.argmax(axis=1), _as_mask(checks.labels, data)
-    within = np.where(sets, held_out, -1).argmax(axis=1) if used_truth else labels
-
-    doubts_sets = bool(data.votes or fit.model.noise)
+    doubts_sets = _doubts_sets(fit, data)
 
     def unseen(right: np.ndarray, rows: np.ndarray) -> Figure:
         return Figure.of(predicted, right, True, rows & scored, data.groups, _FOLDS_SPREAD)
 
     def accuracies(rows: np.ndarray) -> Accuracies:
-        ambiguous = rows & ((sizes > 1) | doubts_sets) & (scored | (not used_truth))
+        ambiguous = rows & ((sizes > 1) | doubts_sets)
         return Accuracies(
-            unseen(truth, rows), Figure.of(within, truth, sets, ambiguous, data.groups)
+            unseen(truth, rows), Figure.of(resolved, truth, sets, ambiguous, data.groups)
         )
 
     named = np.flatnonzero(sets[sizes < data.num_classes].any(axis=0))
     return Trust(
         covering=unseen(sets, sizes < data.num_classes),
-        one_candidate=unseen(sets, sizes == 1),
+        one_candidate=unseen(sets, (sizes == 1) & (data.votes is None)),
+        agreement=unseen(sets, (sizes == 1) & (data.votes is not None)),
         checked=accuracies(checks.known & ~checks.sampled & ~checks.doubtful),
         sampled=accuracies(checks.sampled),
         test=_test_accuracy(fit, data.test),
         doubtful_rows=int((checks.doubtful & ~checks.sampled).sum()),
+        unanswered_rows=int((checks.sampled & ~checks.known).sum()),
         never_chosen=np.setdiff1d(named, labels).tolist(),
         used_truth=used_truth,
         repeated_rows=count_repeats(data),
         doubts_sets=doubts_sets,
-        voters=voters_of(data, fit.label_distributions),
+        voters=voters_of(data, fit.label_distributions, checks),
     )
 
 
-def voters_of(data: Dataset, beliefs: np.ndarray) -> tuple[Voter, ...]:
+def voters_of(
+    data: Dataset, beliefs: np.ndarray, checks: Checks | None = None
+) -> tuple[Voter, ...]:
     if data.votes is None:
         return ()
-    found = zip(data.votes.names, *data.votes.reliability(beliefs), strict=True)
-    voters = (Voter(name, round(votes), float(share)) for name, votes, share in found if votes)
-    return tuple(sorted(voters, key=lambda voter: voter.reliability))
+    checks = checks or Checks.of(data)
+    return described(data.votes, beliefs, np.where(checks.fair, checks.labels, UNKNOWN))
+
+
+def _doubts_sets(fit: Fit, data: Dataset) -> bool:
+    return bool(data.votes or fit.model.noise)
 
 
 def narrowed(data: Dataset, checks: Checks) -> np.ndarray:
@@ -159,7 +176,7 @@ def narrowed(data: Dataset, checks: Checks) -> np.ndarray:
             f"--use-truth needs checked rows, and {data.name} has none. Name their column with "
             "--truth, or a filled-in review sheet with --verified."
         )
-    return np.where(checks.known[:, None], _as_mask(checks.labels, data), data.candidates)
+    return with_answers(data, checks.labels).candidates
 
 
 def _as_mask(labels: np.ndarray, data: Dataset) -> np.ndarray:

@@ -88,6 +88,8 @@ def test_ids_find_their_rows_after_the_data_was_sorted(capsys):
     write("t.csv", table()[::-1])
     assert figure(verified(capsys, "sheet.csv").err, SAMPLE) == (6, 6)
     write("t.csv", without(table()[::-1], "id"))
+    assert "its features are those of line" in verified(capsys, "sheet.csv", status=2).err
+    write("sheet.csv", without(parse(Path("sheet.csv").read_text()), "fingerprint"))
     assert "of the data has" in verified(capsys, "sheet.csv", status=2).err
 
 
@@ -105,9 +107,11 @@ def test_an_id_named_like_an_output_column_is_kept_apart(capsys):
         (lambda rows: [rows[0] | {"verified": name} for name in CLASSES], 2, "a second label"),
         (lambda rows: without(rows, "verified"), 2, "no column 'verified'"),
         (lambda rows: without(rows, "id", "line"), 2, "cannot be found"),
-        (lambda rows: without(rows, "review"), 0, "no column 'review'"),
+        (lambda rows: without(rows, "review"), 2, "no column 'review'"),
+        (lambda rows: [row | {"review": ""} for row in rows], 2, "no column 'review'"),
+        (lambda rows: [rows[0] | {"review": "zufällig"}], 2, "the mark 'zufällig'"),
+        (lambda rows: without(rows, "review", "line"), 0, "accuracy on checked rows"),
         (lambda rows: [row | {"verified": ""} for row in rows], 0, "No row of its column"),
-        (lambda rows: [rows[0], rows[1] | {"verified": "?", "review": "random"}], 0, "no answer"),
     ],
 )
 def test_a_faulty_sheet_is_refused_or_warned_of(capsys, edit, status, words):

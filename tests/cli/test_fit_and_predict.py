@@ -75,7 +75,8 @@ def test_accuracy_under_use_truth_is_held_out(capsys):
     remembered = pll_jax.load_model("m").score(features(spread=100), NAMES)
     hits, rows = figure(report, "accuracy on checked rows")
     assert hits / rows < 0.5 < remembered
-    assert "disambiguation accuracy" not in report
+    hits, rows = figure(report, "disambiguation accuracy on ambiguous checked rows")
+    assert hits / rows < 0.7
     assert "also chose" not in report
 
 

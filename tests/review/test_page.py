@@ -176,10 +176,10 @@ def test_a_careless_voter_heads_the_list(report):
     ]
     rows = [{key: row[key] for key in ("id", "a", "b", "c")} for row in table()]
     page, _ = report(rows, "--votes", write("v.csv", votes))
-    name, count, share = page.lines("Voters")[0]
-    assert (name, count) == ("<cy>", "45")
+    name, count, coverage, _, conflicts, share = page.lines("Voters")[0]
+    assert (name, count, coverage, conflicts) == ("<cy>", "45", "100%", "49%")
     assert int(share[:-1]) == pytest.approx(100 * 23 / 45, abs=3)
-    assert "one candidate may be wrong" in page.text("Class by class")
+    assert "agreement with the unanimous votes" in page.text("Class by class")
 
 
 def test_fit_on_arrays_counts_only_the_rows_that_were_held_out(capsys, monkeypatch):

@@ -21,15 +21,17 @@ def test_figures_of_a_worked_example():
     checks = sampling.Checks.of(data)
     checks.sampled[3] = checks.doubtful[4] = True
 
-    found = trust.assess(fit, held_out, data, checks, used_truth=False)
+    found = trust.assess(
+        fit, held_out, fit.label_distributions.argmax(axis=1), data, checks, used_truth=False
+    )
     assert [share[:2] for share in found.covering] == [(3, 5), (4, 5)]
     assert [share[:2] for share in found.one_candidate] == [(1, 2), (1, 2)]
     assert [figure.model[:2] for figure in found.checked] == [(1, 2), (1, 2)]
     assert [figure.model[:2] for figure in found.sampled] == [(1, 1), (1, 1)]
     assert (found.doubtful_rows, found.never_chosen) == (1, [2])
     # The labels that training gave are no evidence once it has seen the truth.
-    told = trust.assess(fit, held_out, data, checks, used_truth=True)
-    assert told.checked.within_sets.model[:2] == (1, 1)
+    told = trust.assess(fit, held_out, np.array([0, 1, 1, 0, 1, 1]), data, checks, used_truth=True)
+    assert told.checked.within_sets.model[:2] == (2, 2)
 
 
 def test_the_random_sample_is_blind_to_doubt(monkeypatch):

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pll_jax.io.messages import counted, listed
-from pll_jax.review.page import verdict
 from pll_jax.review.page.blocks import element, group, note, percent
 from pll_jax.review.page.subject import Subject
+from pll_jax.review.verdict import headline
 
 _MOST_STEPS, _MOST_NAMES = 4, 4
 _WIDE_INTERVAL = 0.2
@@ -35,7 +35,7 @@ def _item(step: Step) -> str:
 
 def _steps(subject: Subject) -> Iterator[Step]:
     trust, diagnosis, known = subject.trust, subject.diagnosis, subject.checks.known
-    lead = verdict.headline(trust).figure
+    lead = headline(trust).figure
 
     def named(classes: list[int]) -> str:
         return listed((subject.names[each] for each in classes), _MOST_NAMES)

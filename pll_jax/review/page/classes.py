@@ -25,6 +25,12 @@ def figures(subject: Subject) -> Iterator[str]:
         "Found: how many of the class's rows the model recognised. Right when answered: how often "
         "it was right when it named the class."
     )
+    if subject.rests_on_votes:
+        scores = {"Found": subject.recalls, "Agreed when answered": precisions}
+        meaning = (
+            "Found: how many of the rows that were voted this class the model gave it too. Agreed "
+            "when answered: how often the voters agreed when it named the class."
+        )
     if not stick.names_classes:
         scores, meaning = {"A candidate when answered": precisions}, ""
 
@@ -67,7 +73,8 @@ def _mistakes(subject: Subject) -> ReportTable:
         ]
         for (truth, answer), rows in pairs.most_common(_MOST_MISTAKES)
     ]
-    caption = "By the model: its commonest mistakes, on the rows measured above."
+    errors = "disagreements with the votes" if subject.rests_on_votes else "mistakes"
+    caption = f"By the model: its commonest {errors}, on the rows measured above."
     return ReportTable(caption, ["Class", "Taken for", "Its rows"], body, text_columns=2)
 
 

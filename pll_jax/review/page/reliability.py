@@ -10,7 +10,8 @@ from pll_jax.reporting.drawing import draw
 from pll_jax.review.assessment import calibration_notes
 from pll_jax.review.figures import Share
 from pll_jax.review.page.blocks import element, group, note, percent
-from pll_jax.review.page.subject import ENOUGH_ROWS, Subject
+from pll_jax.review.page.subject import Subject
+from pll_jax.review.verdict import ENOUGH_ROWS
 
 _MOST_BINS, _LEAST_BINS = 10, 2
 
@@ -23,6 +24,7 @@ def section(subject: Subject) -> Iterator[str]:
         yield from calibration
         return
     outcome = "among the candidates" if stick.kind == "covering" else "right"
+    outcome = "as voted" if subject.rests_on_votes else outcome
     answers = {"new rows": (stick.probabilities.max(axis=1), stick.is_hit), **_resolved(subject)}
     series = [binned(name, *each) for name, each in answers.items()]
     panel = Panel("", "confidence (%)", outcome, series, has_diagonal=True)
@@ -61,7 +63,7 @@ def binned(name: str, confidence: np.ndarray, is_hit: np.ndarray) -> Series:
 
 def _resolved(subject: Subject) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """The table's own labels, where a true label that training never saw can judge them."""
-    rows = subject.fairly_checked & subject.is_open
+    rows = subject.checks.fair & subject.is_open
     if subject.trust.used_truth or rows.sum() < ENOUGH_ROWS:
         return {}
     confidence = subject.fit.label_distributions[rows].max(axis=1)

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -17,10 +16,7 @@ from pll_jax.io.source import Source
 from pll_jax.review.figures import Share
 from pll_jax.review.sampling import Checks
 from pll_jax.review.trust import Trust, narrowed
-
-ENOUGH_ROWS = 20  # Fewer rows of a better kind give way to more of a worse one.
-
-_Option = TypeVar("_Option")
+from pll_jax.review.verdict import best_supported
 
 
 class Yardstick(NamedTuple):
@@ -76,11 +72,6 @@ class Subject:
         return (self.data.candidates.sum(axis=1) > 1) | self.trust.doubts_sets
 
     @cached_property
-    def fairly_checked(self) -> np.ndarray:
-        """The checked rows, without those that were picked for being doubtful."""
-        return self.checks.known & (self.checks.sampled | ~self.checks.doubtful)
-
-    @cached_property
     def diagnosis(self) -> Diagnosis:
         """Of the sets that training saw."""
         sets = narrowed(self.data, self.checks) if self.trust.used_truth else self.data.candidates
@@ -91,7 +82,7 @@ class Subject:
         sets, sizes = self.data.candidates, self.data.candidates.sum(axis=1)
         truth = self.checks.labels[:, None] == np.arange(self.data.num_classes)
         options: list[tuple[Literal["checked", "single", "covering"], np.ndarray, np.ndarray]] = [
-            ("checked", self.scored & self.fairly_checked, truth),
+            ("checked", self.scored & self.checks.fair, truth),
             ("single", self.scored & (sizes == 1), sets),
             ("covering", self.scored & (sizes < self.data.num_classes), sets),
         ]
@@ -99,11 +90,21 @@ class Subject:
         return Yardstick(kind, self.held_out[rows], right[rows])
 
     @property
+    def rests_on_votes(self) -> bool:
+        """Whether the yardstick shows agreement with voters, who may be wrong."""
+        return self.yardstick.kind == "single" and self.data.votes is not None
+
+    @property
     def grounds(self) -> str:
         """Which rows the yardstick has, and what they cannot show."""
         rows, doubts_sets = len(self.yardstick.right), self.trust.doubts_sets
         if self.yardstick.kind == "checked":
             return f"Measured on {counted(rows, 'checked row')}, held out from training."
+        if self.rests_on_votes:
+            return (
+                "Too few rows are checked, so this is agreement with the unanimous votes on "
+                f"{counted(rows, 'held-out row')}. The voters may be wrong together."
+            )
         if self.yardstick.kind == "single":
             return (
                 f"Too few rows are checked, so this rests on {counted(rows, 'held-out row')} with "
@@ -122,11 +123,6 @@ class Subject:
         stick = self.yardstick
         right = stick.right & stick.names_classes
         return shares(right[stick.is_hit].sum(axis=0), right.sum(axis=0))
-
-
-def best_supported(options: Sequence[_Option], rows: Sequence[int]) -> _Option:
-    """The first option with enough rows, or else the one with most."""
-    return options[int(np.minimum(rows, ENOUGH_ROWS).argmax())]
 
 
 def shares(hits: np.ndarray, rows: np.ndarray) -> list[Share]:

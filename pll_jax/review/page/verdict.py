@@ -1,59 +1,11 @@
 """How good the model is, against always answering the majority class."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from pll_jax.io.messages import counted
-from pll_jax.review.figures import Figure
 from pll_jax.review.page.blocks import element, group, note, percent
-from pll_jax.review.page.subject import Subject, best_supported
-from pll_jax.review.trust import Trust
-
-
-class Measure(NamedTuple):
-    name: str
-    figure: Figure
-    claim: str = ""  # What it says of new rows, with a place for its value.
-    caveat: str = ""
-
-
-def measures(trust: Trust) -> list[Measure]:
-    """Those about new rows, the most telling first."""
-    right = "The model is right on {} of "
-    may_err = ", and their one candidate may be wrong" * trust.doubts_sets
-    return [
-        Measure("Accuracy on the test split", trust.test, right + "the test rows."),
-        Measure(
-            "Accuracy on the random sample",
-            trust.sampled.from_features,
-            right + "a checked random sample.",
-            "It was drawn from the rows whose label is in doubt.",
-        ),
-        Measure(
-            "Accuracy on checked rows",
-            trust.checked.from_features,
-            right + "the checked rows.",
-            "That speaks for the table if those rows are typical of it.",
-        ),
-        Measure(
-            "Accuracy on rows with one candidate",
-            trust.one_candidate,
-            right + "the rows with one candidate.",
-            f"Such rows may be easier than the rest{may_err}.",
-        ),
-        Measure(
-            "Answers among the candidates",
-            trust.covering,
-            "The model names one of the candidates in {} of rows.",
-            "That is the covering rate. Accuracy is not known, and may be "
-            + ("higher or far lower." if trust.doubts_sets else "far lower."),
-        ),
-    ]
-
-
-def headline(trust: Trust) -> Measure:
-    options = measures(trust)
-    return best_supported(options, [each.figure.model.rows for each in options])
+from pll_jax.review.page.subject import Subject
+from pll_jax.review.verdict import Measure, headline, measures
 
 
 def section(subject: Subject) -> Iterator[str]:
