@@ -220,7 +220,9 @@ def _problems(
         if (times := names.count(data.name)) > 1:
             data = data._with(name=f"{data.name} ({times})")
         if not all(flips):  # A flip draws the sets anew.
-            for message in separation_warnings(diagnose(data.candidates), data.classes):
+            # A class that is merely never alone is usual in a study, and misleads no figure.
+            diagnosis = diagnose(data.candidates)._replace(never_alone=[])
+            for message in separation_warnings(diagnosis, data.classes):
                 warn(f"{data.name}: {message}")
         its_protocol = protocol or protocols.default_protocol(data)
         splits = protocols.protocol_splits(data, its_protocol, seed)
