@@ -1,21 +1,24 @@
 """Real crowds: `auto` on the votes, beside majority vote and Dawid-Skene with logistic regression.
 
-python -m benchmarks.crowd [SET ...] [--shuffled | --store]
+python -m benchmarks.crowd [SET ...] [--shuffled | --store] [--keep FILE]
 
 It needs PLL_JAX_DATA with the folder `crowd`, and the extras `benchmarks` and `encoders`. All sides
 get the same features. A set without a test split holds out every third item, with its votes. The
-regression has scikit-learn's default penalty, or one that is tuned on the aggregated labels.
+regression's penalty is tuned on the aggregated labels. With --keep, the baselines' figures are
+added to FILE and not measured again.
 """
 
+import functools
 import os
 import shutil
 import warnings
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from crowdkit.aggregation import DawidSkene, MajorityVote
-from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
+from sklearn.linear_model import LogisticRegressionCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -25,12 +28,23 @@ from pll_jax._files import cache_folder
 
 ENCODERS = {"text": "sentence-transformers/all-MiniLM-L6-v2", "image": "facebook/dinov2-small"}
 AGGREGATORS = {"MV": MajorityVote, "DS": lambda: DawidSkene(n_iter=100)}
-REGRESSIONS = {
-    "": lambda: LogisticRegression(max_iter=500),
-    ", tuned": lambda: LogisticRegressionCV(Cs=np.logspace(-4, 1, 11), max_iter=500),
-}
+DESIGN = ("enisear", "labelme", "labelme_vgg", "leaves", "music", "polarity")
+# In cifar10s each person also gave the classes that they could not rule out.
+SETS = (*DESIGN, "cifar10s", "deisear", "newsgroups", "cifar10s:sets", "cifar10s:one-set")
 
 
+class Problem(NamedTuple):
+    training: pd.DataFrame  # The features, by id.
+    votes: pd.DataFrame  # A line for each class of an answer: id, worker and label.
+    new: np.ndarray
+    truths: tuple[np.ndarray, np.ndarray]  # Of the training items and the new ones.
+
+    def scores(self, side: str, *labels: np.ndarray) -> dict[str, float]:
+        right = (np.asarray(x) == y for x, y in zip(labels, self.truths, strict=True))
+        return {f"{x}: {side}": 100 * next(right).mean() for x in ("labels", "new")}
+
+
+@functools.cache
 def features_of(folder: Path) -> tuple[pd.DataFrame, np.ndarray]:
     """The items, and their numbers or the embeddings of their content."""
     (path,) = folder.glob("items.csv*")
@@ -43,51 +57,61 @@ def features_of(folder: Path) -> tuple[pd.DataFrame, np.ndarray]:
     for column, flag in (("text", "text"), ("image", "images")):
         if column in items:
             options |= {flag: column, "encoder": ENCODERS[column]}
-    return items, pll_jax.load_data(path, votes=folder / "votes.csv", **options).features
+    return items, pll_jax.load_data(path, candidates="truth", **options).features
 
 
-def measure(folder: Path, shuffled: bool) -> dict[str, tuple[float, float]]:
-    """For each side, the percentage of right labels among the training items and the new ones."""
+def problem(name: str, shuffled: bool) -> Problem:
+    source, _, form = name.partition(":")
+    folder = Path(os.environ["PLL_JAX_DATA"], "crowd", source)
     items, features = features_of(folder)
     if shuffled:
         features = np.random.default_rng(0).permutation(features)
     is_new = (items.split != "train").to_numpy() if "split" in items else items.index % 3 == 2
     training = pd.DataFrame(features[~is_new], items.id[~is_new])
-    votes = pd.read_csv(folder / "votes.csv")
-    votes = votes[votes.id.isin(training.index)]
-
-    ours = pll_jax.PartialLabelClassifier().fit(training, votes=votes)
-    labels = {"ours": (ours.transduction_, ours.predict(features[is_new]))}
-    for name, aggregator in AGGREGATORS.items():
-        resolved = aggregator().fit_predict(votes.rename(columns={"id": "task"}))[training.index]
-        for kind, regression in REGRESSIONS.items():
-            model = make_pipeline(StandardScaler(), regression())
-            with warnings.catch_warnings(action="ignore"):
-                model.fit(features[~is_new], resolved)
-            labels[name + kind] = resolved, model.predict(features[is_new])
+    votes = pd.read_csv(folder / "votes.csv").query("id in @training.index")
+    if form:
+        votes = votes.drop_duplicates("id") if form == "one-set" else votes
+        votes = votes.assign(label=votes.candidates.str.split("|")).explode("label")
     truths = items.truth[~is_new].to_numpy(), items.truth[is_new].to_numpy()
-    return {
-        name: tuple(100 * np.mean(np.asarray(x) == y) for x, y in zip(given, truths, strict=True))
-        for name, given in labels.items()
-    }
+    votes = votes[["id", "worker", "label"]].reset_index(drop=True)
+    return Problem(training, votes, features[is_new], truths)
+
+
+def ours(name: str, shuffled: bool) -> dict[str, float]:
+    given, model = problem(name, shuffled), pll_jax.PartialLabelClassifier()
+    if name.endswith("one-set"):  # Plain candidate sets.
+        sets = given.votes.groupby("id").label.agg(list)[given.training.index]
+        model.fit(given.training, sets.tolist())
+    else:
+        model.fit(given.training, votes=given.votes)
+    return given.scores("ours", model.transduction_, model.predict(given.new))
+
+
+def baselines(name: str, shuffled: bool) -> dict[str, float]:
+    given, scores = problem(name, shuffled), {}
+    for side, aggregator in AGGREGATORS.items():
+        votes = given.votes.rename(columns={"id": "task"})
+        shares = aggregator().fit_predict_proba(votes).loc[given.training.index]
+        resolved = (shares + 1e-9 * np.random.default_rng(0).random(shares.shape)).idxmax(axis=1)
+        regression = LogisticRegressionCV(Cs=np.logspace(-4, 1, 11), max_iter=500)
+        model = make_pipeline(StandardScaler(), regression)
+        with warnings.catch_warnings(action="ignore"):
+            model.fit(given.training.to_numpy(), resolved)
+        scores |= given.scores(side, resolved, model.predict(given.new))
+    return scores
 
 
 def main() -> None:
-    crowd = Path(os.environ["PLL_JAX_DATA"], "crowd")
     parser = _figures.parser(__doc__, shuffles="the items' features")
-    parser.add_argument("sets", nargs="*", default=sorted(x.name for x in crowd.iterdir()))
+    parser.add_argument("sets", nargs="*", default=SETS, metavar="SET")
+    parser.add_argument("--keep", type=Path, metavar="FILE")
     args = parser.parse_args()
-    figures, tuned = _figures.Figures("crowd", args.store), [f"{x}, tuned" for x in AGGREGATORS]
+    figures, kept = _figures.Figures("crowd", args.store), _figures.Kept(args.keep, baselines)
     for name in args.sets:
-        scores = measure(crowd / name, args.shuffled)
-        labels = {f"labels: {side}": scores[side][0] for side in ("ours", *AGGREGATORS)}
-        new = {f"new: {side}": scores[side][1] for side in ("ours", *AGGREGATORS, *tuned)}
-        leads = {
-            "labels: lead": scores["ours"][0] - scores["DS"][0],
-            "new: lead": scores["ours"][1] - max(scores[side][1] for side in AGGREGATORS),
-            "new: lead, tuned": scores["ours"][1] - max(scores[side][1] for side in tuned),
-        }
-        figures.add(name, labels | new | leads)
+        scores = ours(name, args.shuffled) | kept(name, args.shuffled)
+        scores = dict(sorted(scores.items(), key=lambda each: each[0].startswith("new")))
+        lead = scores["new: ours"] - max(scores[f"new: {side}"] for side in AGGREGATORS)
+        figures.add(name, scores | {"lead": lead, "designed on": name in DESIGN})
 
 
 if __name__ == "__main__":

@@ -283,7 +283,7 @@ def _description(
 def _doubts_sets(problem: _Problem, entry: Entry) -> bool:
     steps = problem.flip.steps if problem.flip else ()
     is_noisy = any(step.kind == "noise" for step in steps)
-    allows_for_it = any(getattr(setting, "noise", 0) for setting in entry.settings)
+    allows_for_it = any(getattr(each, "noise", 0) not in (0, "auto") for each in entry.settings)
     return bool(problem.data.votes or problem.data._has_wrong_sets or is_noisy or allows_for_it)
 
 

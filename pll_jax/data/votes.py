@@ -1,4 +1,4 @@
-"""What voters said of each row, and how likely each of them is to say it under each class."""
+"""What voters said of each row."""
 
 from __future__ import annotations
 
@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 
-_PSEUDO_VOTES = 3.0  # Pull a voter's skill to everybody's, and a confusion to that skill.
-_FIRST_SKILL = 0.7
 _MOST_VOTES_IN_SHARES, _USUAL_VOTES = 20, 10
 
 
@@ -75,6 +73,11 @@ class Votes:
         """(n, q) the classes that got a vote, or all of them."""
         return self.shares > 0
 
+    def of_ballots(self, kept: np.ndarray) -> Votes:
+        return dataclasses.replace(
+            self, tally=self.tally[:, kept], voters=self.voters[kept], answers=self.answers[kept]
+        )
+
     def reliability(self, beliefs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each voter, the number of votes, and the share that these `beliefs` call right."""
         mass = self.tally.T @ beliefs
@@ -95,45 +98,3 @@ def whole_votes(amounts: np.ndarray) -> np.ndarray:
         if (abs(shares - (shares * votes).round() / votes) < 0.007).all():
             return (shares * votes).round()
     return shares * _USUAL_VOTES
-
-
-class Confusions:
-    """For each voter, the chance of each pick under each class, learnt from beliefs step by step.
-
-    Only the picks that a voter has made are held, so memory does not grow as voters x classes^2.
-    """
-
-    def __init__(self, votes: Votes) -> None:
-        ballots, picks = np.nonzero(votes.answers)
-        classes = votes.answers.shape[1]
-        pairs, places = np.unique(votes.voters[ballots] * classes + picks, return_inverse=True)
-        self._tally, (self._voters, self._picks) = votes.tally, np.divmod(pairs, classes)
-        self._of_ballot = _links(ballots, places, (len(votes.voters), len(pairs)))
-        self._of_voter = _links(self._voters, np.arange(len(pairs)), (len(votes.names), len(pairs)))
-        self._of_pick = _links(self._picks, np.arange(len(pairs)), (classes, len(pairs)))
-        self._is_right = self._picks[:, None] == np.arange(classes)
-        self._chances = np.where(self._is_right, _FIRST_SKILL, (1 - _FIRST_SKILL) / (classes - 1))
-
-    def log_evidence(self) -> np.ndarray:
-        """(n, q) the log-likelihood of each row's votes under each class."""
-        return self._tally @ np.log(self._of_ballot @ self._chances)
-
-    def learn(self, beliefs: np.ndarray) -> None:
-        """One step of EM. A set is shared out among its classes, by how likely each pick is."""
-        mass = self._tally.T @ beliefs
-        counts = self._chances * (self._of_ballot.T @ (mass / (self._of_ballot @ self._chances)))
-        totals, everybody = self._of_voter @ counts, self._of_pick @ counts
-
-        usual = (everybody.trace() + 1) / (everybody.sum() + 2)
-        right = self._of_voter @ counts[self._is_right] + _PSEUDO_VOTES * usual
-        skill = (right / (totals.sum(axis=1) + _PSEUDO_VOTES))[self._voters, None]
-        errors = (everybody + _PSEUDO_VOTES / (len(everybody) - 1)) * (1 - np.eye(len(everybody)))
-        errors /= errors.sum(axis=0)
-        expected = np.where(self._is_right, skill, (1 - skill) * errors[self._picks])
-        self._chances = (counts + _PSEUDO_VOTES * expected) / (totals[self._voters] + _PSEUDO_VOTES)
-
-
-def _links(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> Any:
-    from scipy import sparse
-
-    return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape)

@@ -131,7 +131,8 @@ class _Booster:
     def _derivatives(self, outputs: np.ndarray, _: Any) -> tuple[np.ndarray, np.ndarray]:
         """The gradient of -log p(set), and a bound on its curvature."""
         p, weights = _softmax(outputs + self._prior), self._rows.weights
-        self.beliefs = balanced(relabelled(p, self._evidence), self._method.balance, weights)
+        beliefs = relabelled(p, self._evidence)
+        self.beliefs = balanced(beliefs, self._method.balance, self._rows.candidates, weights)
         return weights[:, None] * (p - self.beliefs), weights[:, None] * 2 * p * (1 - p)
 
     def likelihoods(self, unseen: Rows) -> Iterator[float]:

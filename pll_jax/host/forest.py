@@ -54,7 +54,9 @@ class PLForest(HostMethod):
             for _ in range(_RELABELLINGS):
                 support = forest.out_of_bag(beliefs) + _SECOND_CHANCE
                 beliefs = relabelled(support, evidence)
-                beliefs = balanced(beliefs, self.balance, rows.weights).astype(np.float32)
+                beliefs = balanced(beliefs, self.balance, rows.candidates, rows.weights).astype(
+                    np.float32
+                )
         return {"inputs": params, **forest.arrays(beliefs)}, beliefs
 
     def predict(self, params: Params, features: Any) -> np.ndarray:

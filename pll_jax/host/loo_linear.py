@@ -28,7 +28,7 @@ class LooLinear(HostMethod):
     name: str = static(default="loo-linear")
     scaling: str = scaling_setting(default="unit")
     ridge: float = static(default=0.2, check=_checks.positive)
-    rounds: int = static(default=15, check=_checks.count)
+    rounds: int = static(default=15, check=_checks.whole(0))
     balance: float = balance_setting()
     noise: float = noise_setting()
 

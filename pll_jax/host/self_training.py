@@ -105,7 +105,7 @@ class SelfTraining(HostMethod):
                 params = self._fitted(rows.subset(train), beliefs[train], seed)
                 support[test] = np.exp(self.predict(params, rows.features[test]))
             beliefs = relabelled(support + _SECOND_CHANCE, evidence)
-            beliefs = balanced(beliefs, self.balance, rows.weights)
+            beliefs = balanced(beliefs, self.balance, rows.candidates, rows.weights)
         return self._fitted(rows, beliefs, seed), beliefs
 
     def _fitted(self, rows: Rows, beliefs: np.ndarray, seed: int) -> Params:

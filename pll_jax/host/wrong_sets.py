@@ -11,19 +11,20 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pll_jax.data.dataset import Dataset, TrainingSet
+from pll_jax.data.duplicates import independent_units
 from pll_jax.errors import UnsuitableDataError
 from pll_jax.host.boost import PLBoost
-from pll_jax.host.probe import probe
+from pll_jax.host.probe import Probe, compared_rows
 from pll_jax.methods.kernel.loo_kernel import self_trained
 
 if TYPE_CHECKING:
     from pll_jax.engine.driver import Driver
 
-_LEAST_ROWS, _MOST_ROWS = 50, 2000
+_LEAST_ROWS, _MOST_ROWS, _LEAST_UNITS = 50, 2000, 30
 _ROUNDS, _PASSES, _TREE_ROUNDS = 8, 3, 40
 _LEAST_SHARE, _MOST_SHARE = 0.04, 0.6
-_CLEAR, _CLEAR_IF_FLAT = 2.6, 2.0  # In standard errors of the gain in likelihood.
-_FLAT = 0.8  # Misses among the surest third of the rows, over those among the next.
+_CLEAR = 2.6  # In standard errors of the gain in likelihood.
+_MOST_MISSES = 0.6  # As a share of all that the model makes.
 _LEAST_COVERED = 0.3  # A model that is inside fewer sets cannot vouch for any.
 
 
@@ -33,30 +34,35 @@ def wrong_share(data: Dataset, driver: Driver) -> float:
     if len(told) < _LEAST_ROWS:
         return 0.0
     data = data.subset(np.random.default_rng(0).permutation(told)[:_MOST_ROWS])
-    sets, held_out, share = data.candidates, probe(data), 0.0
+    # Rows of one unit may share a wrong set, so they neither vouch for each other nor count twice.
+    probe, units = Probe(compared_rows(data)), independent_units(data)
+    held_out = probe.held_out if units is None else probe.without_own_unit(units)
+    units = np.arange(len(data)) if units is None else np.unique(units, return_inverse=True)[1]
+    if units.max() < _LEAST_UNITS:
+        return 0.0
+    sets, share = data.candidates, 0.0
     # A model that believed every set has learnt some of the errors, and so hides them at first.
     for done in range(_PASSES):
         outputs = held_out(self_trained(held_out, TrainingSet(None, sets), _ROUNDS, 0.0, share))
         share, with_it = _best_fit(outputs, sets, _MOST_SHARE)
         if done:
             continue
-        is_covered = sets[np.arange(len(sets)), outputs.argmax(axis=1)]
-        if share < _LEAST_SHARE or is_covered.mean() < _LEAST_COVERED:
+        missed = 1 - sets[np.arange(len(sets)), outputs.argmax(axis=1)].mean()
+        if share < _LEAST_SHARE or missed > 1 - _LEAST_COVERED:
             return 0.0
-        gains = with_it - _best_fit(outputs, sets, 0.0)[1]
-        surest, middling, _ = np.array_split(~is_covered[np.argsort(-outputs.max(axis=1))], 3)
-        is_flat = surest.mean() >= _FLAT * middling.mean()
-        if gains.sum() < (_CLEAR_IF_FLAT if is_flat else _CLEAR) * gains.std() * np.sqrt(
-            len(gains)
-        ):
+        gains = np.bincount(units, with_it - _best_fit(outputs, sets, 0.0)[1])
+        fits_better = gains.sum() >= _CLEAR * gains.std() * np.sqrt(len(gains))
+        # Where classes lie far apart the model is never unsure, and a timid one fits as well.
+        is_skilled = missed < (1 - sets.mean(axis=0).max()) / 2
+        if not fits_better and not (is_skilled and share >= _MOST_MISSES * missed):
             return 0.0
     # Wrong sets fool every model, so trees that are seldom fooled show that it was the kernel.
-    return round(share, 2) if _missed_by_sure_trees(data, driver) >= share / 2 else 0.0
+    return round(share, 2) if _missed_by_sure_trees(data, units, driver) >= share / 2 else 0.0
 
 
-def _missed_by_sure_trees(data: Dataset, driver: Driver) -> float:
+def _missed_by_sure_trees(data: Dataset, units: np.ndarray, driver: Driver) -> float:
     """The share of sets missed by the surest third of boosted trees' held-out predictions."""
-    is_new = np.arange(len(data)) % 3 == 0
+    is_new = units % 3 == 0
     try:
         trees = PLBoost(rounds=_TREE_ROUNDS).fit(data.subset(~is_new), 0, driver).model
     except UnsuitableDataError:

@@ -16,6 +16,8 @@ from pll_jax.data.masks import normalise_on
 
 Array = TypeVar("Array", np.ndarray, jax.Array)
 
+_ANCHORING_ROWS = 10  # Alone in so many sets, a class gets half of the `balance`.
+
 
 def outside_evidence(candidates: Any, noise: Any) -> Any:
     """(..., 1) the evidence for a class outside its row's set, if a share `noise` lacks the truth.
@@ -58,19 +60,17 @@ def widened(candidates: jax.Array, beliefs: jax.Array) -> jax.Array:
     return candidates | (beliefs == beliefs.max(axis=-1, keepdims=True))
 
 
-def class_factors(beliefs: Array, balance: Any, weights: Array | None = None) -> Array:
-    """(q,) one over each class's size under (n, q) `beliefs`, to the power `balance`.
+def balanced(beliefs: Array, balance: Any, candidates: Any, weights: Any = None) -> Array:
+    """(n, q) `beliefs`, each class's times (mean size / its size) to a power, and renormalised.
 
-    Unchecked, a large class swallows the small ones that it often shares a set with. A class of
-    the mean size gets 1. `weights` are the rows', with a mean of 1.
+    Unchecked, a large class swallows the small ones that it often shares a set with. The power is
+    `balance` for a class that is never alone in a set, and fades as rows of its own anchor it. A
+    `balance` of 0 changes no bit. `weights` are the rows', with a mean of 1.
     """
-    sizes = 1 + (beliefs if weights is None else weights[:, None] * beliefs).sum(axis=0)
-    return (sizes.mean() / sizes) ** balance
-
-
-def balanced(beliefs: Array, balance: Any, weights: Array | None = None) -> Array:
-    """`beliefs` times the `class_factors`, renormalised. A `balance` of 0 changes no bit."""
-    where = beliefs.__array_namespace__().where
-    tilted = beliefs * class_factors(beliefs, balance, weights)
+    xp, weights = namespace(beliefs, candidates), 1 if weights is None else weights[:, None]
+    is_alone = candidates & (candidates.sum(axis=1, keepdims=True) == 1)
+    sizes, alone = 1 + (weights * beliefs).sum(axis=0), (weights * is_alone).sum(axis=0)
+    powers = balance * _ANCHORING_ROWS / (_ANCHORING_ROWS + alone.astype(np.float32))
+    tilted = beliefs * (sizes.mean() / sizes) ** powers
     totals = tilted.sum(axis=1, keepdims=True)
-    return where(balance > 0, tilted / where(totals > 0, totals, 1), beliefs)
+    return xp.where(balance > 0, tilted / xp.where(totals > 0, totals, 1), beliefs)

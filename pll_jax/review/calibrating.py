@@ -8,7 +8,7 @@ import numpy as np
 
 from pll_jax._defaults import DEFAULT_ACCEPTED_RATE
 from pll_jax.data.dataset import UNKNOWN, Dataset
-from pll_jax.engine.evidence import training_rows
+from pll_jax.engine.evidence import training_rows, weighing_of
 from pll_jax.fitted.calibration import Calibration
 from pll_jax.fitted.model import Fit
 from pll_jax.methods.beliefs import evidence_of, relabelled
@@ -41,14 +41,15 @@ def calibrated(
     in_doubt = np.count_nonzero(evidence, axis=1) > 1
     told = weighed.candidates
     if used_truth:
-        told = with_answers(weighed, checks.labels).candidates
-        twins = twins_in(np.vstack([evidence, told[checks.known]]))
-        calibration = calibration._replace(twins=twins)
+        answered = with_answers(weighed, checks.labels)
+        told, calibration = answered.candidates, calibration._replace(twins=twins_in(answered))
     model = dataclasses.replace(fit.model, calibration=calibration)
 
     # The sample must not shape what it is a witness of, so this is by `scoring`.
     unseen, beliefs = calibration.scoring(held_out), fit.label_distributions
     labels, possible, second = beliefs.argmax(axis=1), evidence > 0, relabelled(unseen, evidence)
+    if data.votes:  # Their `evidence` has the features in it already.
+        second = weighing_of(data)._replace(expected=unseen).beliefs
     second[~scored] = np.nan
     sure = confidence.second_guessed(beliefs, second)
     beliefs = confidence.with_confidence(beliefs, labels, sure, possible)
@@ -76,7 +77,7 @@ def calibration_for(
     held_out: np.ndarray, data: Dataset, noise: float, checks: Checks
 ) -> Calibration:
     """By the sets, and then by any random sample."""
-    calibration = from_sets(held_out, training_rows(data), noise)
+    calibration = from_sets(held_out, data, noise)
     # Where a set may lack the truth, it vouches for no label and rules out none.
     sure_sets = data.candidates | bool(noise or data.votes)
     rows, labels = whole_sample(checks, sure_sets)

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from pll_jax.data.rules import are_rules
 from pll_jax.data.votes import Votes
 
 LEAST_JUDGED = 30  # With fewer, a share may be off by 20 points.
-_NARROW = 0.7  # Of the variety that a person's answers would have.
-_MOSTLY = 0.9
-_RULE_NAME = re.compile(r"(rule|lf)(?![a-z])", re.I)
 
 
 class Voter(NamedTuple):
@@ -46,7 +43,7 @@ def described(votes: Votes, beliefs: np.ndarray, truth: np.ndarray) -> tuple[Vot
 
     is_contested = _agreeing(votes, rows, ballots.col) < totals - 1e-6
     shares = [share_of_rows(chosen) for chosen in (slice(None), totals > 1, is_contested)]
-    is_rule = _are_rules(votes, counts)
+    is_rule = are_rules(votes)
     judged = np.where(is_rule, np.where(checked >= LEAST_JUDGED, precision, np.nan), agreement)
     found = (
         Voter(
@@ -107,26 +104,3 @@ def _agreeing(votes: Votes, rows: np.ndarray, ballots: np.ndarray) -> np.ndarray
     answers = sparse.csr_array(distinct)
     of_kind = sparse.eye_array(len(distinct), format="csr")[kinds.ravel()]
     return (votes.tally @ of_kind @ (answers @ answers.T))[rows, kinds.ravel()[ballots]]
-
-
-def _are_rules(votes: Votes, counts: np.ndarray) -> np.ndarray:
-    """Whose agreement with the resolved labels proves nothing.
-
-    A classifier that reads a rule's keyword agrees with the rule, right or not, and rules err
-    together. A rule shows by giving fewer different answers than a person would in so many votes.
-    """
-    cast = votes.tally.sum(axis=0)
-    popularity = cast @ (votes.answers / votes.answers.sum(axis=1, keepdims=True))
-    popularity /= popularity.sum() or 1
-    # Both count the answers beyond the first, so a single vote tells nothing.
-    expected = ((1 - (1 - popularity) ** counts[:, None]).sum(axis=1) - 1).clip(min=0)
-    variety = (np.bincount(votes.voters, cast > 0, len(counts)) - 1).clip(min=0)
-    is_named = np.array([bool(_RULE_NAME.match(name)) for name in votes.names])
-    if variety.sum() < _NARROW * expected.sum() - 1e-6:
-        return np.ones(len(counts), bool)
-
-    # In a crowd, somebody with one answer for everything is judged by the others like anyone.
-    is_narrow = (variety < _NARROW * expected) & (counts >= LEAST_JUDGED)
-    by_people = votes.tally @ ~(is_narrow | is_named)[votes.voters] > 0
-    witnessed = np.bincount(votes.voters, votes.tally.T @ by_people, len(counts))
-    return is_named | (is_narrow & (witnessed < _MOSTLY * counts))

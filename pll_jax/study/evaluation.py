@@ -67,6 +67,7 @@ def evaluate(
         "metrics": [metric.name for metric in request.metrics],
         "evaluations": len(usable),
         **effort,
+        **({"wrong_sets": True} if any((x.search or {}).get("noise") for x in usable) else {}),
         "scores": scores,
         "history": _over_runs(np.nanmean, usable),
         "history_std": _over_runs(functools.partial(np.nanstd, ddof=1), usable),

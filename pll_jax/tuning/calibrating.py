@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from pll_jax.data.dataset import Dataset
+from pll_jax.engine.evidence import weighing_of
 from pll_jax.fitted.calibration import Calibration, Tempering
 from pll_jax.methods.beliefs import evidence_of
 
@@ -23,14 +24,16 @@ def from_sets(held_out: np.ndarray, data: Dataset, noise: float) -> Calibration:
     Otherwise it rewards a model for being sure of a label that merely keeps the true one company.
     """
     scored = ~np.isnan(held_out[:, 0])
+    if data.votes:
+        return _from_votes(held_out, scored, data, noise)
     told = np.flatnonzero(scored & ~data.candidates.all(axis=1))
     p, sets = held_out[told], data.candidates[told]
-    evidence = evidence_of(sets, noise, None if data.evidence is None else data.evidence[told])
+    evidence = evidence_of(sets, noise)
     singles = np.flatnonzero(sets.sum(axis=1) == 1)
     if len(told) < LEAST_ROWS:
         kind, tempering = "none", Tempering()
-    elif data.evidence is not None or _relatedness(p, sets) < _RELATED:
-        kind, tempering = "sets" if data.evidence is None else "votes", likeliest(p, evidence)
+    elif _relatedness(p, sets) < _RELATED:
+        kind, tempering = "sets", likeliest(p, evidence)
     elif len(singles) >= LEAST_ROWS:
         kind, tempering = "singles", likeliest(p[singles], evidence[singles])
     else:  # The sets would then only flatter, so they may lower confidence but not raise it.
@@ -38,18 +41,34 @@ def from_sets(held_out: np.ndarray, data: Dataset, noise: float) -> Calibration:
         if tempering(p).max(axis=1).mean() > p.max(axis=1).mean():
             kind, tempering = "none", Tempering()
 
-    twins = twins_in(data.candidates if data.evidence is None else data.evidence)
-    if noise or data.evidence is not None:  # Then not even a whole set is sure to hold the truth.
+    twins = twins_in(data)
+    if noise:  # Then not even a whole set is sure to hold the truth.
         return Calibration(kind, tempering, tempering, twins=twins)
     rows = _some(np.flatnonzero(scored), _MOST_SCORES)
     least = np.where(data.candidates[rows], tempering(held_out[rows]), 1).min(axis=1)
     return Calibration(kind, tempering, tempering, np.sort(least), twins)
 
 
-def twins_in(evidence: np.ndarray) -> tuple[tuple[int, ...], ...]:
-    """The groups of classes that have the same evidence in every row."""
+def _from_votes(
+    held_out: np.ndarray, scored: np.ndarray, data: Dataset, noise: float
+) -> Calibration:
+    likelihood, _, doubt = weighing_of(data)
+    told = np.flatnonzero(scored & (likelihood.min(axis=1) < 1))
+    if len(told) < LEAST_ROWS:
+        return Calibration(twins=twins_in(data))
+    evidence = evidence_of(data.candidates[told], noise, likelihood[told])
+    tempering = likeliest(held_out[told], evidence, doubt=doubt)
+    return Calibration("votes", tempering, tempering, twins=twins_in(data))
+
+
+def twins_in(data: Dataset) -> tuple[tuple[int, ...], ...]:
+    """The groups of classes that no set, vote or check tells apart."""
+    said = data.candidates
+    if data.votes:
+        checked = np.unique(data.votes.certain)[:, None] == np.arange(data.num_classes)
+        said = np.vstack([data.votes.answers, checked])
     kinds: dict[bytes, list[int]] = {}
-    for number, column in enumerate(evidence.T):
+    for number, column in enumerate(said.T):
         kinds.setdefault(column.tobytes(), []).append(number)
     return tuple(tuple(each) for each in kinds.values() if len(each) > 1)
 
@@ -67,9 +86,16 @@ def from_checked(before: Calibration, unseen: np.ndarray, labels: np.ndarray) ->
 
 
 def likeliest(
-    probabilities: np.ndarray, evidence: np.ndarray, guess: Tempering | None = None
+    probabilities: np.ndarray,
+    evidence: np.ndarray,
+    guess: Tempering | None = None,
+    doubt: float = 0.0,
 ) -> Tempering:
-    """The tempering that explains the `evidence` best. It leaves a `guess` only with cause."""
+    """The tempering that explains the `evidence` best. It leaves a `guess` only with cause.
+
+    Args:
+        doubt: The share of rows that are taken to be of any class, whatever their evidence.
+    """
     from scipy import optimize
 
     rows = _some(np.arange(len(evidence)), max(LEAST_ROWS, _MOST_CELLS // evidence.shape[1]))
@@ -77,10 +103,12 @@ def likeliest(
     start, firmness = (np.log(guess), 400) if guess else (np.log(_FIRST_GUESS), 10)
 
     def misfit(logs: np.ndarray) -> float:
-        likelihoods = (Tempering(*np.exp(logs))(probabilities) * evidence).sum(axis=1)
+        tempered = Tempering(*np.exp(logs))(probabilities)
+        fit = (1 - doubt) * np.log((tempered * evidence).sum(axis=1) + 1e-6).sum()
+        fit += doubt and doubt * np.log(tempered + 1e-12).mean(axis=1).sum()
         # A pull with heavy tails, which lets go of a guess that the rows refute.
         pull = 2 * np.log1p(firmness * (((logs - start) / _SPREADS) ** 2).sum())
-        return (pull - np.log(likelihoods + 1e-6).sum()) / len(rows)
+        return (pull - fit) / len(rows)
 
     best = optimize.minimize(misfit, start, bounds=_BOUNDS, options={"ftol": 1e-6})
     return Tempering(*np.exp(best.x).tolist())

@@ -13,9 +13,11 @@ from pll_jax.data.dataset import Dataset
 from pll_jax.data.duplicates import independent_units
 from pll_jax.engine import failures
 from pll_jax.engine.driver import Driver
+from pll_jax.engine.evidence import weighing_of
 from pll_jax.engine.runs import Outcome, Run, Wanted
 from pll_jax.fitted.model import Fit
 from pll_jax.tuning import grids, selection
+from pll_jax.tuning.calibrating import ENOUGH_ROWS
 from pll_jax.tuning.entries import describe
 from pll_jax.tuning.held_out import held_out_probabilities
 from pll_jax.tuning.selection import Selection, Task
@@ -34,8 +36,11 @@ def fit(settings: Sequence[Any], data: Dataset, rule: Selection, driver: Driver)
     if winner is None or outcome.fit is None:
         raise failures.total_failure(name, tuned.trained)
     failures.warn_of(name, tuned.trained, final=[outcome])
-    if outcome.fit.held_out and len(settings) == 1:
-        return outcome.fit  # It made a choice of its own, and knows how to allow for it.
+    found = outcome.fit
+    if data.votes:  # The method has learnt these. Its own would count the features twice.
+        found = found._replace(label_distributions=_voted_beliefs(found, data))
+    if found.held_out and len(settings) == 1:
+        return found  # It made a choice of its own, and knows how to allow for it.
 
     def best(probabilities: np.ndarray, rows: np.ndarray) -> np.ndarray:
         judges = splits.Split(task.split.train, rows)
@@ -54,4 +59,13 @@ def fit(settings: Sequence[Any], data: Dataset, rule: Selection, driver: Driver)
         )
 
     differing = grids.differences([setting.plain_settings for setting in settings])
-    return outcome.fit._replace(chosen=(describe(winner, differing),), held_out=held_out)
+    return found._replace(chosen=(describe(winner, differing),), held_out=held_out)
+
+
+def _voted_beliefs(found: Fit, data: Dataset) -> np.ndarray:
+    """The weighing's, with the opinion of a model that has held rows out anyway."""
+    weighing = weighing_of(data)
+    if found.held_out:
+        unseen = found.held_out(ENOUGH_ROWS, chooses_afresh=False)
+        weighing = weighing.with_opinion(found.model.calibration.scoring(unseen))
+    return weighing.beliefs

@@ -58,11 +58,11 @@ def apply_categories(table: Table, column: Column, report: Report) -> np.ndarray
 
 
 def check_categories(
-    table: Table, name: str, are_classes: Callable[[list[str]], bool], report: Report
+    table: Table, name: str, restates_labels: Callable[[str], bool], report: Report
 ) -> None:
     """Refuse text that is unlikely to be meant as categories, and warn of doubtful text."""
     values, shown = sorted({*map(_category, table.distinct(name))} - {""}), quoted(name)
-    if are_classes(values):
+    if restates_labels(name):
         raise InputError(
             f"The column {shown} holds only class names, so as a feature it would give the answer "
             f"away. Pass --truth {shown} if it holds true labels, --candidates {shown} if it "

@@ -39,7 +39,7 @@ def learn_features(
     names: Sequence[str],
     forced: Collection[str],
     decimal: str | None,
-    are_classes: Callable[[list[str]], bool],
+    restates_labels: Callable[[str], bool],
     report: Report,
 ) -> tuple[Values, Layout]:
     """The values of a training table's ordinary columns, and the layout that reads new rows alike.
@@ -47,7 +47,7 @@ def learn_features(
     Args:
         forced: The columns that are categorical whatever they hold.
         decimal: The decimal mark, if the user gave it.
-        are_classes: Whether some cells hold only class names.
+        restates_labels: Whether the column of this name seems to hold its rows' classes.
     """
     notation = find_notation(table, [n for n in names if n not in forced], decimal, None, report)
     values: Values = {}
@@ -65,7 +65,7 @@ def learn_features(
                 continue
             if (numeric := reads_otherwise(table.columns[name])).mean() > 0.5:
                 raise _other_notation(table, name, int(numeric.argmax()))
-            check_categories(table, name, are_classes, report)
+            check_categories(table, name, restates_labels, report)
         column = learn_categories(table, name, literally=name in forced)
         values[column] = apply_categories(table, column, report)
     layout = Layout(tuple(values), decimal=notation.mark)

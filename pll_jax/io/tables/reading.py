@@ -9,6 +9,7 @@ import numpy as np
 
 from pll_jax.data import Dataset
 from pll_jax.data.dataset import UNKNOWN
+from pll_jax.data.spellings import spelling_key
 from pll_jax.errors import InputError
 from pll_jax.io.content.routing import with_moved_encoders
 from pll_jax.io.labels import candidates as labels
@@ -57,7 +58,7 @@ def read_source(
         roles.features,
         roles.categorical,
         options.decimal,
-        lambda values: labels.holds_only_classes(values, grammar, classes),
+        lambda name: _restates_labels(table, name, grammar, found),
         report,
     )
     _check_values(values, roles, found, report)
@@ -142,6 +143,19 @@ def read_new_rows(
     _describe(roles, columns, report)
     about = (_ids(roles), kept, table.lines, report.notes, _dialect(table, decimal))
     return NewRows(features[kept], mask, *about, **_content(table, layout))
+
+
+def _restates_labels(table: Table, name: str, grammar: Grammar, found: Candidates) -> bool:
+    """Whether a column names nothing but classes, and in most rows one of the candidates.
+
+    A house's veneer may have the same names as its walls, and is a feature all the same.
+    """
+    cells, (mask, classes) = table.cells(name), found
+    if not labels.holds_only_classes(cells.values, grammar, classes):
+        return False
+    numbers = {spelling_key(each): number for number, each in enumerate(classes)}
+    named = np.array([numbers.get(spelling_key(each), -1) for each in cells.values])[cells.codes]
+    return bool(2 * (~mask[named >= 0, named[named >= 0]]).sum() <= (named >= 0).sum())
 
 
 def _read_labels(

@@ -56,4 +56,4 @@ class ALIM(PiCO):
         place = jnp.floor(self.noise * valid.sum()).astype(int)
         lead = jnp.sort(jnp.where(valid, leads, 0))[place]
         outside = jnp.where((progress >= self.warm_up_share) & (place > 0), jnp.exp(lead), 0)
-        return State((balanced(beliefs, self.balance), leads), (memory, outside))
+        return State((balanced(beliefs, self.balance, candidates), leads), (memory, outside))

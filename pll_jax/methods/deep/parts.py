@@ -24,7 +24,7 @@ class WithBeliefs(WithEvidence):
         return State(losses.uniform_weights(candidates))
 
     def after_epoch(self, state: State, candidates: jax.Array, progress: jax.Array) -> State:
-        return state._replace(per_row=balanced(state.per_row, self.balance))
+        return state._replace(per_row=balanced(state.per_row, self.balance, candidates))
 
     def falling(self, progress: jax.Array, first: float, last: float) -> jax.Array:
         """A share to keep: 0.99 in the first epoch, then from `first` down towards `last`."""

@@ -76,7 +76,9 @@ class PiCOPlus(PiCO):
         ranks = jnp.where(valid, -likeness, jnp.inf).argsort().argsort()
         share = jnp.where(progress >= self.warm_up_share, self.reliable, 1)
         trusted = ranks < jnp.round(share * valid.sum())
-        return state._replace(per_row=Row(balanced(beliefs, self.balance), likeness, trusted))
+        return state._replace(
+            per_row=Row(balanced(beliefs, self.balance, candidates), likeness, trusted)
+        )
 
     def _selective_contrast(
         self, seen: Seen, pool: Pool, flags: jax.Array, has_neighbours: jax.Array

@@ -48,4 +48,4 @@ class IDGP(WithEvidence):
 
     def after_epoch(self, state: State, candidates: jax.Array, progress: jax.Array) -> State:
         beliefs, falseness = state.per_row
-        return State((balanced(beliefs, self.balance), falseness))
+        return State((balanced(beliefs, self.balance, candidates), falseness))

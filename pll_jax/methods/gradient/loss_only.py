@@ -52,7 +52,7 @@ class _Weighted(_Relabelling):
         return State(posterior(logits, batch.evidence))
 
     def after_epoch(self, state: State, candidates: jax.Array, progress: jax.Array) -> State:
-        return State(balanced(state.per_row, self.balance))
+        return State(balanced(state.per_row, self.balance, candidates))
 
 
 class _TwoSided(LossMethod, WithEvidence):
@@ -69,7 +69,7 @@ class _TwoSided(LossMethod, WithEvidence):
         return State(self.update_state(weighed(logits, batch.evidence), sets))
 
     def after_epoch(self, state: State, candidates: jax.Array, progress: jax.Array) -> State:
-        beliefs = balanced(state.per_row * candidates, self.balance)
+        beliefs = balanced(state.per_row * candidates, self.balance, candidates)
         return State(jnp.where(candidates, beliefs, state.per_row))
 
 

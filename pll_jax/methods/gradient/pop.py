@@ -52,7 +52,10 @@ class POP(WithEvidence):
 
     def after_epoch(self, state: State, candidates: jax.Array, progress: jax.Array) -> State:
         (beliefs, remaining, summed), threshold = state
-        beliefs, ended = balanced(beliefs, self.balance), jnp.round(progress * self.epochs)
+        beliefs, ended = (
+            balanced(beliefs, self.balance, candidates),
+            jnp.round(progress * self.epochs),
+        )
         state, window_ends = (
             State(Row(beliefs, remaining, summed + beliefs), threshold),
             ended % _WINDOW == 0,

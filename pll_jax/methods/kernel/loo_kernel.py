@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pll_jax._checks import count, one_of, positive
+from pll_jax._checks import count, one_of, positive, whole
 from pll_jax._numerics.arrays import namespace, repeat
 from pll_jax._numerics.linalg import Inverse, dot, inverse_factor
 from pll_jax.data.dataset import TrainingSet
@@ -52,7 +52,7 @@ class LooKernel(Method):
     kernel: str = static(default="rbf", check=one_of("loo-kernel kernel", ("rbf", "laplace")))
     gamma: float = traced(default=0.5, check=positive)
     ridge: float = traced(default=0.1, check=positive)
-    rounds: int = static(default=15, check=count)
+    rounds: int = static(default=15, check=whole(0))
     landmarks: int = static(default=2000, check=count)
     balance: float = balance_setting()
     noise: float = noise_setting()
@@ -124,7 +124,7 @@ def self_trained(
 
     def relabel(beliefs: jax.Array) -> jax.Array:
         support = (xp.maximum(held_out(beliefs), 0) + _SECOND_CHANCE) ** 2
-        return balanced(relabelled(support, evidence), balance, data.weights)
+        return balanced(relabelled(support, evidence), balance, data.candidates, data.weights)
 
     return repeat(rounds, relabel, relabelled(1, evidence_of(data.candidates, 0.0, data.evidence)))
 

@@ -85,7 +85,9 @@ class PLAGGD(Method):
             anchor, pull = (pull * anchor + shares) / (pull + 1), pull + 1
         after = smooth(graph, data.candidates, before, mu=self.mu, anchor=anchor, pull=pull)
         after = balanced(
-            opened_by(shared.regression, before, after, data, self.noise), self.balance
+            opened_by(shared.regression, before, after, data, self.noise),
+            self.balance,
+            data.candidates,
         )
         return {"confidences": after}, {"change": ((after - before) ** 2).sum()}
 

@@ -59,7 +59,7 @@ class PLLEAF(Method):
         """
         regression, within = shared.regression, shared.confidences
         confidences = balanced(
-            opened_by(regression, within, within, data, self.noise), self.balance
+            opened_by(regression, within, within, data, self.noise), self.balance, data.candidates
         )
         lead = uniform_on(data.candidates) - uniform_on(~data.candidates & data.valid[:, None])
         targets = confidences + regression.ridge * self.contrast * lead

@@ -56,7 +56,9 @@ class SURE(Method):
         best = jnp.where(data.candidates, outputs, -jnp.inf).argmax(axis=1)
         reward = self.guidance / 2 * jax.nn.one_hot(best, state.shape[1], dtype=state.dtype)
         within = project(outputs + reward, data.candidates)
-        confidences = balanced(opened_by(shared, state, within, data, self.noise), self.balance)
+        confidences = balanced(
+            opened_by(shared, state, within, data, self.noise), self.balance, data.candidates
+        )
         return confidences, {"change": ((confidences - state) ** 2).sum()}
 
     def disambiguate(self, state: jax.Array, data: TrainingSet, shared: KernelRidge) -> jax.Array:

@@ -76,7 +76,11 @@ class GMPLL(Method):
         support *= uniform_on(data.candidates).sum(axis=0) / jnp.where(mass > 0, mass, 1)
         # Rescaling K's rows by p'/p in every round multiplies up to p over its uniform start.
         evidence = evidence_of(data.candidates, self.noise, data.evidence)
-        labels = balanced(relabelled(state.labels * state.boost * support, evidence), self.balance)
+        labels = balanced(
+            relabelled(state.labels * state.boost * support, evidence),
+            self.balance,
+            data.candidates,
+        )
         change = ((labels - state.labels) ** 2).sum()
         return State(labels, state.boost, change), {"change": change}
 

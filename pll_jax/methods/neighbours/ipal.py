@@ -66,7 +66,7 @@ class IPAL(Method):
         spread = self.alpha * neighbour_sum(shared, state.labels)
         spread += (1 - self.alpha) * uniform_on(data.candidates)
         evidence = evidence_of(data.candidates, self.noise, data.evidence)
-        labels = balanced(relabelled(spread, evidence), self.balance)
+        labels = balanced(relabelled(spread, evidence), self.balance, data.candidates)
         change = ((labels - state.labels) ** 2).sum()
         return State(labels, change), {"change": change}
 

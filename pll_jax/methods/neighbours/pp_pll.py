@@ -78,7 +78,7 @@ class PPPLL(Method):
     ) -> tuple[State, Metrics]:
         spread = propagate(shared, state.beliefs, mu=self.mu, start=state.spread)
         evidence = evidence_of(data.candidates, self.noise, data.evidence)
-        labels = self._labels(state._replace(spread=spread), evidence)
+        labels = self._labels(state._replace(spread=spread), data, evidence)
         descent = improve(state.descent, state.whitened, labels.T, _LBFGS_STEPS)
         logits = weighed(state.whitened.logits(descent.point), evidence.T)
         beliefs = jax.nn.softmax(logits, axis=0, where=evidence.T > 0).T
@@ -91,12 +91,12 @@ class PPPLL(Method):
         return state.settled
 
     def disambiguate(self, state: State, data: TrainingSet, shared: Graph) -> jax.Array:
-        return self._labels(state, evidence_of(data.candidates, self.noise, data.evidence))
+        return self._labels(state, data, evidence_of(data.candidates, self.noise, data.evidence))
 
-    def _labels(self, state: State, evidence: jax.Array) -> jax.Array:
+    def _labels(self, state: State, data: TrainingSet, evidence: jax.Array) -> jax.Array:
         """F x evidence, but for the row's own beliefs within F: they hold it already."""
         weights = state.spread * evidence + (1 - evidence) * state.beliefs / (1 + self.mu)
-        return balanced(normalise_on(weights, evidence > 0), self.balance)
+        return balanced(normalise_on(weights, evidence > 0), self.balance, data.candidates)
 
     def export(self, state: State, data: TrainingSet, shared: Graph) -> Params:
         rows = stored_rows(data.features, self.disambiguate(state, data, shared), data.valid)

@@ -8,7 +8,6 @@ from pll_jax.data.dataset import Dataset
 
 # With none, predicting a label that is in every set would win. More would favour rare classes.
 _CHANCE_DISCOUNT = 0.25
-_AGREEMENT = 0.4  # What a pair of settings earns for predicting alike.
 _MOST_MEMBERS = 5
 _LEAST_WEIGHT = 0.1  # Relative to the best member's.
 # These two are in standard errors.
@@ -45,18 +44,6 @@ class Judge:
     def merits(self, probabilities: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """What each setting earns on average."""
         return self._credits(probabilities.argmax(axis=2), rows).mean(axis=1)
-
-    def pair_gain(self, old: np.ndarray, new: np.ndarray, rows: np.ndarray) -> tuple[float, bool]:
-        """What a pair of settings earns more than another, and whether that is beyond chance.
-
-        A pair also earns by agreeing: rows that go to a class without cause differ between the two.
-        """
-        earnings = np.stack([self._pair_credits(pair.argmax(axis=2), rows) for pair in (old, new)])
-        return float(np.diff(earnings.mean(axis=1))[0]), bool(_behind(earnings)[0] > _HOPELESS)
-
-    def _pair_credits(self, labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        agreement = self._by_unit(labels[:1] == labels[1:], rows)[0]
-        return self._credits(labels, rows).mean(axis=0) + _AGREEMENT * agreement
 
     def _credits(self, labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return self._by_unit(self._evidence[rows, labels] - self._discounts[labels], rows)

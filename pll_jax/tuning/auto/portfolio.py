@@ -10,6 +10,9 @@ import numpy as np
 from pll_jax.data.dataset import Dataset
 from pll_jax.methods.registry import method
 
+BALANCE = 0.5
+
+_LOSS = "proden"  # It keeps beliefs, so a network can be balanced as its rivals are.
 _LEAST_SETTINGS = 3
 _WIDE = 400  # Past so many features, city-block distances cost too much: they are no matmul.
 _WIDE_AND_SPARSE = 2000  # Past so many, a kernel's dense copy of sparse rows would be too large.
@@ -32,11 +35,14 @@ def portfolio(data: Dataset, budget: float, balance: float = 0.0) -> list[Any]:
     width, is_sparse = data.num_features, not isinstance(data.features, np.ndarray)
     stays_sparse = bool(data.word_spans) or (is_sparse and width > _WIDE_AND_SPARSE)
 
+    # Weighed votes have had the features' say, which further rounds would count again.
+    relabelling = {"balance": balance, **({"rounds": 0} if data.votes else {})}
+
     def kernel(scaling: str, kind: str, gamma: float) -> Any:
         if stays_sparse:
             return None
         kind = "rbf" if width > _WIDE else kind
-        return method("loo-kernel", scaling=scaling, kernel=kind, gamma=gamma, balance=balance)
+        return method("loo-kernel", scaling=scaling, kernel=kind, gamma=gamma, **relabelling)
 
     def smooth_kernel() -> Any:
         """For labels that may be wrong."""
@@ -44,21 +50,19 @@ def portfolio(data: Dataset, budget: float, balance: float = 0.0) -> list[Any]:
         return smooth and smooth.with_settings(ridge=1.0)
 
     def linear(ridge: float) -> Any:
-        return method("loo-linear", ridge=ridge, balance=balance) if stays_sparse else None
+        return method("loo-linear", ridge=ridge, **relabelling) if stays_sparse else None
 
     def network(scaling: str, model: str = "linear") -> Any:
         if data.word_spans and scaling == "global":  # On words it is the same as `standard`.
             return None
-        if balance:  # It has none, and the race's score cannot show what that costs.
-            return None
         is_wide = width >= _FEATURES_FOR_A_LINEAR_MODEL and len(data) * width >= _CELLS_TO_COMPILE
         is_needed = is_wide and model == "linear" and not stays_sparse
         is_worth_compiling = len(data) >= _MANY_ROWS or is_needed
-        return _network(len(data), scaling, model) if is_worth_compiling else None
+        return _network(len(data), scaling, model, balance) if is_worth_compiling else None
 
     if data.features.ndim > 2 and min(data.image_shape[:2]) >= _LEAST_SIDE:
         # On a few hundred images, the kernel may be the better.
-        return [_convnet(data, budget), kernel("root", "rbf", 2.0)]
+        return [_convnet(data, budget, balance), kernel("root", "rbf", 2.0)]
     by_promise = [
         method("pl-boost", balance=balance),
         linear(0.2),
@@ -81,7 +85,7 @@ def portfolio(data: Dataset, budget: float, balance: float = 0.0) -> list[Any]:
 
 
 def is_network(setting: Any) -> bool:
-    return setting.name == "pll-bc"
+    return setting.name == _LOSS
 
 
 def most_rows(setting: Any, data: Dataset, budget: float) -> float:
@@ -97,19 +101,19 @@ def most_rows(setting: Any, data: Dataset, budget: float) -> float:
     return max(LEAST_ROWS, _TREE_CELLS_A_SECOND * seconds / filled_per_row / data.num_classes)
 
 
-def _network(rows: int, scaling: str, model: str) -> Any:
+def _network(rows: int, scaling: str, model: str, balance: float) -> Any:
     # In fifths, because the rate is halved after each.
     fifth = int(min(50, max(1, _EXAMPLES_SEEN / rows / 5)))
-    return method(
-        "pll-bc", scaling=scaling, model=model, hidden=(256,), epochs=5 * fifth, halve_every=fifth
-    )
+    schedule = {"epochs": 5 * fifth, "halve_every": fifth}
+    return method(_LOSS, scaling=scaling, model=model, hidden=(256,), balance=balance, **schedule)
 
 
-def _convnet(data: Dataset, budget: float) -> Any:
+def _convnet(data: Dataset, budget: float, balance: float) -> Any:
     pixels = len(data) * math.prod(data.image_shape[:2])
     epochs = int(np.clip(_PIXELS_A_SECOND * budget / _FITS_OF_A_CONVNET / pixels, 2, _MOST_EPOCHS))
     return method(
-        "pll-bc",
+        _LOSS,
+        balance=balance,
         model="convnet",
         epochs=epochs,
         batch_size=64,

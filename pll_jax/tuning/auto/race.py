@@ -67,13 +67,6 @@ class Race:
                 break
         return [(weight, self._entrants[i]) for i, weight in leaders.items()]
 
-    def whole_record(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """What a `Judge` takes, from every entrant on every fold; None if one fails."""
-        runs = [(i, run) for i, entrant in enumerate(self._entrants) for run in entrant.folds]
-        if not runs or not self._train(runs):
-            return None
-        return self._record(list(range(len(self._entrants))), len(self._entrants[0].folds))
-
     def standings(self) -> list[int]:
         """The entrants that have not failed, best first, by the fold that all of them ran."""
         ran = [i for i, each in enumerate(self._entrants) if self._succeeded(each.folds[:1])]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -25,9 +24,8 @@ from pll_jax.host.uncompiled import UncompiledKernel
 from pll_jax.host.wrong_sets import wrong_share
 from pll_jax.methods.kernel.loo_kernel import LooKernel
 from pll_jax.methods.settings import static
-from pll_jax.tuning.auto.balance import balance_helps, hides_class_sizes
 from pll_jax.tuning.auto.judge import Judge
-from pll_jax.tuning.auto.portfolio import LEAST_ROWS, is_network, most_rows, portfolio
+from pll_jax.tuning.auto.portfolio import BALANCE, LEAST_ROWS, is_network, most_rows, portfolio
 from pll_jax.tuning.auto.race import Entrant, Race
 from pll_jax.tuning.calibrating import ENOUGH_ROWS, from_sets
 from pll_jax.tuning.entries import describe
@@ -35,9 +33,8 @@ from pll_jax.tuning.held_out import held_out_probabilities
 from pll_jax.tuning.selection import INNER_FOLDS
 
 _ROWS_WITHOUT_HEAT = 2000  # A larger table is first raced on a sample.
-_BALANCE, _KERNELS_FOR_BALANCE = 0.5, 2
 _SAMPLES_FOR_A_SECOND_CHANCE = 4  # On so many times the sample's rows, another family may lead.
-_SHOWN_SETTINGS = ("model", "scaling", "kernel", "gamma", "balance")
+_SHOWN_SETTINGS = ("model", "scaling", "kernel", "gamma")
 
 
 def _share_or_auto(value: Any) -> float | str:
@@ -56,29 +53,28 @@ class Auto(HostLearner):
 
     name: str = static(default="auto")
     budget: float = static(default=120.0, check=_checks.positive)
-    noise: Any = static(default=0.0, check=_share_or_auto)
+    balance: float = static(default=BALANCE, check=_checks.fraction)
+    noise: Any = static(default="auto", check=_share_or_auto)
 
     @property
     def model_name(self) -> str:
         return "ensemble"
 
     def count_runs(self, data: Dataset) -> int:
-        runs = len(portfolio(data, self.budget)) * (
-            INNER_FOLDS + 1 + (len(data) > _ROWS_WITHOUT_HEAT)
-        )
-        return runs + hides_class_sizes(data.candidates) * 2 * _KERNELS_FOR_BALANCE * INNER_FOLDS
+        fits = INNER_FOLDS + 1 + (len(data) > _ROWS_WITHOUT_HEAT)
+        return fits * len(portfolio(data, self.budget))
 
     def fit(self, data: Dataset, seed: int, driver: Driver) -> Fit:
-        # Votes have been weighed, and a share that the user gave stands.
-        is_open = data.votes is None and (self.noise == "auto" or "noise" not in self.pinned)
-        found = wrong_share(data, driver) if is_open else 0.0
-        noise = found if self.noise == "auto" else self.noise
+        noise, balance = self.noise, self.balance
+        if data.votes:  # Their weighing has allowed for wrong votes and for the classes' sizes.
+            noise, balance = 0.0 if noise == "auto" else noise, balance * ("balance" in self.pinned)
+        elif noise == "auto":
+            noise = wrong_share(data, driver)
         search = _Search(data, self.budget, noise, seed, driver)
-        settings = portfolio(data, self.budget, search.balance())
+        settings = portfolio(data, self.budget, balance)
         if len(data) > _ROWS_WITHOUT_HEAT:
             settings = search.finalists(settings)
-        fit = search.ensemble(settings)
-        return fit._replace(search={**(fit.search or {}), "unheeded_noise": 0 if noise else found})
+        return search.ensemble(settings)
 
 
 class _Search:
@@ -91,21 +87,6 @@ class _Search:
         self._judge = Judge(data, self._units)
         self._lots = np.random.default_rng(seed).permutation(len(data))  # A sample takes the least.
         self._outcomes: list[Outcome] = []
-
-    def balance(self) -> float:
-        """0 if the sets show the classes' sizes. Otherwise kernels try it, on a sample."""
-        if not hides_class_sizes(self._data.candidates):
-            return 0.0
-        plain = [each for each in portfolio(self._data, math.inf) if each.name.startswith("loo-")]
-        plain = plain[:_KERNELS_FOR_BALANCE]
-        both = plain + [each.with_settings(balance=_BALANCE) for each in plain]
-        trial = self._race(both, self._sample(splits.whole(len(self._data)), LEAST_ROWS))
-        record = trial.whole_record()
-        self._outcomes += [outcome for _, outcome in trial.trained]
-        if record is None:
-            return 0.0
-        (without, with_it), rows = np.split(record[0], 2), record[1]
-        return _BALANCE * balance_helps(without, with_it, rows, self._data.candidates, self._judge)
 
     def finalists(self, settings: list[Any]) -> list[Any]:
         """The best trees and kernel of a heat on a sample; and the networks, which need rows."""
@@ -156,7 +137,12 @@ class _Search:
             distributions,
             lines,
             held_out,
-            search={"runs": len(outcomes), "failed_runs": failed, "members": list(lines)},
+            search={
+                "runs": len(outcomes),
+                "failed_runs": failed,
+                "members": list(lines),
+                "noise": self._noise,
+            },
             omission=reason and f"auto left out a part of its portfolio. {reason}",
         )
 
