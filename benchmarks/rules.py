@@ -80,7 +80,8 @@ def baselines(name: str, rows: int | None, shuffled: bool) -> dict[str, float]:
 
 def ours(name: str, rows: int | None, shuffled: bool) -> float:
     texts, votes, test = problem(name, rows, shuffled)
-    model = pll_jax.PartialLabelClassifier(text="text").fit(texts.to_frame(), votes=votes)
+    model = pll_jax.PartialLabelClassifier(text="text")
+    model.fit(texts.to_frame().rename_axis("id"), votes=votes)
     return 100 * float(np.mean(model.predict(test[["text"]]) == test.truth))
 
 

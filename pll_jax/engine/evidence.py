@@ -35,7 +35,7 @@ def training_evidence(data: Dataset, rows: np.ndarray) -> tuple[np.ndarray | Non
     """The evidence of these rows, or None if their mask says all; and their mask."""
     if data.votes is None:
         return None, data.candidates[rows]
-    return weighing_of(data, rows).for_training
+    return weighing_of(data, rows).for_training(data.votes.subset(rows).shares)
 
 
 def training_rows(data: Dataset, rows: np.ndarray | None = None) -> Dataset:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -12,15 +11,18 @@ from pll_jax.data.dataset import Dataset
 from pll_jax.data.features import is_sparse
 from pll_jax.data.masks import uniform_on
 from pll_jax.data.rules import are_rules, have_one_answer
+from pll_jax.data.votes import Votes
 from pll_jax.host.probe import Probe, compared_rows
 from pll_jax.host.voters import FIRST_SKILL, Choosers, Triggers
 from pll_jax.methods.beliefs import relabelled
 
-_ROUNDS = 12
-_PULLS = (np.inf, 30.0, 10.0, 3.0)  # On a voter's confusions; see `Choosers.log_likelihood`.
+_ROUNDS, _MATCHING_STEPS = 12, 3
+_CLEAR = 2.0  # In standard errors of the gain in likelihood.
+_PULLS = (30.0, 10.0)  # On a voter's confusions; see `Choosers.log_likelihood`.
 _MOST_PROBED_ROWS = 3500
 _KERNEL, _KERNEL_FOR_WORDS = (1.0, 0.5), (0.1, 0.2)  # Gamma and ridge. The second is near linear.
 _SHARPEST = 60.0
+_HEDGE = 0.5
 _PLAUSIBLE = 0.1  # A class's belief, over the likeliest's.
 
 
@@ -29,7 +31,9 @@ class Weighing(NamedTuple):
 
     likelihood: np.ndarray  # Of its votes under each class, with 1 for the likeliest.
     expected: np.ndarray  # The classes' probabilities by their sizes, its features and other rows.
-    doubt: float  # The chance that votes and features mislead together, as a rule's keyword can.
+    doubt: float = (
+        0.0  # The chance that votes and features mislead together, as a rule's keyword can.
+    )
 
     @property
     def beliefs(self) -> np.ndarray:
@@ -46,46 +50,70 @@ class Weighing(NamedTuple):
         ).x
         return self._replace(expected=self.expected + share * (other - self.expected))
 
-    @property
-    def for_training(self) -> tuple[np.ndarray, np.ndarray]:
-        """A method's evidence, and the mask for a method that cannot use weights."""
-        both = self.likelihood * self.expected
-        evidence = (both / both.max(axis=1, keepdims=True)).astype(np.float32)
-        return evidence, evidence >= _PLAUSIBLE
+    def for_training(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A method's evidence, and the mask for a method that cannot use weights.
+
+        The evidence keeps some of the votes' plain `shares`, since beliefs are too sure at times.
+        """
+        beliefs = relabelled(self.expected, self.likelihood)
+        hedged = beliefs + _HEDGE * shares * (self.likelihood > 0)
+        evidence = (hedged / hedged.max(axis=1, keepdims=True)).astype(np.float32)
+        return evidence, beliefs >= _PLAUSIBLE * beliefs.max(axis=1, keepdims=True)
 
 
 def weigh(data: Dataset) -> Weighing:
-    """EM over the voters, the classes' sizes, and how much the features count."""
+    """The weighing with one skill for each voter, unless a richer one clearly explains more."""
     votes = data.votes
     assert votes is not None
-    cast, is_trigger = votes.tally.sum(axis=0), have_one_answer(votes)[votes.voters]
-    chosen, fired = (votes.of_ballots((cast > 0) & each) for each in (~is_trigger, is_trigger))
-    is_checked = votes.certain >= 0
-    is_ruled_out = is_checked[:, None] & (votes.certain[:, None] != np.arange(data.num_classes))
-    choosers, triggers = Choosers(chosen), Triggers(fired, is_checked | (chosen.tally.sum(1) > 0))
-    is_voted = is_checked | (votes.tally.sum(axis=1) > 0)
-    # A row that nobody was asked about teaches nothing, but one on which rules are silent does.
-    teaches = is_voted | bool(len(fired.voters)) | (not is_voted.any())
-    features = _Features(data, is_voted, teaches)
+    crowd = _Crowd(data, votes)
+    best, best_fits = crowd.learnt(np.inf)
+    for pull in _PULLS if crowd.has_choosers else ():
+        richer, fits = crowd.learnt(pull)
+        gains = fits - best_fits
+        if gains.sum() > _CLEAR * gains.std() * np.sqrt(len(gains)):
+            best, best_fits = richer, fits
+    cast = votes.tally.sum(axis=0)
+    by_rules = cast[are_rules(votes)[votes.voters]].sum() / max(cast.sum(), 1)
+    return best._replace(doubt=float((1 - FIRST_SKILL) * by_rules))
 
-    def log_likelihood(pull: float) -> np.ndarray:
-        both = choosers.log_likelihood(pull) + triggers.log_likelihood
-        return np.where(is_ruled_out, -np.inf, both)
 
-    said, sharpness = log_likelihood(np.inf), 0.0
-    beliefs = special.softmax(said, axis=1)
-    for _ in range(_ROUNDS):
-        choosers.learn(beliefs)
-        triggers.learn(beliefs)
-        sizes = 1 + beliefs[teaches].sum(axis=0)
-        log_prior, outputs = np.log(sizes / sizes.sum()), features.held_out(beliefs)
-        logits = log_prior + sharpness * outputs
-        said = max(map(log_likelihood, _PULLS), key=functools.partial(_fit, logits))
-        sharpness = _likeliest_sharpness(log_prior, outputs[features.probed], said[features.probed])
-        beliefs = special.softmax(log_prior + sharpness * outputs + said, axis=1)
-    expected = special.softmax(log_prior + sharpness * features.everywhere(beliefs), axis=1)
-    doubt = (1 - FIRST_SKILL) * cast[are_rules(votes)[votes.voters]].sum() / max(cast.sum(), 1)
-    return Weighing(np.exp(said - said.max(axis=1, keepdims=True)), expected, float(doubt))
+class _Crowd:
+    """What all weighings of one set of votes share."""
+
+    def __init__(self, data: Dataset, votes: Votes) -> None:
+        is_cast, is_trigger = votes.tally.sum(axis=0) > 0, have_one_answer(votes)[votes.voters]
+        self._chosen = votes.of_ballots(is_cast & ~is_trigger)
+        self._fired = votes.of_ballots(is_cast & is_trigger)
+        self.has_choosers = bool(len(self._chosen.voters))
+        is_checked, is_true = votes.certain >= 0, votes.certain[:, None] == range(data.num_classes)
+        self._log_checks = np.where(is_checked[:, None] & ~is_true, -np.inf, 0)
+        self._is_witnessed = is_checked | (self._chosen.tally.sum(axis=1) > 0)
+        is_voted = is_checked | (votes.tally.sum(axis=1) > 0)
+        # A row that nobody was asked about teaches nothing, but one on which rules are silent does.
+        self._teaches = is_voted | bool(len(self._fired.voters)) | (not is_voted.any())
+        self._features = _Features(data, is_voted, self._teaches)
+
+    def learnt(self, pull: float) -> tuple[Weighing, np.ndarray]:
+        """EM over the voters, the classes' sizes and how much the features count.
+
+        Second comes each row's log-likelihood, by voters and features that were learnt without it.
+        """
+        choosers, triggers = Choosers(self._chosen), Triggers(self._fired, self._is_witnessed)
+        features, probed, teaches = self._features, self._features.probed, self._teaches
+        said = self._log_checks + choosers.log_likelihood() + triggers.log_likelihood
+        beliefs = special.softmax(said, axis=1)
+        log_prior, sharpness = np.zeros(beliefs.shape[1]), 0.0
+        for _ in range(_ROUNDS):
+            choosers.learn(beliefs)
+            triggers.learn(beliefs)
+            said = self._log_checks + choosers.log_likelihood(pull) + triggers.log_likelihood
+            outputs = features.held_out(beliefs)
+            log_prior = _matched(log_prior, sharpness * outputs[teaches], beliefs[teaches])
+            sharpness = _likeliest_sharpness(log_prior, outputs[probed], said[probed])
+            beliefs = special.softmax(log_prior + sharpness * outputs + said, axis=1)
+        logits = log_prior + sharpness * features.everywhere(beliefs)
+        likelihood = np.exp(said - said.max(axis=1, keepdims=True))
+        return Weighing(likelihood, special.softmax(logits, axis=1)), _fits(logits, said)
 
 
 class _Features:
@@ -123,15 +151,27 @@ class _Features:
         return targets
 
 
-def _fit(logits: np.ndarray, said: np.ndarray) -> float:
-    """The log-likelihood of all votes, given the classes' `logits`."""
-    return np.sum(special.logsumexp(logits + said, 1) - special.logsumexp(logits, 1))
+def _fits(logits: np.ndarray, said: np.ndarray) -> np.ndarray:
+    """The log-likelihood of each row's votes, given the classes' `logits`."""
+    return special.logsumexp(logits + said, axis=1) - special.logsumexp(logits, axis=1)
+
+
+def _matched(log_prior: np.ndarray, logits: np.ndarray, beliefs: np.ndarray) -> np.ndarray:
+    """The prior with which `logits` expect each class as often as it is believed.
+
+    The plain sizes would count twice, since a regression favours large classes by itself. A class
+    would then swallow its smaller neighbour, a little more in each round.
+    """
+    for _ in range(_MATCHING_STEPS):
+        expected = special.softmax(log_prior + logits, axis=1)
+        log_prior = log_prior + np.log((1 + beliefs.sum(axis=0)) / (1 + expected.sum(axis=0)))
+    return log_prior
 
 
 def _likeliest_sharpness(log_prior: np.ndarray, outputs: np.ndarray, said: np.ndarray) -> float:
     """From 0 up, so that features which predict nothing change nothing."""
     return optimize.minimize_scalar(
-        lambda sharpness: -_fit(log_prior + sharpness * outputs, said),
+        lambda sharpness: -_fits(log_prior + sharpness * outputs, said).sum(),
         bounds=(0, _SHARPEST),
         options={"xatol": 0.05},
     ).x

@@ -46,8 +46,8 @@ def portfolio(data: Dataset, budget: float, balance: float = 0.0) -> list[Any]:
 
     def smooth_kernel() -> Any:
         """For labels that may be wrong."""
-        smooth = kernel("standard", "rbf", 0.5) if data.votes else None
-        return smooth and smooth.with_settings(ridge=1.0)
+        smooth = kernel("global", "rbf", 1.0) if data.votes else None
+        return smooth and smooth.with_settings(ridge=0.5)
 
     def linear(ridge: float) -> Any:
         return method("loo-linear", ridge=ridge, **relabelling) if stays_sparse else None
