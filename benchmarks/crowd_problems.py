@@ -36,7 +36,7 @@ KINDS = {
 
 
 class Crowd(NamedTuple):
-    features: np.ndarray
+    features: pd.DataFrame  # By id.
     truth: np.ndarray  # The names of the items' classes.
     votes: pd.DataFrame  # With the columns id, voter and label.
 
@@ -53,9 +53,8 @@ def crowd(kind: Kind, seed: int, items: int = 600) -> Crowd:
     names = np.array([*(f"class {number:02}" for number in range(classes)), ODD_ANSWER])
     ids, voters = np.nonzero(answers >= 0)
     votes = {"id": ids, "voter": [f"v{each}" for each in voters]}
-    return Crowd(
-        features, names[truth], pd.DataFrame(votes | {"label": names[answers[ids, voters]]})
-    )
+    votes["label"] = names[answers[ids, voters]]
+    return Crowd(pd.DataFrame(features).rename_axis("id"), names[truth], pd.DataFrame(votes))
 
 
 def majority_accuracy(crowd: Crowd) -> float:

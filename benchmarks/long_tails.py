@@ -59,7 +59,7 @@ def measure(shape: Shape, seed: int, shuffled: bool) -> list[float]:
     auto = pll_jax.method("auto")
     members = {each for x in (0, BALANCE) for each in portfolio(train, auto.budget, x)}
     largest = 100 * np.mean(fresh.labels == 0)
-    return [accuracy(auto), max(map(accuracy, members)), largest]
+    return [accuracy(auto), max(map(accuracy, members)), accuracy("pll-bc"), largest]
 
 
 def main() -> None:
@@ -70,7 +70,7 @@ def main() -> None:
     figures = _figures.Figures("dictionary_sets", args.store)
     for name in args.shapes:
         scores = [measure(SHAPES[name], seed, args.shuffled) for seed in range(1, args.seeds + 1)]
-        columns = ("auto", "its best member", "largest class")
+        columns = ("auto", "its best member", "pll-bc", "largest class")
         figures.add(name, dict(zip(columns, np.mean(scores, axis=0), strict=True)))
 
 

@@ -44,11 +44,6 @@ def portfolio(data: Dataset, budget: float, balance: float = 0.0) -> list[Any]:
         kind = "rbf" if width > _WIDE else kind
         return method("loo-kernel", scaling=scaling, kernel=kind, gamma=gamma, **relabelling)
 
-    def smooth_kernel() -> Any:
-        """For labels that may be wrong."""
-        smooth = kernel("global", "rbf", 1.0) if data.votes else None
-        return smooth and smooth.with_settings(ridge=0.5)
-
     def linear(ridge: float) -> Any:
         return method("loo-linear", ridge=ridge, **relabelling) if stays_sparse else None
 
@@ -70,7 +65,7 @@ def portfolio(data: Dataset, budget: float, balance: float = 0.0) -> list[Any]:
         kernel("rank", "laplace", 2.0),
         kernel("root", "rbf", 2.0),
         network("standard"),
-        smooth_kernel(),
+        kernel("global", "rbf", 2.0) if data.votes else None,  # Most crowds label embeddings.
         method("pl-forest", balance=balance),
         kernel("rank", "rbf", 0.5),
         network("global"),

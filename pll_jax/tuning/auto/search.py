@@ -117,7 +117,7 @@ class _Search:
                 fit.model.members[0]._replace(weight=weight, tempering=tempering_of(full))
             )
             distributions += weight * fit.widened(data, full.split.train).label_distributions
-        shown = (*_SHOWN_SETTINGS, *["noise"] * bool(self._noise), *["ridge"] * bool(data.votes))
+        shown = (*_SHOWN_SETTINGS, *["noise"] * bool(self._noise))
         lines = tuple(f"{m.weight:.2f} x {describe(m.method, shown)}" for m in members)
         held_out = functools.partial(
             held_out_probabilities,
