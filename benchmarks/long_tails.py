@@ -57,7 +57,7 @@ def measure(shape: Shape, seed: int, shuffled: bool) -> list[float]:
         return 100 * float(np.mean(model.predict(fresh.features) == fresh.labels))
 
     auto = pll_jax.method("auto")
-    members = {each for x in (0, BALANCE) for each in portfolio(train, auto.budget, x)}
+    members = [each for x in (0, BALANCE) for each in portfolio(train, auto.budget, x)]
     largest = 100 * np.mean(fresh.labels == 0)
     return [accuracy(auto), max(map(accuracy, members)), accuracy("pll-bc"), largest]
 

@@ -23,7 +23,7 @@ def compared_rows(data: Dataset) -> Any:
 class Probe:
     """A regression on n `compared_rows`, for any (n, q) targets. It needs n x n memory."""
 
-    def __init__(self, rows: Any, gamma: float = 0.5, ridge: float = 0.2) -> None:
+    def __init__(self, rows: Any, gamma: float, ridge: Any) -> None:
         self._rows = rows
         valid: Any = np.ones(rows.shape[0], bool)
         distances = self._distances(rows)

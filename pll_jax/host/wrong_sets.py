@@ -6,7 +6,7 @@ is missed however sure the model is. The likelihood of the sets tells the two ap
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,9 +22,10 @@ if TYPE_CHECKING:
 
 _LEAST_ROWS, _MOST_ROWS, _LEAST_UNITS = 50, 2000, 30
 _ROUNDS, _PASSES, _TREE_ROUNDS = 8, 3, 40
+_GAMMA, _RIDGE = 0.5, 0.2
 _LEAST_SHARE, _MOST_SHARE = 0.04, 0.6
 _CLEAR = 2.6  # In standard errors of the gain in likelihood.
-_MOST_MISSES = 0.6  # As a share of all that the model makes.
+_MOST_MISSES = 0.6  # As a share of those in the surer two thirds of the rows.
 _LEAST_COVERED = 0.3  # A model that is inside fewer sets cannot vouch for any.
 
 
@@ -35,11 +36,14 @@ def wrong_share(data: Dataset, driver: Driver) -> float:
         return 0.0
     data = data.subset(np.random.default_rng(0).permutation(told)[:_MOST_ROWS])
     # Rows of one unit may share a wrong set, so they neither vouch for each other nor count twice.
-    probe, units = Probe(compared_rows(data)), independent_units(data)
-    held_out = probe.held_out if units is None else probe.without_own_unit(units)
-    units = np.arange(len(data)) if units is None else np.unique(units, return_inverse=True)[1]
-    if units.max() < _LEAST_UNITS:
+    shared = independent_units(data)
+    lots = np.arange(len(data)) if shared is None else shared
+    _, units, sizes = np.unique(lots, return_inverse=True, return_counts=True)
+    if len(sizes) < _LEAST_UNITS:
         return 0.0
+    data = data._with(groups=units, weights=1 / sizes[units].astype(np.float32))
+    probe = Probe(compared_rows(data), _GAMMA, _RIDGE / data.weights)
+    held_out = probe.held_out if shared is None else probe.without_own_unit(units)
     sets, share = data.candidates, 0.0
     # A model that believed every set has learnt some of the errors, and so hides them at first.
     for done in range(_PASSES):
@@ -47,22 +51,24 @@ def wrong_share(data: Dataset, driver: Driver) -> float:
         share, with_it = _best_fit(outputs, sets, _MOST_SHARE)
         if done:
             continue
-        missed = 1 - sets[np.arange(len(sets)), outputs.argmax(axis=1)].mean()
-        if share < _LEAST_SHARE or missed > 1 - _LEAST_COVERED:
+        is_covered = sets[np.arange(len(sets)), outputs.argmax(axis=1)]
+        if share < _LEAST_SHARE or is_covered.mean() < _LEAST_COVERED:
             return 0.0
         gains = np.bincount(units, with_it - _best_fit(outputs, sets, 0.0)[1])
         fits_better = gains.sum() >= _CLEAR * gains.std() * np.sqrt(len(gains))
         # Where classes lie far apart the model is never unsure, and a timid one fits as well.
+        missed = 1 - is_covered[np.argsort(outputs.max(axis=1))[len(sets) // 3 :]].mean()
         is_skilled = missed < (1 - sets.mean(axis=0).max()) / 2
         if not fits_better and not (is_skilled and share >= _MOST_MISSES * missed):
             return 0.0
     # Wrong sets fool every model, so trees that are seldom fooled show that it was the kernel.
-    return round(share, 2) if _missed_by_sure_trees(data, units, driver) >= share / 2 else 0.0
+    return round(share, 2) if _missed_by_sure_trees(data, driver) >= share / 2 else 0.0
 
 
-def _missed_by_sure_trees(data: Dataset, units: np.ndarray, driver: Driver) -> float:
+def _missed_by_sure_trees(data: Dataset, driver: Driver) -> float:
     """The share of sets missed by the surest third of boosted trees' held-out predictions."""
-    is_new = units % 3 == 0
+    units: Any = data.groups
+    is_new = np.random.default_rng(0).permutation(units.max() + 1)[units] % 3 == 0
     try:
         trees = PLBoost(rounds=_TREE_ROUNDS).fit(data.subset(~is_new), 0, driver).model
     except UnsuitableDataError:

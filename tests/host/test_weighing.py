@@ -1,16 +1,18 @@
-"""Votes and wrong sets, from made-up voters whose skill is known."""
+"""Weighing votes, from made-up voters whose skill is known."""
 
 import json
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import pll_jax
-from pll_jax.data.votes import Confusions, Votes
-from pll_jax.engine.driver import Driver
+from benchmarks import crowd_problems
+from benchmarks.crowd_problems import KINDS, ODD_ANSWER, Kind
 from pll_jax.engine.evidence import training_evidence
-from pll_jax.host import wrong_sets
+from pll_jax.host import weighing
 from tests.cli.tables import column, parse, run
 
 ROWS, CLASSES = 300, 4
@@ -28,22 +30,83 @@ def crowd():
     return pd.concat(votes, ignore_index=True).sample(frac=0.7, random_state=0)
 
 
-def test_confusions_against_a_worked_step():
-    # One voter picks class 0 for two rows of class 0, and for one of two rows of class 1.
-    votes = Votes.of(4, np.arange(4), np.zeros(4, int), np.eye(2, dtype=bool)[[0, 0, 0, 1]], ("",))
-    confusions = Confusions(votes)
-    confusions.learn(np.eye(2)[[0, 0, 1, 1]])
-    skill = (3 + 3 * (3 + 1) / (4 + 2)) / (4 + 3)
-    picks_0 = [(2 + 3 * skill) / 5, (1 + 3 * (1 - skill)) / 5]
-    assert np.allclose(np.exp(confusions.log_evidence()), [picks_0] * 3 + [1 - np.array(picks_0)])
+def voted(crowd, method="loo-linear", **params):
+    model = pll_jax.PartialLabelClassifier(method, params)
+    return model.fit(crowd.features, votes=crowd.votes)
 
 
-def test_an_answer_that_is_a_set_has_the_sum_of_its_classes_evidence():
-    answers = np.array([[1, 0, 0], [0, 1, 0], [1, 1, 0]], bool)
-    confusions = Confusions(Votes.of(3, np.arange(3), np.zeros(3, int), answers, ("",)))
-    confusions.learn(np.array([[0.8, 0.1, 0.1], [0.2, 0.7, 0.1], [0.5, 0.4, 0.1]]))
-    first, second, either = np.exp(confusions.log_evidence())
-    assert np.allclose(first + second, either)
+def lead(kind, seed, method="loo-linear", **params):
+    made = crowd_problems.crowd(kind, seed)
+    labels = voted(made, method, **params).transduction_
+    return crowd_problems.accuracy(made, labels) - crowd_problems.majority_accuracy(made)
+
+
+def test_auto_is_never_far_behind_the_majority_and_well_ahead_on_average():
+    leads = [lead(kind, 20, "auto", budget=1) for kind in KINDS.values()]
+    assert min(leads) >= -1.5
+    assert np.mean(leads) >= 7
+
+
+@settings(max_examples=25, derandomize=True, deadline=None, database=None)
+@given(
+    st.builds(
+        Kind,
+        classes=st.sampled_from([2, 3, 8]),
+        voters=st.sampled_from([8, 30, 300]),
+        votes=st.integers(3, 5),
+        largest=st.sampled_from([0.0, 0.7, 0.96]),
+        separation=st.sampled_from([0.0, 0.4, 1.0]),
+        odd=st.sampled_from([0.0, 0.25]),
+        spammers=st.sampled_from([0.0, 0.25]),
+        biased=st.sampled_from([0.0, 0.25]),
+    ),
+    st.integers(20, 1000),
+)
+def test_no_mix_of_traits_puts_the_labels_far_behind_the_majority(kind, seed):
+    assert lead(kind, seed) >= -1.5
+
+
+@pytest.mark.parametrize("largest", [0.0, 0.9])
+@pytest.mark.parametrize("separation", [0.0, 1.0])
+def test_rules_keep_up_with_the_majority(largest, separation):
+    kind = KINDS["one-class voters"]._replace(largest=largest, separation=separation)
+    assert lead(kind, 20) >= -1.5
+
+
+def test_a_rare_class_and_an_odd_answer_keep_their_sizes():
+    made = crowd_problems.crowd(Kind(classes=3, voters=8, largest=0.96, odd=0.25), 20)
+    labels = voted(made).transduction_
+    assert (made.votes.label == "class 00").mean() < 0.8
+    assert (labels == "class 00").mean() == pytest.approx(0.96, abs=0.025)
+    assert ODD_ANSWER not in labels
+
+
+def test_silence_points_to_the_class_whose_rule_fires_least():
+    # Three rules find 90% of class 0 each, and one finds 30% of class 1. The features are noise.
+    random, truth = np.random.default_rng(0), np.arange(600) % 2
+    chances = np.where(truth[:, None] == [0, 0, 0, 1], [0.9, 0.9, 0.9, 0.3], 0.02)
+    matrix = np.where(random.random(chances.shape) < chances, [0, 0, 0, 1], -1)
+    model = pll_jax.PartialLabelClassifier("loo-linear").fit(random.random((600, 3)), votes=matrix)
+    is_silent = (matrix < 0).all(axis=1)
+    assert is_silent.sum() > 150
+    assert (model.transduction_[is_silent] == 1).all()
+
+
+def test_rules_alone_support_no_confidence_of_90_percent():
+    made = crowd_problems.crowd(KINDS["one-class voters"]._replace(separation=3.0), 20)
+    model = voted(made, "auto", budget=1)
+    assert crowd_problems.accuracy(made, model.transduction_) > 97
+    assert 0.8 < model.label_distributions_.max() < 0.9
+    assert 0.75 < model.predict_proba(made.features).max(axis=1).mean() < 0.9
+
+
+def test_rows_without_a_vote_and_past_the_probe_get_labels_from_their_features(monkeypatch):
+    monkeypatch.setattr(weighing, "_MOST_PROBED_ROWS", 150)
+    made = crowd_problems.crowd(Kind(separation=2.0), 20)
+    is_asked = np.arange(600) % 2 == 1  # Row 0 has no vote, and no ids are given.
+    votes = made.votes[is_asked[made.votes.id]]
+    model = pll_jax.PartialLabelClassifier("loo-linear").fit(made.features.to_numpy(), votes=votes)
+    assert (model.transduction_ == made.truth)[~is_asked].mean() > 0.95
 
 
 @pytest.mark.parametrize("method", ["loo-linear", "pl-boost", "pl-forest"])
@@ -92,35 +155,3 @@ def test_the_commands(tmp_path, monkeypatch, capsys):
     outside = [row["label"] not in row["candidates"].split("|") for row in rows]
     assert any(outside)
     assert [mark == "yes" for mark in column(rows, "overruled")] == outside
-
-
-def sets_with(noise, rows=600):
-    labels = np.arange(rows) % 6
-    features = np.eye(6)[labels] + np.random.default_rng(0).normal(0, 0.25, (rows, 6))
-    data = pll_jax.Dataset(features, labels, labels)
-    return pll_jax.corrupt(data, f"binomial:0.2+noise:{noise}")
-
-
-def wrong_share(data):
-    return wrong_sets.wrong_share(data, Driver())
-
-
-def test_the_share_of_wrong_sets():
-    assert wrong_share(sets_with(0)) == 0
-    assert wrong_share(sets_with(0.25)) == pytest.approx(0.25, abs=0.06)
-    clean = sets_with(0)
-    assert (
-        wrong_share(clean._with(features=np.random.default_rng(0).permutation(clean.features))) == 0
-    )
-
-
-def test_auto_warns_of_wrong_sets_or_allows_for_them():
-    data = sets_with(0.25)
-
-    def accuracy(**settings):
-        clf = pll_jax.PartialLabelClassifier("auto", {"budget": 3, **settings})
-        return (clf.fit(data.features, data.candidates).transduction_ == data.labels).mean()
-
-    with pytest.warns(pll_jax.PLLWarning, match=r"About 2\d% of the sets .* noise=auto"):
-        assert accuracy() <= data.candidates[np.arange(600), data.labels].mean() < 0.8
-    assert accuracy(noise="auto") > 0.9

@@ -10,20 +10,28 @@ from tests.problems import blobs
 
 # With 1 added, the classes have sizes 4, 2 and 1. The last row is padding.
 BELIEFS = np.array([[1, 0, 0], [1, 0, 0], [0.8, 0.2, 0], [0.2, 0.8, 0], [0, 0, 0]], np.float32)
+NEVER_ALONE = np.array([[1, 1, 1]] * 4 + [[0, 0, 0]], bool)
 
 
 @pytest.mark.parametrize("function", [balanced, jax.jit(balanced)])
 def test_beliefs_are_divided_by_class_size_and_renormalised(function):
     expected = [[1, 0, 0], [1, 0, 0], [2 / 3, 1 / 3, 0], [1 / 9, 8 / 9, 0], [0, 0, 0]]
-    assert_allclose(function(BELIEFS, 1.0), expected, atol=1e-6)
-    assert function(BELIEFS, 0.5)[2, 1] == pytest.approx(0.2 / (0.2 + 0.8 / 2**0.5))
-    assert_array_equal(function(BELIEFS, 0.0), BELIEFS)
+    assert_allclose(function(BELIEFS, 1.0, NEVER_ALONE), expected, atol=1e-6)
+    assert function(BELIEFS, 0.5, NEVER_ALONE)[2, 1] == pytest.approx(0.2 / (0.2 + 0.8 / 2**0.5))
+    assert_array_equal(function(BELIEFS, 0.0, NEVER_ALONE), BELIEFS)
+
+
+def test_rows_of_its_own_weaken_a_classs_balance():
+    # The mean size is 7 / 3. Class 0 is alone twice, so its power is 10 / 12.
+    first, second = 0.8 * (7 / 12) ** (10 / 12), 0.2 * 7 / 6
+    assert balanced(BELIEFS, 1.0, BELIEFS > 0)[2, 1] == pytest.approx(second / (first + second))
 
 
 def test_a_row_of_weight_two_counts_as_two_rows_and_numpy_stays_numpy():
-    weighted = balanced(BELIEFS, 0.5, np.array([1, 1, 2, 1, 0], np.float32))
+    weighted = balanced(BELIEFS, 0.5, BELIEFS > 0, np.array([2, 1, 2, 1, 0], np.float32))
     assert type(weighted) is np.ndarray
-    assert_allclose(weighted, balanced(BELIEFS[[0, 1, 2, 3, 4, 2]], 0.5)[:5], atol=1e-6)
+    repeated = BELIEFS[[0, 1, 2, 3, 4, 0, 2]]
+    assert_allclose(weighted, balanced(repeated, 0.5, repeated > 0)[:5], atol=1e-6)
 
 
 BALANCED = [name for name in pll_jax.method_names() if "balance" in pll_jax.method(name).settings]

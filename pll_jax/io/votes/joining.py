@@ -134,7 +134,8 @@ def rows_of(table: Table, column: str, items: Items) -> tuple[np.ndarray, str]:
             f"{quoted(name)} holds {listed(ids, 3)}. Correct the id, add the item, or remove the "
             "vote."
         )
-    if items.are_numbered and found.min() == 1:
+    # Where other rows have no vote either, it is no surprise that the first has none.
+    if items.are_numbered and found.min() == 1 and found.max() == len(np.unique(found)):
         raise InputError(
             "The data has no ids, so items are its rows, counted from 0; but none is called 0. If "
             "the votes count from 1, take 1 from each id. If row 0 has no vote, add a line for it "

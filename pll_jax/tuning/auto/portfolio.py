@@ -16,7 +16,8 @@ _LOSS = "proden"  # It keeps beliefs, so a network can be balanced as its rivals
 _LEAST_SETTINGS = 3
 _WIDE = 400  # Past so many features, city-block distances cost too much: they are no matmul.
 _WIDE_AND_SPARSE = 2000  # Past so many, a kernel's dense copy of sparse rows would be too large.
-_CELLS_TO_COMPILE = 100_000  # On a smaller table a network would take most of the time.
+# On a smaller table, compiling a network would take most of the time.
+_ROWS_TO_COMPILE, _CELLS_TO_COMPILE = 1000, 100_000
 _FEATURES_FOR_A_LINEAR_MODEL = 64  # With fewer, a smooth kernel does all that it can.
 _MANY_ROWS = 6000  # From here on kernels are of low rank, and networks catch up.
 _EXAMPLES_SEEN = 3e5  # By a linear network in one fit, whatever the number of rows.
@@ -50,8 +51,12 @@ def portfolio(data: Dataset, budget: float, balance: float = 0.0) -> list[Any]:
     def network(scaling: str, model: str = "linear") -> Any:
         if data.word_spans and scaling == "global":  # On words it is the same as `standard`.
             return None
+        if stays_sparse and model == "mlp":  # Its first layer alone would outlast the budget.
+            return None
         is_wide = width >= _FEATURES_FOR_A_LINEAR_MODEL and len(data) * width >= _CELLS_TO_COMPILE
-        is_needed = is_wide and model == "linear" and not stays_sparse
+        # Where classes outnumber the features, a kernel's least squares masks the small ones.
+        is_crowded = data.num_classes > width and len(data) >= _ROWS_TO_COMPILE
+        is_needed = (is_wide or is_crowded) and model == "linear" and not stays_sparse
         is_worth_compiling = len(data) >= _MANY_ROWS or is_needed
         return _network(len(data), scaling, model, balance) if is_worth_compiling else None
 

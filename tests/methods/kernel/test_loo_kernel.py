@@ -15,10 +15,11 @@ def by_refitting(similarity, ridge, rounds, balance):
     for row, others in enumerate(~np.eye(ROWS, dtype=bool)):
         system = kernel[others][:, others] + ridge * np.eye(ROWS - 1)
         weights[row, others] = np.linalg.solve(system, kernel[row, others])
-    confidences = UNIFORM
+    confidences, powers = UNIFORM, balance * 10 / (10 + SETS[SETS.sum(axis=1) == 1].sum(axis=0))
     for _ in range(rounds):
         confidences = normalised(SETS * (np.maximum(weights @ confidences, 0) + 0.01) ** 2)
-        confidences = normalised(confidences / (1 + confidences.sum(axis=0)) ** balance)
+        sizes = 1 + confidences.sum(axis=0)
+        confidences = normalised(confidences * (sizes.mean() / sizes) ** powers)
     outputs = similarity(QUERIES, X) @ np.linalg.solve(kernel + ridge * np.eye(ROWS), confidences)
     return confidences, normalised(outputs)
 

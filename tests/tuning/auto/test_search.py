@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pll_jax
+from benchmarks import long_tails
 from pll_jax import Dataset
 from pll_jax.data import splits
 from pll_jax.data.splits import Split
@@ -10,7 +11,7 @@ from pll_jax.engine import hardware, programs
 from pll_jax.engine.driver import Driver
 from pll_jax.engine.runs import Outcome, Run
 from pll_jax.tuning import fitting
-from pll_jax.tuning.auto import balance, portfolio
+from pll_jax.tuning.auto import portfolio
 from pll_jax.tuning.auto.judge import Judge
 from pll_jax.tuning.auto.race import Entrant, Race
 from pll_jax.tuning.selection import Selection
@@ -40,63 +41,41 @@ def test_a_clear_winner_stands_alone_and_ties_are_averaged():
     assert second / first == pytest.approx(np.exp(-0.5 * (1.818 / 2) ** 2), rel=1e-3)
 
 
-def test_balance_is_tried_only_where_many_classes_are_seldom_alone():
-    data = blobs(200, spread=2.0)
-    paired = Dataset(data.features, data.candidates | [True, False, False, False])
-    assert [balance.hides_class_sizes(each.candidates) for each in (data, paired)] == [False, True]
-    assert not any(member.method.balance for member in fit(data).model.members)
+def test_a_class_without_an_exact_row_is_found_unless_balance_is_0():
+    # Classes 0 and 1 share a coarse name, and only class 0 has exact rows.
+    random, labels = np.random.default_rng(0), np.arange(900) % 3
+    features = 2.5 * np.eye(3)[labels] + random.normal(size=(900, 3))
+    sets = np.array([[1, 1, 0], [1, 1, 0], [0, 0, 1]], bool)[labels]
+    sets[(labels == 0) & (random.random(900) < 0.3), 1] = False
+
+    def recall(**settings):
+        model = pll_jax.PartialLabelClassifier("auto", {"budget": 3, **settings})
+        return (model.fit(features[:600], sets[:600]).predict(features[601::3]) == 1).mean()
+
+    assert recall() > 0.75
+    assert recall(balance=0) < 0.2
 
 
-def test_distractors_are_uneven_when_one_class_haunts_the_sets_and_not_when_one_is_large():
-    random = np.random.default_rng(0)
-    truth = np.eye(4)[random.choice(4, 600, p=[0.7, 0.2, 0.05, 0.05])]
-    for rates, is_uneven in (([0.4] * 4, False), ([0.8, 0.2, 0.2, 0.2], True)):
-        sets = (truth > 0) | (random.random(truth.shape) < rates)
-        assert balance.has_uneven_distractors(truth, sets) == is_uneven
+def test_balance_costs_nothing_on_a_long_tail_with_exact_rows():
+    train, fresh = long_tails.problem(long_tails.Shape(900, 20, 8, 0.6, 0.6, False), 0)
+
+    def accuracy(balance):
+        model = pll_jax.PartialLabelClassifier("loo-linear", {"balance": balance})
+        return model.fit(train.features, train.candidates).score(fresh.features, fresh.labels)
+
+    assert accuracy(portfolio.BALANCE) > accuracy(0) - 0.01 > 0.5
 
 
-def test_balance_is_refused_if_it_changes_much_or_makes_the_kernels_disagree():
-    rows = np.arange(100)
-    sets = np.tile([True, True, False], (100, 1))
-    judge = Judge(Dataset(np.zeros((100, 1)), sets), None)
-
-    def helps(*changed):
-        plain, balanced = np.eye(3)[[0 * rows] * 2], np.eye(3)[1 * (rows < np.c_[changed].T)]
-        return balance.balance_helps(plain, balanced, rows, sets, judge)
-
-    assert [helps(20, 20), helps(20, 10), helps(60, 60)] == [True, False, False]
-
-
-def test_balance_may_change_much_to_free_a_class_from_one_that_is_in_every_set():
-    rows = np.arange(100)
-    sets = np.c_[rows >= 0, rows < 60]
-    judge = Judge(Dataset(np.zeros((100, 1)), sets), None)
-
-    def helps(*changed):
-        plain, balanced = np.eye(2)[[0 * rows] * 2], np.eye(2)[1 * (rows < np.c_[changed].T)]
-        return balance.balance_helps(plain, balanced, rows, sets, judge)
-
-    # A changed row earns 0.1 more, and a row on which the kernels differ 0.4 less.
-    assert [helps(60, 60), helps(60, 40)] == [True, False]
-
-
-def test_balance_may_change_much_if_the_kernels_come_to_agree_beyond_chance():
-    rows = np.arange(100)
-    sets = np.tile([True, True, False], (100, 1))
-    judge = Judge(Dataset(np.zeros((100, 1)), sets), None)
-
-    def helps(differing):
-        plain, balanced = np.eye(3)[[0 * rows, 1 * (rows < differing)]], np.eye(3)[[[1] * 100] * 2]
-        return balance.balance_helps(plain, balanced, rows, sets, judge)
-
-    # 0.4 d / sqrt(1 + 0.16 d (1 - d / 100)) standard errors: 2.37 for d = 9, and 2.56 for d = 10.
-    assert [helps(9), helps(10)] == [False, True]
+@pytest.mark.parametrize("balance", [0, 0.5])
+def test_every_family_races_whatever_the_balance(balance):
+    settings = portfolio.portfolio(blobs(6000, features=40), 120, balance)
+    assert {each.model_name for each in settings} == {"trees", "kernel", "linear", "mlp"}
+    assert {each.balance for each in settings} == {balance}
 
 
 def test_the_portfolio_and_its_rows_follow_the_budget():
     data = blobs(6000, features=40)
     settings = portfolio.portfolio(data, 120)
-    assert {each.model_name for each in settings} == {"trees", "kernel", "linear", "mlp"}
     assert len(portfolio.portfolio(data, 0.1)) < len(settings)
     for setting in settings[:2]:
         rows = [portfolio.most_rows(setting, data, budget) for budget in (0.1, 120, 240)]
