@@ -12,10 +12,11 @@ import inspect
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 _SPELLING = contextvars.ContextVar[Callable[[str], str]]("spelling")
 _ARGUMENTS = {"set": "grid"}  # Where the argument has another name than its flag.
+_FLAGS = {"grid": "--set"}  # Where the flag has another name than its argument.
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _VERBATIM_OR_FLAG = re.compile(
     rf"""
@@ -34,27 +35,65 @@ _VERBATIM_OR_FLAG = re.compile(
 )
 
 
-class InputError(ValueError):
-    """A mistake in data, a setting or a file. The message names the cause and the cure."""
+class Option(NamedTuple):
+    """An option that a message names: `--header-line 4` to the command, `header_line=4` else."""
 
-    def __init__(self, message: str = "") -> None:
-        super().__init__(_for_caller(message))
+    name: str  # As a Python argument.
+    value: object = None
+
+    @property
+    def flag(self) -> str:
+        flag = _FLAGS.get(self.name, "--" + self.name.replace("_", "-"))
+        if self.value is None or self.value is True:
+            return flag
+        # Joined by "=", a value that starts with a dash is not taken for a flag.
+        joint = "=" if str(self.value).startswith("-") else " "
+        is_plain = str(self.value).replace(",", "").replace("_", "").replace(".", "").isalnum()
+        return f"{flag}{joint}{self.value if is_plain else repr(self.value)}"
+
+    def __str__(self) -> str:
+        return f"{self.name}={'' if self.value is None else repr(self.value)}"
+
+
+Part = str | Option
+
+
+class _Message(Exception):
+    """Made of texts and options, as in `InputError("Pass ", Option("id", "name"), ".")`."""
+
+    def __init__(self, *parts: Part) -> None:
+        super().__init__(*(_for_caller(x) if isinstance(x, str) else x for x in parts))
+
+    @property
+    def options(self) -> list[Option]:
+        return [part for part in self.args if isinstance(part, Option)]
+
+    @property
+    def with_flags(self) -> str:
+        return "".join(part.flag if isinstance(part, Option) else part for part in self.args)
+
+    def __str__(self) -> str:
+        return "".join(map(str, self.args))
+
+
+class InputError(_Message, ValueError):
+    """A mistake in data, a setting or a file. The message names the cause and the cure."""
 
 
 class UnsuitableDataError(InputError):
     """A method cannot run on this data. In a study it is marked, and the other methods finish."""
 
 
-class PLLWarning(UserWarning):
+class PLLWarning(_Message, UserWarning):
     """A result was produced, but there is a reason to distrust it."""
 
 
-def warn(message: str) -> None:
+def warn(*parts: Part) -> None:
     """Issue a `PLLWarning` that points at the caller's own line."""
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").startswith("pll_jax."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(_for_caller(message), PLLWarning, stacklevel=level)
+    warnings.warn(PLLWarning(*parts), stacklevel=level)
 
 
 def unknown_name(kind: str, name: object, known: Iterable[str]) -> InputError:

@@ -51,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             with runtime.configured():
                 args.run(args)
     except InputError as error:
-        console.say(f"error: {error}")
+        console.say(f"error: {error.with_flags}")
         return 2
     except MemoryError:
         console.say("error: There is not enough memory. Use fewer rows, features or classes.")

@@ -41,7 +41,7 @@ def _on_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     if unreadable := re.match(_UNREADABLE_PROGRAM, str(message)):
         _forget_program(unreadable[1])
     else:
-        console.say(f"warning: {message}")
+        console.say(f"warning: {getattr(message, 'with_flags', message)}")
 
 
 def _configure_jax() -> None:
