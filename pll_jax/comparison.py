@@ -21,7 +21,7 @@ from pll_jax.io.loading import load_data, read, read_like
 from pll_jax.metrics import statistics
 from pll_jax.reporting import terminal
 from pll_jax.reporting.description import separation_warnings
-from pll_jax.reporting.sections import label_of
+from pll_jax.reporting.sections import label_of, verdicts_against
 from pll_jax.reporting.wording import Row, main_metric
 from pll_jax.study import corruption, evaluation, protocols
 from pll_jax.study.flips import Flip, parse_flip
@@ -137,7 +137,7 @@ def compare(
         choose_epoch: Let `select` also choose after which epoch a network stops.
         metrics: More scores of the test rows: names, or functions. docs/studies.md lists them.
         against: The method to test the others against.
-        test: "paired" or "corrected": the t-test for `against`.
+        test: For `against`: the t-test, "paired" or "corrected"; or "wilcoxon".
         curves: Also score the test rows after every step, in each row's "history".
         out: A result folder. Runs found in it are not repeated.
         keep_probabilities: Keep the test rows' probabilities there too, so that further
@@ -289,15 +289,7 @@ def _doubts_sets(problem: _Problem, entry: Entry) -> bool:
 
 def _add_verdicts(rows: list[Row], reference: Row, test: str) -> None:
     """Test each row against `reference`: on accuracy, or on covering rate without true labels."""
-    metric = main_metric(reference)
+    verdicts = verdicts_against(reference, rows, main_metric(reference), test)
     for row in rows:
-        verdict = None
-        if row is not reference:
-            verdict = statistics.significance(
-                reference["scores"][metric],
-                row["scores"][metric],
-                test=test,
-                test_to_train=row["test_to_train"],
-            )
-        outcome, p_value = verdict or (None, None)
+        outcome, p_value = verdicts.get(row["label"]) or (None, None)
         row.update(against=reference["label"], test=test, verdict=outcome, p_value=p_value)

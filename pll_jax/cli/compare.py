@@ -52,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--against", metavar="M", help="test the other methods against this one")
     parser.add_argument(
-        "--test", default="paired", help="the t-test: paired (the default) or corrected"
+        "--test", default="paired", help="a t-test, paired (the default) or corrected; or wilcoxon"
     )
     parser.add_argument("--curves", action="store_true", help="score the test rows at every step")
     parser.add_argument("--out", metavar="DIR", help="keep the runs here, and reuse those found")

@@ -11,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="test the other methods against this one (default: as in compare, else the first)",
     )
     parser.add_argument(
-        "--test", help="the t-test: paired or corrected (default: as in compare, else paired)"
+        "--test", help="paired, corrected or wilcoxon (default: as in compare, else paired)"
     )
 
 

@@ -12,7 +12,10 @@ import numpy as np
 
 from pll_jax.errors import warn
 from pll_jax.reporting.charts import Chart, Panel
+from pll_jax.reporting.standings import RankDiagram
 from pll_jax.reporting.wording import METRICS, one_line
+
+Drawable = Chart | RankDiagram
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -36,14 +39,14 @@ _STYLE: Any = {
 _NO_DATE = {"pdf": {"CreationDate": None}, "png": {"Software": None}}
 
 
-def draw(chart: Chart, *formats: str, dpi: int = 150) -> dict[str, bytes]:
+def draw(chart: Drawable, *formats: str, dpi: int = 150) -> dict[str, bytes]:
     """The chart as "png" or "pdf" files. Equal charts give equal bytes."""
     import matplotlib
 
     files = {}
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        painted = figure(chart)
+        painted = figure(chart) if isinstance(chart, Chart) else rank_figure(chart)
         for kind in formats:
             buffer = io.BytesIO()
             painted.savefig(buffer, format=kind, dpi=dpi, metadata=_NO_DATE[kind])
@@ -78,6 +81,40 @@ def figure(chart: Chart) -> Any:
     # Given outright, a label may start with an underscore.
     ordered = [handles[label] for label in labels]
     result.legend(ordered, texts, loc="outside lower center", ncols=legend_columns, frameon=False)
+    return result
+
+
+def rank_figure(diagram: RankDiagram) -> Any:
+    """An axis of ranks, with the better half of the methods named on its left. y is in lines."""
+    from matplotlib import ticker
+    from matplotlib.figure import Figure
+
+    count, cliques, difference = len(diagram.ranks), diagram.cliques, diagram.critical_difference
+    names = [f"{_wrapped(label, 2.5)} ({rank:.2f})" for label, rank in diagram.ranks.items()]
+    spacing = max(name.count("\n") + 1 for name in names)
+    top, left = 1 + 0.5 * len(cliques), math.ceil(count / 2)
+    bottom, end = top + spacing * (left - 0.5), max(count, 1 + difference)
+    longest = max(len(line) for name in names for line in name.split("\n"))
+    size = (4 + 2 * _LETTER_INCHES * longest, 0.2 * bottom + 0.85)
+    result = Figure(size, layout="constrained")
+    axes = result.add_subplot(xlim=(1, end), ylim=(bottom, -3.3), yticks=[])
+    axes.grid(visible=False)
+    axes.spines[:].set_visible(False)
+    axes.spines.top.set(visible=True, bounds=(1, count), position=("data", 0))
+    axes.xaxis.tick_top()
+    ticks = ticker.MaxNLocator(12, integer=True).tick_values(1, count)
+    axes.set_xticks([1, *(tick for tick in ticks if 1 < tick <= count)])
+
+    for place, (name, rank) in enumerate(zip(names, diagram.ranks.values(), strict=True)):
+        side, x, line = (-1, 1, place) if place < left else (1, end, count - 1 - place)
+        y, x = top + spacing * line, x + 0.03 * side * (end - 1)
+        axes.plot((rank, rank, x), (0, y, y), color="black", linewidth=0.8, clip_on=False)
+        towards = "right" if side < 0 else "left"
+        axes.text(x + 0.015 * side * (end - 1), y, name, ha=towards, va="center")
+    for line, ends in enumerate(cliques):
+        axes.plot(ends, [0.5 + 0.5 * line] * 2, ".-", color=_COLOURS[0], linewidth=3, clip_on=False)
+    axes.plot((1, 1 + difference), (-1.9, -1.9), "k|-", linewidth=0.8, clip_on=False)
+    axes.text(1, -2.3, f"critical difference {difference:.2f}", va="bottom")
     return result
 
 

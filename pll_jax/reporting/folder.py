@@ -11,6 +11,7 @@ from pll_jax._files import atomic_writer
 from pll_jax.errors import InputError
 from pll_jax.io.output.answers import refuse_to_erase
 from pll_jax.reporting import charts, documents, drawing, sections, tables
+from pll_jax.reporting.standings import rank_diagrams
 from pll_jax.study.results import ResultFolder
 
 
@@ -26,7 +27,7 @@ def report(
         folder: The `out` of one or more calls of `compare`.
         against: The method to test the others against. By default the one given to `compare`,
             or else the first. Only rows with the same data, splits and seeds are tested.
-        test: "paired" or "corrected". By default the one given to `compare`, or else "paired".
+        test: "paired", "corrected" or "wilcoxon". By default that of `compare`, or else "paired".
     """
     results = ResultFolder(folder)
     rows = results.rows()
@@ -41,7 +42,8 @@ def report(
     taken: set[str] = set()
     for section in parts:
         pictures = []
-        for chart in charts.charts(section.rows):
+        found: list[drawing.Drawable] = [*rank_diagrams(section), *charts.charts(section.rows)]
+        for chart in found:
             path, images = _free_path(chart.name, taken), drawing.draw(chart, "pdf", "png")
             pictures.append(documents.Picture(path, chart.caption, images))
             files |= {f"{path}.{suffix}": content for suffix, content in images.items()}

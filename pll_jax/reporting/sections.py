@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 from collections.abc import Callable, Hashable, Iterable
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from pll_jax import _checks
 from pll_jax.errors import InputError, unknown_name
@@ -21,7 +23,8 @@ _PROTOCOLS = {
 }
 
 
-class Section(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Section:
     """The rows of one protocol, selection rule and seed."""
 
     title: str
@@ -34,19 +37,37 @@ class Section(NamedTuple):
         wanted = (*problem(row), self.against)
         return next((r for r in self.rows if (*problem(r), r["label"]) == wanted), None)
 
+    def judged_by(self, metric: str) -> list[list[Row]]:
+        """The rows of each problem whose main metric this is."""
+        problems = grouped(self.rows, problem).values()
+        return [rows for rows in problems if metric in map(wording.main_metric, rows)]
+
     def verdict(self, row: Row, metric: str) -> statistics.Verdict | None:
         """How `against` fares against `row`, if both saw the same data, splits and seeds."""
-        reference = self.reference(row)
-        if reference is None or reference is row or reference["pairing"] != row["pairing"]:
-            return None
-        if metric not in wording.METRICS:  # Only the usual scores are tested.
-            return None
-        return statistics.significance(
-            reference["scores"][metric],
-            row["scores"][metric],
-            test=self.test,
-            test_to_train=row["test_to_train"],
-        )
+        return self._verdicts.get((problem(row), metric), {}).get(row["label"])
+
+    @functools.cached_property
+    def _verdicts(self) -> dict[Hashable, dict[str, statistics.Verdict | None]]:
+        return {
+            (key, metric): verdicts_against(reference, rows, metric, self.test)
+            for key, rows in grouped(self.rows, problem).items()
+            if (reference := self.reference(rows[0]))
+            for metric in wording.METRICS  # Only the usual scores are tested.
+        }
+
+
+def verdicts_against(
+    reference: Row, rows: list[Row], metric: str, test: str
+) -> dict[str, statistics.Verdict | None]:
+    """By label, for the other `rows` that saw the same data, splits and seeds as `reference`."""
+    paired = {
+        row["label"]: row["scores"][metric]
+        for row in rows
+        if row is not reference and row["pairing"] == reference["pairing"]
+    }
+    scores, overlap = reference["scores"][metric], reference["test_to_train"]
+    found = statistics.verdicts(scores, list(paired.values()), test=test, test_to_train=overlap)
+    return dict(zip(paired, found, strict=True))
 
 
 def problem(row: Row) -> tuple[str, str | None]:

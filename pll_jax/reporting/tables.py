@@ -1,11 +1,11 @@
-"""The tables of a section: methods against data sets for each metric, and the standings."""
+"""The tables of a section: methods against data sets for each metric, and their p-values."""
 
 from __future__ import annotations
 
 import collections
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from pll_jax.io.messages import counted
@@ -13,6 +13,7 @@ from pll_jax.metrics import registry, statistics
 from pll_jax.reporting import wording
 from pll_jax.reporting.markup import Cell, ReportTable
 from pll_jax.reporting.sections import Section, grouped, problem
+from pll_jax.reporting.standings import standings
 from pll_jax.reporting.wording import Row
 from pll_jax.tuning.entries import show
 
@@ -23,12 +24,15 @@ _MOST_NAMED = 4  # Rows that one note names.
 
 
 def tables(section: Section) -> list[ReportTable]:
-    """Accuracy and its standings, the same by covering rate where need be, then the rest."""
-    problems = grouped(section.rows, problem).values()
+    """Accuracy, its standings and p-values; the same by covering rate if need be; the rest."""
     result: list[ReportTable] = []
-    for metric in ("accuracy", "covering_rate"):
-        judged = [rows for rows in problems if metric in map(wording.main_metric, rows)]
-        result += [*_scores(section, judged, metric), *_standings(section, judged, metric)]
+    for metric in wording.MAIN_METRICS:
+        judged = section.judged_by(metric)
+        result += _scores(section, judged, metric)
+        if whole := standings(section, metric):
+            result += (whole._replace(body=part) for part in _parts(whole.body, _MOST_LINES))
+        result += _p_values(section, judged, metric)
+    problems = grouped(section.rows, problem).values()
     further = wording.metrics_of(section.rows)
     for metric in (*further, "accuracy_with_candidates", "disambiguation_accuracy"):
         scored = [rows for rows in problems if any(row.get(metric) is not None for row in rows)]
@@ -56,32 +60,54 @@ def _setting_text(setting: dict[str, Any]) -> str:
 
 
 def _scores(section: Section, problems: list[list[Row]], metric: str) -> Iterator[ReportTable]:
-    """Methods down and data sets across, unless the data sets are many and the methods fewer."""
+    for header, body, shown in _pages(problems, functools.partial(_cells, section, metric)):
+        yield ReportTable(_caption(section, shown, metric), header, body, _notes(section, shown))
+
+
+def _p_values(section: Section, problems: list[list[Row]], metric: str) -> Iterator[ReportTable]:
+    def cells(rows: list[Row], labels: list[str]) -> list[Cell]:
+        verdicts = {row["label"]: section.verdict(row, metric) for row in rows}
+        return [Cell(wording.p_value(each), mark=_mark(each)) for each in map(verdicts.get, labels)]
+
+    tested = ([row for row in rows if section.verdict(row, metric)] for rows in problems)
+    caption = (
+        f"The p-values of {section.against} against each method, by {wording.METRICS[metric]}. "
+        f"{section.title}. {wording.marks_note(section.against, section.test)}"
+    )
+    for header, body, _ in _pages(list(filter(None, tested)), cells):
+        yield ReportTable(caption, header, body)
+
+
+def _pages(
+    problems: list[list[Row]], cells_of: Callable[[list[Row], list[str]], list[Cell]]
+) -> Iterator[tuple[list[str], list[list[Cell]], list[Row]]]:
+    """The header, the body and the rows of each part of a table.
+
+    Methods go down and data sets across, unless the data sets are many and the methods fewer.
+    """
     labels = list(dict.fromkeys(row["label"] for rows in problems for row in rows))
     turned = len(problems) > max(_MOST_COLUMNS, len(labels))
     for some_labels in _parts(labels, _MOST_COLUMNS if turned else _MOST_LINES):
         for some in _parts(problems, _MOST_LINES if turned else _MOST_COLUMNS):
             names = [wording.problem_name(rows[0]) for rows in some]
-            cells = [_cells(section, rows, some_labels, metric) for rows in some]
+            cells = [cells_of(rows, some_labels) for rows in some]
             if not turned:
                 cells = [list(line) for line in zip(*cells, strict=True)]
             down, across = (names, some_labels) if turned else (some_labels, names)
-            shown = [row for rows in some for row in rows if row["label"] in some_labels]
-            yield ReportTable(
-                _caption(section, shown, metric),
+            yield (
                 ["data" if turned else "method", *across],
                 [[Cell(name), *line] for name, line in zip(down, cells, strict=True)],
-                _notes(section, shown),
+                [row for rows in some for row in rows if row["label"] in some_labels],
             )
 
 
-def _parts(items: list, most: int) -> list[list]:
+def _parts(items: Sequence, most: int) -> list[Any]:
     """`items` in as few nearly equal parts as hold at most `most` each."""
     count = math.ceil(len(items) / most)
     return [items[i * len(items) // count : (i + 1) * len(items) // count] for i in range(count)]
 
 
-def _cells(section: Section, rows: list[Row], labels: list[str], metric: str) -> list[Cell]:
+def _cells(section: Section, metric: str, rows: list[Row], labels: list[str]) -> list[Cell]:
     """The cell of each label on one data set."""
     mean = functools.partial(wording.score, metric=metric, digits=2, spread=False)
     scored, best = [row for row in rows if row.get(metric) is not None], None
@@ -90,14 +116,17 @@ def _cells(section: Section, rows: list[Row], labels: list[str], metric: str) ->
         best = mean(choose(scored, key=lambda row: row[metric]))
     cells = {}
     for row in rows:
-        verdict = section.verdict(row, metric)
         text = wording.score(row, metric, digits=2)
         cells[row["label"]] = Cell(
             "failed" if row["error"] else text,
             bold=mean(row) == best,
-            mark=wording.MARKS.get(verdict.outcome, "") if verdict else "",
+            mark=_mark(section.verdict(row, metric)),
         )
     return [cells.get(label, Cell("not run", mark="")) for label in labels]
+
+
+def _mark(verdict: statistics.Verdict | None) -> str:
+    return wording.MARKS.get(verdict.outcome, "") if verdict else ""
 
 
 def _caption(section: Section, rows: list[Row], metric: str) -> str:
@@ -142,41 +171,3 @@ def _listed(names: list[str]) -> str:
     names = list(dict.fromkeys(names))
     named, more = "; ".join(names[:_MOST_NAMED]), len(names) - _MOST_NAMED
     return f"{named} and {more} more" if more > 0 else named
-
-
-def _standings(section: Section, problems: list[list[Row]], metric: str) -> Iterator[ReportTable]:
-    by_label = grouped((row for rows in problems for row in rows), lambda row: row["label"])
-    if len(by_label) < 2:
-        return
-    columns = {"model": [_models(rows) for rows in by_label.values()]}
-    sentences = [f"Standings by {wording.METRICS[metric]}. {section.title}."]
-
-    # A method that is absent from a data set would flatter the ranks of those that are there.
-    alike = [
-        {row["label"]: row[metric] for row in rows}
-        for rows in problems
-        if len(rows) == len(by_label) and len({row["pairing"] for row in rows}) == 1
-    ]
-    if alike:
-        ranks = statistics.mean_ranks([[scores[label] for scores in alike] for label in by_label])
-        columns["mean rank"] = [f"{rank:.2f}" for rank in ranks]
-        over = counted(len(problems), "problem")
-        if len(alike) < len(problems):
-            over = f"the {len(alike)} of {over} on which every method saw the same splits"
-        sentences.append(f"Rank 1 is best, and a failure is last; the mean is over {over}.")
-
-    outcomes = [[section.verdict(row, metric) for row in rows] for rows in by_label.values()]
-    if any(map(any, outcomes)):
-        columns["win/tie/loss"] = [wording.tally(its) if any(its) else "-" for its in outcomes]
-        sentences.append(
-            f"The counts are those of {section.against} against each method "
-            f"({statistics.TESTS[section.test]} at {statistics.LEVEL:.0%})."
-        )
-    if len(columns) > 1:
-        lines = [list(map(Cell, line)) for line in zip(by_label, *columns.values(), strict=True)]
-        for part in _parts(lines, _MOST_LINES):
-            yield ReportTable(" ".join(sentences), ["method", *columns], part, text_columns=2)
-
-
-def _models(rows: list[Row]) -> str:
-    return "/".join(dict.fromkeys(row["model"] for row in rows))

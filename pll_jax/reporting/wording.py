@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from pll_jax.metrics import registry
-from pll_jax.metrics.statistics import LEVEL, TESTS, Verdict
+from pll_jax.metrics.statistics import LEVEL, TESTS, Friedman, Verdict
 
 Row = dict[str, Any]
 
@@ -17,6 +17,7 @@ METRICS = {
     "disambiguation_accuracy": "disambiguation accuracy",
     "covering_rate": "covering rate",
 }
+MAIN_METRICS = ("accuracy", "covering_rate")
 UPPER_BOUND = "The covering rate is an upper bound on accuracy."
 
 
@@ -72,6 +73,14 @@ def marks_note(against: str, test: str) -> str:
     return (
         f"{MARKS['win']} {against} is better, {MARKS['loss']} worse ({TESTS[test]} at {LEVEL:.0%})."
     )
+
+
+def p_value(result: Verdict | Friedman | None) -> str:
+    """To two significant digits, or to more where those would round it to the level."""
+    if result is None:
+        return "-"
+    text = f"{result.p_value:#.2g}"
+    return f"{result.p_value:.4g}" if float(text) == LEVEL else text
 
 
 def tally(verdicts: Iterable[Verdict | None]) -> str:

@@ -6,6 +6,7 @@ import pytest
 from pll_jax import PLLWarning
 from pll_jax.reporting import drawing
 from pll_jax.reporting.charts import charts
+from pll_jax.reporting.standings import RankDiagram
 from tests.reporting.made_up import BETTER, GOOD, WORSE, failed, row
 
 
@@ -58,3 +59,10 @@ def test_letters_that_the_font_lacks_give_one_warning():
     with pytest.warns(PLLWarning, match="font.family") as caught:
         drawing.draw(chart, "png", dpi=30)
     assert len(caught) == 1
+
+
+def test_the_rank_diagram_joins_the_largest_groups_within_the_critical_difference():
+    ranks = {"a": 1.2, "b": 2.0, "c": 2.4, "d": 3.4, "e": 5.0}
+    lines = drawing.rank_figure(RankDiagram("ranks", "", ranks, 1.5)).axes[0].lines
+    bars = [list(line.get_xdata()) for line in lines if line.get_linewidth() > 1]
+    assert bars == [[1.2, 2.4], [2.0, 3.4]]

@@ -76,6 +76,22 @@ def test_the_csv_has_fractions_verdicts_and_no_formula(reported):
     assert float(rival["accuracy"]) == pytest.approx(0.73)
 
 
+def test_p_values_and_the_rank_diagram_reach_markdown_and_latex(tmp_path):
+    leads = {"best": 0.1, "middle": 0.05, "worst": 0}
+    rows = [
+        row(name, [score + lead for score in WORSE], f"set {number}")
+        for number in range(7)
+        for name, lead in leads.items()
+    ]
+    assert tmp_path / "figures/ranks-accuracy.pdf" in pll_jax.report(folder(tmp_path, rows))
+    markdown, latex = ((tmp_path / name).read_text("utf-8") for name in ("report.md", "report.tex"))
+    assert "| worst | linear | 3.00 | 7/0/0 | 0.031 |" in markdown  # Twice 2 / 2**7.
+    assert "worst & linear & 3.00 & 7/0/0 & 0.031" in latex
+    for text in (markdown, latex):
+        assert "finds a difference in rank (p = 0.00091)" in text  # exp(-7)
+        assert "figures/ranks-accuracy" in text
+
+
 def test_a_folder_of_failures_is_reported_as_such(tmp_path):
     pll_jax.report(folder(tmp_path, [failed("a"), failed("b")]))
     assert "| a | failed |" in (tmp_path / "report.md").read_text(encoding="utf-8")

@@ -26,17 +26,27 @@ THREE_SETS = [
 
 
 def test_marks_counts_and_ranks():
-    scores, standings = made(THREE_SETS)
+    scores, standings, p_values = made(THREE_SETS)
     assert scores.header == ["method", "a", "b", "c"]
     assert lines(scores)["ours"] == ["83.00 ± 2.58"] * 3
     assert lines(scores)["rival"] == ["73.00 ± 2.45●", "82.50 ± 2.65", "93.00 ± 2.45○"]
     assert [cell.bold for cell in scores.body[0][1:]] == [True, True, False]
     assert "● ours is better, ○ worse (paired t-test at 5%)" in scores.caption
     assert lines(standings) == {
-        "ours": ["linear", "1.33", "-"],
-        "rival": ["linear", "1.67", "1/1/1"],
-        "weak": ["linear", "3.00", "3/0/0"],
+        "ours": ["linear", "1.33", "-", "-"],
+        "rival": ["linear", "1.67", "1/1/1", "1.0"],
+        "weak": ["linear", "3.00", "3/0/0", "0.50"],  # Twice 2 / 2**3.
     }
+    # The statistic is 14 / 3, with two degrees of freedom: p = exp(-7 / 3).
+    assert "Friedman's test finds no difference in rank (p = 0.097)" in standings.caption
+    assert lines(p_values)["rival"] == ["0.00015●", "0.70", "0.00015○"]  # t = 24.5 and 0.42.
+
+
+def test_wilcoxons_test_is_corrected_for_the_methods_on_each_problem():
+    scores = [0.5 + split / 100 for split in range(7)]
+    rows = [row("ours", scores), *(row(name, [x * 0.9 for x in scores]) for name in "abcd")]
+    assert lines(made(rows[:4], test="wilcoxon")[-1])["a"] == ["0.047●"]  # Thrice 2 / 2**7.
+    assert lines(made(rows, test="wilcoxon")[-1])["a"] == ["0.062"]
 
 
 def test_against_and_test_default_to_those_of_compare():
