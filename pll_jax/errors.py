@@ -6,10 +6,14 @@ are respelt as arguments, `separator='/'`. Text in quotes or backticks is never 
 
 import contextlib
 import contextvars
+import csv
 import difflib
 import functools
 import inspect
+import io
 import re
+import shlex
+import string
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -46,16 +50,32 @@ class Option(NamedTuple):
         flag = _FLAGS.get(self.name, "--" + self.name.replace("_", "-"))
         if self.value is None or self.value is True:
             return flag
+        text = str(self.value)
+        if isinstance(self.value, list):  # Names, of which one that holds a comma is quoted.
+            csv.writer(line := io.StringIO(), lineterminator="").writerow(self.value)
+            text = line.getvalue()
+        is_plain = text.replace(",", "").replace("_", "").replace(".", "").isalnum()
+        typed = text if is_plain else shlex.quote(text) if "'" in text else f"'{text}'"
         # Joined by "=", a value that starts with a dash is not taken for a flag.
-        joint = "=" if str(self.value).startswith("-") else " "
-        is_plain = str(self.value).replace(",", "").replace("_", "").replace(".", "").isalnum()
-        return f"{flag}{joint}{self.value if is_plain else repr(self.value)}"
+        return f"{flag}{'=' if text.startswith('-') else ' '}{typed}"
 
     def __str__(self) -> str:
         return f"{self.name}={'' if self.value is None else repr(self.value)}"
 
 
 Part = str | Option
+
+
+def advice(template: str, value: object = None, **values: object) -> list[Part]:
+    """The parts of a text such as `"Pass {ignore} or {truth:none}."`, whose fields are options.
+
+    An option has the value after its colon, or else its own among `values`, or else `value`.
+    The template is always a literal: users' text belongs in a value or in a part of its own.
+    """
+    parts: list[Part] = []
+    for text, name, own, _ in string.Formatter().parse(template):
+        parts += [text, Option(name, own or values.get(name, value))] if name else [text]
+    return parts
 
 
 class _Message(Exception):

@@ -4,7 +4,7 @@ import pytest
 
 from pll_jax import InputError, PLLWarning, load_data
 from pll_jax.cli import main
-from pll_jax.errors import command_spelling, warn
+from pll_jax.errors import advice, command_spelling, warn
 
 RESPELT = [
     ("Pass --separator / to split.", "Pass separator='/' to split."),
@@ -44,3 +44,19 @@ def test_each_caller_is_told_a_cure_that_works(tmp_path, capsys):
     with pytest.raises(InputError, match="ignore='--note'"):
         load_data(path)
     assert load_data(path, ignore="--note").num_features == 1
+
+
+@pytest.mark.parametrize(
+    ("value", "typed"),
+    [
+        ("note", "--id note"),
+        ("\\n", "--id '\\n'"),
+        ("-1", "--id='-1'"),
+        ("it's $5", """--id 'it'"'"'s $5'"""),
+        (["a", "b,c"], """--id 'a,"b,c"'"""),
+    ],
+)
+def test_advice_is_typed_as_a_shell_and_as_python_take_it(value, typed):
+    error = InputError(*advice("Pass {id}, {truth:none} or {classes}.", value, classes=None))
+    assert error.with_flags == f"Pass {typed}, --truth none or --classes."
+    assert str(error) == f"Pass id={value!r}, truth='none' or classes=."
