@@ -45,8 +45,12 @@ def stoppable() -> Iterator[None]:
 
     def repeat_if_dropped() -> None:
         while not over.wait(_REPEAT_SECONDS):
-            if received and not under_way:
+            if not received or under_way:
+                continue
+            if hasattr(signal, "pthread_kill"):  # It also wakes a main thread that waits.
                 signal.pthread_kill(main_thread, received[0])
+            else:  # Windows.
+                signal.raise_signal(received[0])
 
     def on_dropped(dropped: Any) -> None:
         if dropped.exc_type is not Stopped:

@@ -69,6 +69,19 @@ def test_ctrl_c_is_never_lost(as_command, capsys, interrupt):
     assert as_command(interrupt) == 130
 
 
+def test_ctrl_c_is_not_lost_on_windows(as_command, monkeypatch, capsys):
+    monkeypatch.delattr(signal, "pthread_kill")
+    steps = []
+
+    def body():
+        swallowed()
+        steps.extend(time.sleep(0.1) for _ in range(99))
+
+    assert as_command(body) == 130
+    assert len(steps) < 99
+    assert capsys.readouterr().err == "pll-jax: interrupted.\n"
+
+
 def test_a_slow_tidying_up_is_not_interrupted_again(as_command):
     tidied = []
 
