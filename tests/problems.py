@@ -18,3 +18,18 @@ def blobs(rows=90, features=5, classes=4, *, rate=0.3, spread=1.0, seed=0):
 def without_timing(rows):
     """Result rows, less what differs between two runs of one study."""
     return [{key: value for key, value in row.items() if key != "seconds"} for row in rows]
+
+
+class Indexed:
+    """A source with nothing but a length and an index. It counts the rows that it gives."""
+
+    def __init__(self, rows):
+        self._rows, self.reads = rows, 0
+
+    def __len__(self):
+        return len(self._rows)
+
+    def __getitem__(self, number):
+        assert type(number) is int
+        self.reads += 1
+        return self._rows[number]

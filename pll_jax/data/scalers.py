@@ -6,7 +6,17 @@ import numpy as np
 
 from pll_jax._numerics.sparse import Entries
 from pll_jax.data.device_rows import Images, SparseRows, row_factors
-from pll_jax.data.features import BLOCK_CELLS, FAR, dense, is_sparse, pixel_range, row_blocks
+from pll_jax.data.disk_rows import DiskRows
+from pll_jax.data.features import (
+    BLOCK_CELLS,
+    FAR,
+    columns_with_gaps,
+    dense,
+    is_sparse,
+    pixel_range,
+    row_blocks,
+    sampled_rows,
+)
 from pll_jax.data.tf_idf import Spans, inverse_frequencies, span_numbers, tf_idf
 
 SCALINGS = ("none", "standard", "minmax", "global", "unit", "sphere", "rank", "root")
@@ -130,10 +140,12 @@ def fit_scaler(
     if kind == "rank" or not is_sparse(features):
         features = dense(features)
     width, knots = features.shape[1], np.zeros((0, features.shape[1]))
-    flagged, fill = (_NONE, _NONE) if intake.keeps_gaps else (flagged, _medians(features, flagged))
-    marks = np.isnan(features[:, flagged].sum(axis=0, dtype=float)).astype(int)
+    # Medians and quantiles need all their rows at once, so those on disk get a sample's.
+    in_memory = sampled_rows(features) if isinstance(features, DiskRows) else features
+    flagged, fill = (_NONE, _NONE) if intake.keeps_gaps else (flagged, _medians(in_memory, flagged))
+    marks = np.isin(flagged, columns_with_gaps(features)).astype(int) if flagged.size else _NONE
     if kind == "rank":
-        filled = np.where(np.isnan(features), fill, features) if flagged.size else features
+        filled = np.where(np.isnan(in_memory), fill, in_memory) if flagged.size else in_memory
         places = np.linspace(0, len(filled) - 1, min(len(filled), _MOST_KNOTS)).round().astype(int)
         knots = np.sort(filled, axis=0)[places].astype(np.float64)
     shift, scale = np.zeros(width), np.ones(width)
@@ -206,7 +218,7 @@ def _pooled(moments: tuple[np.ndarray, ...], channels: int) -> tuple[np.ndarray,
 
 
 def _medians(features: Any, flagged: np.ndarray) -> np.ndarray:
-    sample = features[:: 1 + features.shape[0] // _MEDIAN_ROWS]
+    sample = sampled_rows(features, _MEDIAN_ROWS)
     medians = np.zeros(features.shape[1])
     mostly_filled = np.flatnonzero(2 * (sample != 0).sum(axis=0) >= sample.shape[0])
     medians[mostly_filled] = np.median(dense(sample[:, mostly_filled]), axis=0)

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from pll_jax.data.dataset import Dataset
-from pll_jax.data.features import is_sparse
+from pll_jax.data.disk_rows import DiskRows, is_on_disk
+from pll_jax.data.features import is_sparse, row_blocks
 from pll_jax.engine.runs import Run
 from pll_jax.methods.base import Method, plain_value
 
@@ -39,9 +40,11 @@ def digest(*parts: Any) -> str:
     for part in parts:
         if is_sparse(part):
             hasher.update(digest(part.shape, part.indptr, part.indices, part.data).encode())
-        elif isinstance(part, np.ndarray):
+        elif isinstance(part, np.ndarray | DiskRows):
             hasher.update(repr((part.shape, part.dtype.str)).encode())
-            hasher.update(np.ascontiguousarray(part).data)
+            blocks = (part[rows] for rows in row_blocks(part)) if is_on_disk(part) else [part]
+            for block in blocks:
+                hasher.update(np.ascontiguousarray(block).data)
         else:
             hasher.update(repr(part).encode())
         hasher.update(b"\0")
