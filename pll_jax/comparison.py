@@ -16,13 +16,14 @@ from pll_jax.data.diagnostics import diagnose
 from pll_jax.data.splits import Split
 from pll_jax.engine import identity
 from pll_jax.engine.driver import Driver
+from pll_jax.engine.watching import Watch
 from pll_jax.errors import InputError, unknown_name, warn
 from pll_jax.io.loading import load_data, read, read_like
 from pll_jax.metrics import statistics
 from pll_jax.reporting import terminal
 from pll_jax.reporting.description import separation_warnings
 from pll_jax.reporting.sections import label_of, verdicts_against
-from pll_jax.reporting.wording import Row, main_metric
+from pll_jax.reporting.wording import Row, main_metric, problem_name
 from pll_jax.study import corruption, evaluation, protocols
 from pll_jax.study.flips import Flip, parse_flip
 from pll_jax.study.results import ResultFolder
@@ -114,7 +115,7 @@ def compare(
     keep_probabilities: bool = False,
     dry_run: bool = False,
     memory: int | str | None = None,
-    progress: bool | None = None,
+    progress: Watch | bool | None = None,
 ) -> Comparison:
     """Tune each method inside every training split, refit the winner, and test it.
 
@@ -144,7 +145,8 @@ def compare(
             `metrics` train nothing. Asking for `metrics` keeps them anyway.
         dry_run: Train nothing; the rows give the number of runs.
         memory: The budget for each device, such as "4GB". A larger study runs in parts.
-        progress: Show a bar on standard error. By default, if that is a terminal.
+        progress: Whether to show a bar on standard error; by default, if that is a terminal. Or a
+            function to call after each epoch of each run; docs/studies.md shows what it gets.
     """
     validation, sources = _read_validation(validation, _as_list(data))
     rule = Selection.checked(select, validation, seed, choose_epoch)
@@ -171,7 +173,7 @@ def compare(
             if dry_run:
                 row["runs"] = count_runs(entry.settings, tasks, rule)
             else:
-                row |= evaluation.evaluate(driver, entry, tasks, rule, request)
+                row |= evaluation.evaluate(driver, entry, tasks, rule, request, problem_name(row))
             if folder:
                 folder.save_row(row)
             block.append(row)

@@ -37,6 +37,16 @@ def test_adding_a_method(capsys):
     assert "slow-proden" in capsys.readouterr().out
 
 
+def test_the_curves_reach_tensorboard(tmp_path, monkeypatch):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    monkeypatch.chdir(tmp_path)
+    runs = run("docs/studies.md")["runs"]
+    events = EventAccumulator("logs/pll-bc, learning_rate=0.1, seed 0").Reload().Tensors("loss")
+    logged = [event.tensor_proto.float_val[0] for event in events[-1:]]
+    assert (events[-1].step, logged) == (20, [runs.history["loss"][1, 0, -1]])
+
+
 def test_the_dataset_example(capsys):
     run("docs/data.md")
     assert capsys.readouterr().out == "('cat', 'lynx') [[1, 0], [0, 1], [1, 1]] [ 0 -1 -1]\n"

@@ -19,9 +19,11 @@ from pll_jax.engine.ledger import Ledger, Store
 from pll_jax.engine.planning import Pack, lanes_of, plan
 from pll_jax.engine.progress import Progress
 from pll_jax.engine.runs import Outcome, Run, Wanted
+from pll_jax.engine.stopwatch import Stopwatch
 from pll_jax.engine.trainer import Checkpoint, PackTrainer
 from pll_jax.engine.user_code import code_digests
-from pll_jax.errors import UnsuitableDataError
+from pll_jax.engine.watching import Watch, Watcher
+from pll_jax.errors import InputError, UnsuitableDataError
 
 T = TypeVar("T")
 
@@ -35,7 +37,7 @@ class Driver:
         memory: The budget for each device; see `hardware.detect`.
         store: Runs found there are not repeated, and new ones are added as they finish. Under
             `jax.distributed`, processes that share a store share out the work.
-        progress: Show a bar on standard error. By default, if that is a terminal.
+        progress: Whether to show a bar on standard error; or a function to call with each `Epoch`.
     """
 
     def __init__(
@@ -43,8 +45,10 @@ class Driver:
         *,
         memory: int | str | None = None,
         store: Store | None = None,
-        progress: bool | None = None,
+        progress: Watch | bool | None = None,
     ) -> None:
+        if not (callable(progress) or progress in (True, False, None)):
+            raise InputError(f"progress must be True, False or a function, and not {progress!r}.")
         self.hardware = hardware.detect(memory)
         self._asked_budget = hardware.asked_budget(memory)
         self.store = store
@@ -142,6 +146,7 @@ class _PackPool:
     stop: threading.Event = dataclasses.field(default_factory=threading.Event)
     bar: Progress = dataclasses.field(init=False)
     prepare: Preparer = dataclasses.field(init=False)
+    watcher: Watcher | None = None
 
     def __post_init__(self) -> None:
         self.hardware = self.driver.hardware
@@ -153,6 +158,7 @@ class _PackPool:
             return {}
         runs = sum(len(pack.positions) for pack in pending)
         with self.driver.progress_bar(title, runs) as self.bar:
+            self.watcher = self.bar.watch and Watcher(self.bar.watch, self.runs, title)
             return self._in_threads(pending)
 
     def _in_threads(self, packs: list[Pack]) -> dict[int, Outcome]:
@@ -180,12 +186,13 @@ class _PackPool:
 
     def _train_and_record(self, pack: Pack, threads: int) -> dict[int, Outcome]:
         self.driver.raise_if_stopped()
-        positions, began = pack.positions, time.perf_counter()
+        positions = pack.positions
         keys = [self.ledger.keys[position] for position in positions] if self.ledger else []
         layout = (pack.runs_per_lane, pack.train_rows, pack.stretch, len(self.hardware.devices))
         name = identity.digest(keys, *layout)  # A checkpoint suits no other layout.
-        outcomes = self._train_or_refuse(pack, name, threads)
-        share = (time.perf_counter() - began) / threads / len(positions)
+        with Stopwatch() as clock:
+            outcomes = self._train_or_refuse(pack, name, threads)
+        share = clock.seconds / threads / len(positions)
         timed = {i: dataclasses.replace(outcomes[i], seconds=share) for i in positions}
         if self.ledger:
             self.ledger.record(timed)
@@ -236,6 +243,6 @@ class _PackPool:
             if stopping:
                 raise _StoppedError
 
-        outcomes = trainer.train(checkpoint, after_stretch)
+        outcomes = trainer.train(checkpoint, after_stretch, self.watcher)
         self.bar.advance(len(pack.positions) - shown)
         return outcomes

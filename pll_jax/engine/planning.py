@@ -163,7 +163,7 @@ def _packs(
 def _row_bytes(data: Dataset, form: str) -> int:
     if form == "sparse":
         return 8 + 16 * data.features.nnz // len(data)
-    return data.num_features * (data.features.itemsize if form == "images" else 4)
+    return data.num_features * (data.features.dtype.itemsize if form == "images" else 4)
 
 
 def _stretch_length(steps: int, work_per_step: int) -> int:

@@ -5,15 +5,20 @@ from __future__ import annotations
 import sys
 from typing import Any, Self
 
+from pll_jax.engine.watching import Watch
 from pll_jax.io.messages import spelt_out
 
 
 class Progress:
-    """Counts runs, in fractions. It is shown if `show`, or by default on a terminal."""
+    """Counts runs, in fractions. Unless `asked` is a truth value, it is shown on a terminal."""
 
-    def __init__(self, title: str, total: int, show: bool | None) -> None:
+    watch: Watch | None = None  # The user's function, if that is what was asked for.
+
+    def __init__(self, title: str, total: int, asked: Watch | bool | None) -> None:
         self._bar: Any = None
-        if show or (show is None and sys.stderr.isatty()):
+        if callable(asked):
+            self.watch, asked = asked, None
+        if asked or (asked is None and sys.stderr.isatty()):
             from rich import console, progress
 
             self._bar = progress.Progress(

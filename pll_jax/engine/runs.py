@@ -42,7 +42,7 @@ class Outcome:
     finite: bool
     metrics: dict[str, float | None] = dataclasses.field(default_factory=dict)
     history: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
-    seconds: float = 0.0  # This run's share of the wall time, compilation included.
+    seconds: float = 0.0  # This run's share of the wall time, without compilation.
     settled: bool = True
     refusal: str | None = None  # Why the method could not run on this data.
     search: dict[str, Any] | None = None  # As in `Fit`.

@@ -19,6 +19,7 @@ from pll_jax.engine.planning import Pack
 from pll_jax.engine.programs import CURVE_PARTS, Arrangement, LaneInputs
 from pll_jax.engine.runs import Outcome, Run, Wanted
 from pll_jax.engine.scoring import run_scores
+from pll_jax.engine.watching import Watcher
 from pll_jax.fitted.model import Fit, Member, Model
 from pll_jax.methods.base import Method
 
@@ -60,16 +61,17 @@ class PackTrainer:
         hardware: Hardware,
         code_digest: str,
     ) -> None:
-        self._lanes = [[runs[position] for position in lane] for lane in pack.lanes]
+        by_lane = [[runs[position] for position in lane] for lane in pack.lanes]
+        self._runs = {(i, j): run for i, lane in enumerate(by_lane) for j, run in enumerate(lane)}
         self._wanted = wanted
-        first = self._lanes[0][0]
+        first = by_lane[0][0]
         self.steps = first.method.steps
         self._from_host = hardware.on_cpu and first.method.is_slow_in_loops
         self._curves = wanted.curves and pack.test_rows > 0
 
         self._placement = placement = Placement(len(pack.lanes), hardware.devices)
         self._scalers, inputs = zip(*prepared, strict=True)
-        methods, varying = _stacked_settings(self._lanes, pack.runs_per_lane)
+        methods, varying = _stacked_settings(by_lane, pack.runs_per_lane)
         self._arrangement = Arrangement(
             placement.lanes,
             pack.runs_per_lane,
@@ -89,7 +91,10 @@ class PackTrainer:
         return Checkpoint(0, programs.start(*self._arguments), [])
 
     def train(
-        self, checkpoint: Checkpoint, after_stretch: Callable[[Checkpoint], None]
+        self,
+        checkpoint: Checkpoint,
+        after_stretch: Callable[[Checkpoint], None],
+        watcher: Watcher | None,
     ) -> list[Outcome]:
         """Carry on from `checkpoint` to the last step, or until every run has settled."""
         placed = jax.device_put(checkpoint.state, self._placement.sharding)
@@ -101,6 +106,8 @@ class PackTrainer:
                 state, scalars = programs.take_parts(*self._arguments, state, first)  # type: ignore[call-arg]
             state, history, settled = programs.advance(*self._arguments, state, first, self._curves)
             history, settled = self._to_host((history | scalars, settled))
+            for place, run in self._runs.items() if watcher else ():
+                watcher.tell(run, checkpoint.steps, _history(run, _at(history, place)))  # type: ignore[union-attr]
             steps = checkpoint.steps + self._arrangement.stretch
             checkpoint = Checkpoint(steps, state, [*checkpoint.history, history])
             if settled.all() or steps == self.steps:
@@ -110,9 +117,8 @@ class PackTrainer:
         results = self._to_host(programs.finish(*self._arguments, checkpoint.state, self._wanted))
         results |= {"settled": settled, "history": checkpoint.joined_history()}
         return [
-            _outcome(run, self._scalers[i], _at(results, i, j), self._wanted)
-            for i, lane in enumerate(self._lanes)
-            for j, run in enumerate(lane)
+            _outcome(run, self._scalers[place[0]], _at(results, place), self._wanted)
+            for place, run in self._runs.items()
         ]
 
     def _to_host(self, tree: Any) -> Any:
@@ -150,8 +156,7 @@ def _stacked_settings(
 
 def _outcome(run: Run, scaler: Scaler, result: dict[str, Any], wanted: Wanted) -> Outcome:
     data, (train, test, _) = run.data, run.split
-    labels, candidates = data.labels[test], data.candidates[test]
-    history = _history(result["history"], candidates, labels)
+    history = _history(run, result["history"])
     if not result["finite"]:
         return Outcome(finite=False, history=history)
 
@@ -174,14 +179,13 @@ def _outcome(run: Run, scaler: Scaler, result: dict[str, Any], wanted: Wanted) -
     )
 
 
-def _history(
-    record: dict[str, Any], candidates: np.ndarray, labels: np.ndarray
-) -> dict[str, np.ndarray]:
+def _history(run: Run, record: dict[str, Any]) -> dict[str, np.ndarray]:
+    labels, candidates = run.data.labels[run.split.test], run.data.candidates[run.split.test]
     history = {name: values[record["taken"]] for name, values in record.items() if name != "taken"}
     if parts := [history.pop(name)[:, : len(labels)] for name in CURVE_PARTS if name in history]:
         history |= metrics.curves(*parts, candidates, labels)  # type: ignore[call-arg]
     return {name: values.astype(np.float32) for name, values in history.items()}
 
 
-def _at(tree: Any, lane: int, setting: int) -> Any:
-    return jax.tree.map(lambda x: x[lane, setting], tree)
+def _at(tree: Any, place: tuple[int, int]) -> Any:
+    return jax.tree.map(lambda x: x[place], tree)

@@ -48,11 +48,16 @@ class Request(NamedTuple):
 
 
 def evaluate(
-    driver: Driver, entry: Entry, tasks: Sequence[Task], rule: Selection, request: Request
+    driver: Driver,
+    entry: Entry,
+    tasks: Sequence[Task],
+    rule: Selection,
+    request: Request,
+    problem: str,
 ) -> dict[str, Any]:
     """The measured part of a result row; docs/results-format.md describes its keys."""
     wanted = Wanted(True, request.curves, request.keeps_probabilities)
-    outcomes, effort = _tuned(driver, entry, tasks, rule, wanted)
+    outcomes, effort = _tuned(driver, entry, tasks, rule, wanted, f"{problem}, {entry.label}")
     usable = [outcome for outcome in outcomes if outcome.finite]
     scores = {
         metric.name: _by_split(tasks, outcomes, metric)
@@ -75,9 +80,8 @@ def evaluate(
 
 
 def _tuned(
-    driver: Driver, entry: Entry, tasks: Sequence[Task], rule: Selection, wanted: Wanted
+    driver: Driver, entry: Entry, tasks: Sequence[Task], rule: Selection, wanted: Wanted, title: str
 ) -> tuple[list[Outcome], dict[str, Any]]:
-    title = f"{tasks[0].data.name}, {entry.label}"
     winners, outcomes, trained, _ = selection.tune(
         driver, entry.settings, tasks, rule, wanted, title
     )

@@ -16,6 +16,7 @@ from pll_jax.data.dataset import Dataset
 from pll_jax.engine import failures
 from pll_jax.engine.driver import Driver
 from pll_jax.engine.runs import Outcome, Run, Wanted
+from pll_jax.engine.watching import Watch
 from pll_jax.errors import InputError
 from pll_jax.methods.base import Method
 from pll_jax.tuning import grids
@@ -87,7 +88,7 @@ def train(
     grid: Mapping[str, Any] | None = None,
     seed: int = 0,
     memory: int | str | None = None,
-    progress: bool | None = None,
+    progress: Watch | bool | None = None,
 ) -> Runs:
     """Train every setting of `grid` with every seed, on all rows. Nothing is selected.
 
@@ -97,7 +98,8 @@ def train(
         grid: Values for each of some settings; every combination is trained. Without it, the
             method's one setting.
         memory: The budget for each device, such as "4GB". A larger sweep runs in parts.
-        progress: Show a bar on standard error. By default, if that is a terminal.
+        progress: Whether to show a bar on standard error; by default, if that is a terminal. Or a
+            function to call after each epoch of each run; docs/studies.md shows what it gets.
     """
     method = learner(method)  # type: ignore[assignment]
     if not isinstance(method, Method):
