@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from pll_jax import augment, data, graph, losses
     from pll_jax.comparison import compare
     from pll_jax.data import Dataset, mask_from_lists
+    from pll_jax.engine.keys import train_keys
     from pll_jax.errors import InputError, PLLWarning
     from pll_jax.estimators import (
         PartialLabelClassifier,
@@ -48,6 +49,7 @@ _HOMES = {
     "method_names": "methods.registry",
     "report": "reporting.folder",
     "train": "tuning.sweep",
+    "train_keys": "engine.keys",
 }
 _SUBMODULES = ("augment", "data", "graph", "losses")
 
@@ -77,6 +79,7 @@ __all__ = [
     "method_names",
     "report",
     "train",
+    "train_keys",
 ]
 
 

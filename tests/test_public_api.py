@@ -22,7 +22,8 @@ MODULES = (
 )
 METHODS = {
     pll_jax.Dataset: "subset",
-    pll_jax.GradientMethod: "with_settings initial_state objective after_step after_epoch",
+    pll_jax.GradientMethod: "with_settings initial_state objective after_step after_epoch "
+    "init step predict disambiguate export settled batch_step end_epoch",
     pll_jax.PartialLabelClassifier: "fit predict predict_proba calibrate predict_set score save",
     Batch: "view",
     Comparison: "to_dict",

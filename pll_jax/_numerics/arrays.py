@@ -19,6 +19,25 @@ def namespace(*arrays: Any) -> Any:
     return np if all(isinstance(array, np.ndarray | np.generic) for array in arrays) else jnp
 
 
+def is_traced(tree: Any) -> bool:
+    """Whether a pytree holds a value that is not known yet."""
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
+
+
+def on_host(function: Callable[..., Any], shapes: Any, *arrays: Any) -> Any:
+    """`function` of NumPy's arrays, whose results have these `shapes`. It has no gradient.
+
+    Only a trace gets a callback, which turns off the compilation cache.
+    """
+
+    def with_numpy(*arrays: Any) -> Any:
+        return function(*map(np.asarray, arrays))
+
+    if is_traced(arrays):
+        return jax.pure_callback(with_numpy, shapes, *arrays, vmap_method="sequential")
+    return jax.device_put(with_numpy(*arrays))
+
+
 def jit_unless_numpy(function: Callable[..., T], **options: Any) -> Callable[..., T]:
     """`jax.jit`, except for a call whose first argument is NumPy's."""
     compiled = jax.jit(function, **options)

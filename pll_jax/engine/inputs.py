@@ -14,6 +14,7 @@ from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.device_rows import padded
 from pll_jax.data.scalers import Scaler
 from pll_jax.engine.evidence import training_evidence
+from pll_jax.engine.keys import key_bits, typed_key
 from pll_jax.engine.placement import Placement
 from pll_jax.engine.planning import Pack, lane_key
 from pll_jax.engine.programs import LaneInputs
@@ -21,8 +22,6 @@ from pll_jax.engine.runs import Run
 from pll_jax.errors import UnsuitableDataError
 
 Prepared = list[tuple[Scaler, LaneInputs]]
-
-_PREPARE, _INIT, _STEP = range(3)
 
 
 class RefusedLanesError(Exception):
@@ -64,12 +63,6 @@ class Preparer(threading.local):
         return prepared
 
 
-def _key(run: Run, purpose: int) -> np.ndarray:
-    """Random bits that depend on the seed, the split and the purpose, and on nothing else."""
-    entropy = [run.seed, purpose, len(run.split.path), *run.split.path]
-    return np.random.SeedSequence(entropy).generate_state(2)
-
-
 def lane_inputs(run: Run, train_rows: int, test_rows: int) -> tuple[Scaler, LaneInputs]:
     """Scale and pad a lane's rows, and prepare what its settings share."""
     data, split = run.data, run.split
@@ -91,9 +84,9 @@ def lane_inputs(run: Run, train_rows: int, test_rows: int) -> tuple[Scaler, Lane
         held_out = TrainingSet(
             padded(scaler(data.features[rows]), test_rows), data.candidates[rows]
         )  # type: ignore[arg-type]
-    key = jax.random.wrap_key_data(_key(run, _PREPARE), impl="threefry2x32")  # type: ignore[arg-type]
-    shared = run.method.prepare(key, training)
-    return scaler, LaneInputs(_key(run, _INIT), _key(run, _STEP), training, shared, held_out)  # type: ignore[arg-type]
+    for_init, for_steps = key_bits(run.seed, split.path)
+    shared = run.method.prepare(typed_key(for_init), training)
+    return scaler, LaneInputs(for_init, for_steps, training, shared, held_out)  # type: ignore[arg-type]
 
 
 def _rows_of(features: Any, rows: np.ndarray) -> Any:

@@ -65,7 +65,8 @@ def lane_key(run: Run) -> Hashable:
     """Equal for runs that share their scaled rows, their `prepare` and their shuffling."""
     method, data, split, seed = run
     rows = (id(data), id(split.train), id(split.test), split.path)
-    return _statics(method), rows, seed, method.scaling
+    prepared_by = tuple(getattr(method, key) for key in method.prepare_reads)
+    return _statics(method), rows, seed, method.scaling, prepared_by
 
 
 def lanes_of(runs: Sequence[Run], positions: Iterable[int]) -> list[Lane]:

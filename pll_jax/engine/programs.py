@@ -2,7 +2,8 @@
 
 Each is written for one run and mapped over two axes. The inner one holds settings that share a
 split and a seed, and so one shuffling; the outer one holds such lanes, and is what gets
-sharded. An axis of length 1 is left out.
+sharded. An axis of length 1 is left out. Between programs, a run's state is only what it has
+learnt: the other parts of a `MethodState` are its lane's.
 """
 
 from __future__ import annotations
@@ -19,11 +20,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from pll_jax._numerics.blocks import map_blocks
-from pll_jax._numerics.branches import only_if
 from pll_jax._numerics.compiler import jitted
 from pll_jax.data.dataset import TrainingSet
+from pll_jax.engine.keys import step_key, typed_key
 from pll_jax.engine.runs import Wanted
 from pll_jax.methods.base import Method
+from pll_jax.methods.state import MethodState
 
 CURVE_PARTS = ("_predicted", "_top", "_on_set")  # Of each held-out row; see `metrics.curves`.
 
@@ -36,6 +38,9 @@ class LaneInputs(NamedTuple):
     data: TrainingSet
     shared: Any
     held_out: TrainingSet | None  # Only ever predicted.
+
+    def state_of(self, method: Method, learnt: Any, steps: Any) -> MethodState:
+        return method.state_of(steps, learnt, self.shared, self.data)
 
 
 class Arrangement(NamedTuple):
@@ -85,9 +90,8 @@ def start(arrangement: Arrangement, method: Method, lane: LaneInputs) -> Any:
     """The state of every run before its first step."""
 
     def one(method: Method, lane: LaneInputs, _: None) -> Any:
-        state = method.init(_typed(lane.init_key), lane.data, lane.shared)
-        # A weakly typed leaf would change type in the first stretch, and compile a second one.
-        return jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.result_type(leaf)), state)
+        key, rows = typed_key(lane.init_key), lane.data._asdict()
+        return method.init(key, **rows, prepared=lane.shared).learnt
 
     return _over_runs(one, arrangement)(method, lane, None)
 
@@ -103,33 +107,24 @@ def advance(
 ) -> tuple[Any, dict[str, Any], jax.Array]:
     """One stretch from step `first`: the new state, its history, and which runs settled."""
 
-    def one(method: Method, lane: LaneInputs, state: Any) -> Any:
-        def step(state: Any, index: jax.Array) -> Any:
+    def one(method: Method, lane: LaneInputs, learnt: Any) -> Any:
+        def step(learnt: Any, index: jax.Array) -> Any:
+            before = lane.state_of(method, learnt, index)
             if arrangement.on_cpu and method.is_slow_in_loops:  # `take_parts` has done the rest.
-                state, metrics = method.end_step(index, state, lane.data), dict[str, Any]()  # type: ignore[attr-defined]
+                state, metrics = method.end_epoch(before, lane.data.candidates), dict[str, Any]()  # type: ignore[attr-defined]
             else:
-                key = _step_key(lane, index)
-                state, metrics = method.step(key, index, state, lane.data, lane.shared)
-            record = {**metrics, "taken": jnp.bool_(True)}
-            if curves:
-                p = jnp.exp(_held_out(method, lane, state))
-                on_set = (p * lane.held_out.candidates).sum(axis=-1)  # type: ignore[union-attr]
+                key = step_key(lane.step_key, index)
+                state, metrics = method.step(key, before, **lane.data._asdict())
+            record = {**metrics, "taken": jnp.logical_not(method.settled(before))}
+            if curves and lane.held_out is not None:
+                p = jnp.exp(method.predict(state, lane.held_out.features))
+                on_set = (p * lane.held_out.candidates).sum(axis=-1)
                 record |= zip(CURVE_PARTS, (p.argmax(axis=-1), p.max(axis=-1), on_set), strict=True)
-            return state, record
+            return state.learnt, record
 
-        def step_unless_settled(state: Any, index: jax.Array) -> Any:
-            settled = method.settled(state)
-            if settled is False:
-                return step(state, index)
-            traced_once = jax.jit(step)
-            blank = jax.tree.map(jnp.zeros_like, traced_once.eval_shape(state, index)[1])
-            return only_if(
-                jnp.logical_not(settled), lambda: traced_once(state, index), (state, blank)
-            )
-
-        indices = first + jnp.arange(arrangement.stretch)
-        state, history = jax.lax.scan(step_unless_settled, state, indices)
-        return state, history, jnp.asarray(method.settled(state))
+        learnt, history = jax.lax.scan(step, learnt, first + jnp.arange(arrangement.stretch))
+        state = lane.state_of(method, learnt, first + arrangement.stretch)
+        return learnt, history, jnp.asarray(method.settled(state))
 
     return _over_runs(one, arrangement)(method, lane, state)
 
@@ -148,14 +143,14 @@ def take_parts(
 
 @_program(static_argnames="arrangement")
 def _parts(arrangement: Arrangement, method: Any, lane: LaneInputs, index: jax.Array) -> Any:
-    return method.parts(_step_key(lane, index), lane.data)
+    return method.parts(step_key(lane.step_key, index), lane.data)
 
 
 @_program(repeats=True, static_argnames="arrangement", donate_argnames="state")
 def _take_part(
     arrangement: Arrangement, method: Any, lane: LaneInputs, state: Any, index: jax.Array, part: Any
 ) -> Any:
-    return method.take_part(_step_key(lane, index), index, state, lane.data, part)
+    return method.take_part(step_key(lane.step_key, index), index, state, lane.data, part)
 
 
 @_program(static_argnames=("arrangement", "wanted"))
@@ -164,18 +159,19 @@ def finish(
 ) -> dict[str, Any]:
     """Every run's predictions and whatever else is wanted, and whether all of it is finite."""
 
-    def one(method: Method, lane: LaneInputs, state: Any) -> dict[str, Any]:
-        params = method.export(state, lane.data, lane.shared)
+    def one(method: Method, lane: LaneInputs, learnt: Any) -> dict[str, Any]:
+        state = lane.state_of(method, learnt, method.steps)
+        params = method.export(state)
         result: dict[str, Any] = {}
         if wanted.disambiguation and lane.held_out is not None:
             both = functools.partial(method.predict_both, params)
             log_p, within = map_blocks(both, *lane.held_out[:2], size=method.prediction_rows)
             result |= {"held_out": jnp.exp(log_p), "within": within.argmax(axis=-1)}
         elif lane.held_out is not None:
-            result["held_out"] = jnp.exp(_held_out(method, lane, state))
+            result["held_out"] = jnp.exp(method.predict(state, lane.held_out.features))
         if wanted.disambiguation:
-            distributions = method.disambiguate(state, lane.data, lane.shared)
-            result["distributions"] = jnp.where(lane.data.valid[:, None], distributions, 0)
+            evidence = lane.data.evidence
+            result["distributions"] = method.disambiguate(state, *lane.data[:2], evidence=evidence)
         checks = [jnp.isfinite(leaf).all() for leaf in jax.tree.leaves((params, result))]
         result["finite"] = jnp.stack(checks).all()
 
@@ -188,17 +184,11 @@ def finish(
     return _over_runs(one, arrangement)(method, lane, state)
 
 
-def _held_out(method: Method, lane: LaneInputs, state: Any) -> jax.Array:
-    assert lane.held_out is not None
-    predict = functools.partial(method.predict, method.export(state, lane.data, lane.shared))
-    return map_blocks(predict, lane.held_out.features, size=method.prediction_rows)
-
-
 def _over_runs(one: Callable[..., Any], arrangement: Arrangement) -> Callable[..., Any]:
     """Map `one(method, lane, state)` over the settings of each lane, and over lanes."""
 
     def over_settings(method: Method, lane: LaneInputs, state: Any) -> Any:
-        leaves, structure = jax.tree.flatten(method)
+        leaves, structure = jax.tree.flatten(method._replace(code_digest=arrangement.code_digest))
 
         def with_setting(values: list[Any], state: Any) -> Any:
             mine = [a if a is not None else b for a, b in zip(values, leaves, strict=True)]
@@ -228,11 +218,3 @@ def _mapped(function: Callable[..., Any], size: int, at_once: bool) -> Callable[
     if at_once:
         return jax.vmap(function, axis_size=size)
     return lambda *args: jax.lax.scan(lambda _, x: (None, function(*x)), None, args, size)[1]
-
-
-def _step_key(lane: LaneInputs, index: jax.Array) -> jax.Array:
-    return jax.random.fold_in(_typed(lane.step_key), index)
-
-
-def _typed(key: jax.Array) -> jax.Array:
-    return jax.random.wrap_key_data(key, impl="threefry2x32")

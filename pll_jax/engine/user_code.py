@@ -6,9 +6,11 @@ captured arrays, leaves out comments, and can be had in a notebook.
 
 from __future__ import annotations
 
+import dataclasses
 import dis
 import inspect
 import types
+import uuid
 from collections.abc import Sequence
 from typing import Any
 
@@ -74,10 +76,9 @@ def _behaviour(method: Method, data: Dataset) -> list[Any]:
     rows = np.linspace(0, len(data) - 1, min(len(data), _SAMPLE_ROWS), dtype=int)
     try:
         _, lane = lane_inputs(Run(method, data, Split(rows, rows[:0]), 0), _SAMPLE_ROWS, 0)
-        # A new function each time, since JAX would answer for an old one from its cache.
-        program = jax.jit(lambda *arguments: _every_hook(*arguments)).lower(
-            method, jax.random.key(0), np.int32(0), lane.data, lane.shared
-        )
+        # Unlike any before it, since JAX would answer for an old one from its cache.
+        unseen = method._replace(code_digest=uuid.uuid4().hex)
+        program = jax.jit(_every_hook).lower(unseen, jax.random.key(0), 0, lane.data, lane.shared)
     except UnsuitableDataError as refusal:
         return [str(refusal)]
     # This package's own `prepare` is left out, since its last bits may differ between hosts.
@@ -88,9 +89,9 @@ def _behaviour(method: Method, data: Dataset) -> list[Any]:
 def _every_hook(
     method: Method, key: jax.Array, index: jax.Array, data: TrainingSet, shared: Any
 ) -> Any:
-    state, metrics = method.step(key, index, method.init(key, data, shared), data, shared)
-    params = method.export(state, data, shared)
-    return (
-        (state, metrics, method.settled(state), method.disambiguate(state, data, shared)),
-        (method.predict(params, data.features), method.predict_both(params, *data[:2])),
-    )
+    first = method.init(key, **data._asdict(), prepared=shared)
+    state, metrics = method.step(key, dataclasses.replace(first, steps=index), **data._asdict())
+    beliefs = method.disambiguate(state, *data[:2], evidence=data.evidence)
+    log_p = method.predict(state, data.features)
+    both = method.predict_both(method.export(state), *data[:2])
+    return state, metrics, method.settled(state), beliefs, log_p, both

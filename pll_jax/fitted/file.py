@@ -193,9 +193,9 @@ def _check(model: Model, layout: Layout) -> None:
         _require(_is_sound(scaler, width), "a scaler does not fit its features")
         _require(scaler.word_spans == layout.word_spans, "a scaler does not fit its words")
         if method.numpy_rows:
-            output = method.predict(params, scaler.for_host(row))
+            output = method.predict_from(params, scaler.for_host(row))
         else:
-            output = jax.eval_shape(method.predict, params, padded(scaler(row), 1))
+            output = jax.eval_shape(method.predict_from, params, padded(scaler(row), 1))
         _require(output.shape == (1, len(classes)), "its parameters do not fit its classes")
 
 

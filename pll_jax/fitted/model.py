@@ -56,7 +56,8 @@ class Member(NamedTuple):
         return self.tempering(np.concatenate(parts), candidates)
 
     def _uncompiled(self, features: Any, sets: np.ndarray | None) -> np.ndarray:
-        p = np.exp(self.method.predict(self.params, self.scaler.for_host(features)), dtype=float)
+        log_p = self.method.predict_from(self.params, self.scaler.for_host(features))
+        p = np.exp(log_p, dtype=float)
         return p if sets is None else normalise_on(p, sets)
 
 
@@ -171,5 +172,5 @@ def _check_candidates(candidates: np.ndarray | None, shape: tuple[int, int]) -> 
 
 def _predict(method: Method, params: Params, features: Any, candidates: Any) -> jax.Array:
     if candidates is None:
-        return method.predict(params, features)
+        return method.predict_from(params, features)
     return method.predict_within(params, features, candidates)

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pll_jax._numerics.arrays import is_traced
 from pll_jax.errors import warn
 from pll_jax.graph.neighbours import Neighbours, nearest_neighbours, search_bytes
 
@@ -19,9 +20,8 @@ _CACHED_PAIRS = 2**19
 
 
 def training_neighbours(features: jax.Array, valid: jax.Array, k: int) -> Neighbours:
-    """`nearest_neighbours`, but approximate above `MOST_EXACT_ROWS` rows. Cannot be traced."""
-    rows = np.flatnonzero(valid)
-    if len(rows) <= MOST_EXACT_ROWS:
+    """`nearest_neighbours`, but approximate above `MOST_EXACT_ROWS` rows, unless traced."""
+    if is_traced((features, valid)) or len(rows := np.flatnonzero(valid)) <= MOST_EXACT_ROWS:
         return nearest_neighbours(features, valid, k)
     try:
         import faiss

@@ -1,7 +1,7 @@
 """The graph of training rows and of held-out rows, from one compiled program.
 
 Compiling the search and the weights takes longer than running them on a few thousand rows. So the
-host hands over the rows in parts of one size, whichever rows they are. None of this can be traced.
+host hands over the rows in parts of one size, whichever rows they are. A trace has them whole.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pll_jax._numerics.arrays import is_traced
 from pll_jax._numerics.blocks import VECTOR_WIDTH
 from pll_jax._numerics.compiler import LIGHTLY_COMPILED_ROWS, jitted, on_cpu
 from pll_jax.graph import approximate
@@ -30,6 +31,10 @@ class Located:
     features: Any
     graph: Graph
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.features.shape
+
     def __len__(self) -> int:
         return len(self.features)
 
@@ -39,9 +44,10 @@ class Located:
 
 def training_graph(features: Any, valid: Any, k: int) -> Graph:
     """The `reconstruction_graph` of each `valid` row from its `training_neighbours`."""
-    if valid.sum() > approximate.MOST_EXACT_ROWS:
+    if is_traced((features, valid)) or np.count_nonzero(valid) > approximate.MOST_EXACT_ROWS:
         neighbours = approximate.training_neighbours(features, valid, k)
         return reconstruction_graph(features, features, neighbours)
+    valid = np.asarray(valid)
     indices, weights = _in_parts(features, np.arange(len(valid)), features, valid, k)
     return Graph(np.where(valid[:, None], indices, 0), np.where(valid[:, None], weights, 0))  # type: ignore[arg-type]
 

@@ -88,5 +88,5 @@ class HostMethod(HostLearner):
         """What prediction needs, and the (n, q) label distributions of `rows`."""
 
     @abc.abstractmethod
-    def predict(self, params: Params, features: Any) -> np.ndarray:
+    def predict_from(self, params: Params, features: Any) -> np.ndarray:
         """(m, q) log-probabilities of scaled rows."""

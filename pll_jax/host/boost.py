@@ -69,7 +69,7 @@ class PLBoost(HostMethod):
                 break
         return best_round
 
-    def predict(self, params: Params, features: Any) -> np.ndarray:
+    def predict_from(self, params: Params, features: Any) -> np.ndarray:
         """A split that a row fails rules out the leaves on its left. The first leaf left is its.
 
         So all splits are tested at once, and no tree is walked (QuickScorer, Lucchese et al. 2015).

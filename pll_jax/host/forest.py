@@ -59,7 +59,7 @@ class PLForest(HostMethod):
                 )
         return {"inputs": params, **forest.arrays(beliefs)}, beliefs
 
-    def predict(self, params: Params, features: Any) -> np.ndarray:
+    def predict_from(self, params: Params, features: Any) -> np.ndarray:
         roots, classes, votes = params["roots"], len(params["floor"]), []
         for inputs in input_blocks(params["inputs"], features, len(roots) * _CLASSES_PER_LEAF):
             count = inputs.shape[1]

@@ -54,5 +54,5 @@ class LooLinear(HostMethod):
         weights, bias = features.T @ coefficients / scale, _BIAS * coefficients.sum(axis=0)
         return {"weights": weights, "bias": bias}, np.asarray(beliefs)
 
-    def predict(self, params: Params, features: Any) -> np.ndarray:
+    def predict_from(self, params: Params, features: Any) -> np.ndarray:
         return log_probabilities(features.astype(float) @ params["weights"] + params["bias"])  # type: ignore[return-value]

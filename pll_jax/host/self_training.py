@@ -103,7 +103,7 @@ class SelfTraining(HostMethod):
             for train, test, _ in folds:
                 driver.raise_if_stopped()
                 params = self._fitted(rows.subset(train), beliefs[train], seed)
-                support[test] = np.exp(self.predict(params, rows.features[test]))
+                support[test] = np.exp(self.predict_from(params, rows.features[test]))
             beliefs = relabelled(support + _SECOND_CHANCE, evidence)
             beliefs = balanced(beliefs, self.balance, rows.candidates, rows.weights)
         return self._fitted(rows, beliefs, seed), beliefs
@@ -121,7 +121,7 @@ class SelfTraining(HostMethod):
         classifier.fit(rows.features[row], targets, **weights)
         return params | {"classifier": classifier}
 
-    def predict(self, params: Params, features: Any) -> np.ndarray:
+    def predict_from(self, params: Params, features: Any) -> np.ndarray:
         p = np.full((features.shape[0], len(params["seen"])), _FLOOR)
         if params["classifier"] is None:
             p[:, params["seen"]] = 1

@@ -37,7 +37,7 @@ class UncompiledKernel(HostLearner):
             raise UnsuitableDataError(refusal)
         scaler = kernel.scaler_for(data, data.features)
         rows = Rows.of(data, scaler).training_set
-        state = kernel.init(None, rows, kernel.prepare(None, rows))
+        state = kernel._init(None, rows, kernel.prepare(None, rows))
         if not np.isfinite(state.confidences).all():
             raise UnsuitableDataError(
                 "loo-kernel diverged. Raise ridge, or choose another scaling."

@@ -1,36 +1,38 @@
 """The protocol that every method follows: a frozen pytree of settings with pure functions.
 
-The driver calls, for each split,
+    state = method.init(key, features, candidates)
+    state, metrics = method.step(key, state, features, candidates)      `method.steps` times
+    method.predict(state, new_features)
+    method.disambiguate(state, features, candidates)
 
-    shared = prepare(key, data)                          once for all settings with equal statics
-    state = init(key, data, shared)
-    state, metrics = step(key, index, state, data, shared)      for index in range(steps)
-    disambiguate(state, data, shared)
-    predict(export(state, data, shared), features)
-
-All but `prepare` are traced, with the `traced` settings as JAX scalars. `data` is scaled and
-padded, and has no true labels.
+Users and the driver call the same functions. They check shapes, count steps and skip those of a
+run that has settled. A subclass writes the mathematics, in hooks of the same names with a leading
+underscore, whose `state` is only what it learns.
 """
 
 from __future__ import annotations
 
 import abc
 import dataclasses
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.core import Tracer
 
 from pll_jax._checks import convert
 from pll_jax._numerics.arrays import namespace
-from pll_jax._numerics.blocks import PREDICTION_ROWS
+from pll_jax._numerics.blocks import PREDICTION_ROWS, map_blocks
+from pll_jax._numerics.branches import only_if
 from pll_jax.data.dataset import Dataset, TrainingSet
 from pll_jax.data.features import columns_with_gaps
 from pll_jax.data.scalers import Intake, Scaler, fit_scaler
-from pll_jax.errors import unknown_name
+from pll_jax.errors import InputError, unknown_name
 from pll_jax.methods.settings import Pytree, scaling_setting, static
+from pll_jax.methods.state import MethodState, Shapes, checked_rows, shapes_of
 
 Grid = Mapping[str, Sequence[Any]]
 Metrics = dict[str, jax.Array]
@@ -38,6 +40,9 @@ Params = dict[str, Any]  # Nested dicts of arrays with text keys, so that a mode
 
 # No class gets less than this from `log_probabilities`, so likelihoods stay finite.
 _FLOOR = 1e-6
+
+# Compiled once for a loop in Python; within a larger program, traced as if it were not jitted.
+jit_inline = functools.partial(jax.jit, inline=True)
 
 
 class Footprint(NamedTuple):
@@ -53,7 +58,7 @@ class Learner(Pytree):
     name: str = static(default="method")
     pinned: frozenset[str] = static(default=frozenset())  # Set by the user, so never tuned.
 
-    # Up to so many rows, `predict` is given NumPy arrays and is not compiled.
+    # Up to so many rows, `predict_from` is given NumPy arrays and is not compiled.
     numpy_rows: ClassVar[float] = 0
     # If not, rows are repeated in proportion to their weights.
     takes_weights: ClassVar[bool] = False
@@ -91,8 +96,27 @@ class Learner(Pytree):
         for key in settings:
             if key not in converters:
                 raise unknown_name(f"{self.name} setting", key, converters)
-        checked = {key: convert(key, value, converters[key]) for key, value in settings.items()}
+        checked = {
+            key: value if isinstance(value, Tracer) else convert(key, value, converters[key])
+            for key, value in settings.items()
+        }
         vars(self).update(self._as_fields(checked), pinned=self.pinned | set(settings))
+        self._check_tracers()
+
+    def _check_tracers(self) -> None:
+        for field in dataclasses.fields(self):  # type: ignore[arg-type]
+            if not isinstance(value := getattr(self, field.name), Tracer):
+                continue
+            if field.metadata.get("static"):
+                raise InputError(
+                    f"{field.name} fixes the program of {self.name}, and so cannot be traced. "
+                    "Give it a plain value."
+                )
+            if value.shape:
+                raise InputError(
+                    f"{field.name} must be one number, but has shape {value.shape}. For several "
+                    "values, use jax.vmap."
+                )
 
     def _field_converters(self) -> dict[str, Callable[[Any], Any]]:
         checks = {field.name: field.metadata.get("check") for field in dataclasses.fields(self)}  # type: ignore[arg-type]
@@ -153,13 +177,119 @@ class Method(Learner, abc.ABC):
     """A learning method with its settings. Get one from `pll_jax.method` or `LossMethod`."""
 
     scaling: str = scaling_setting(default="standard")  # The driver applies it.
+    code_digest: str = static(default="")  # Of the user's code, so that an edit is traced anew.
 
+    # The traced settings that `prepare` reads. Runs that differ in them do not share its result.
+    prepare_reads: ClassVar[tuple[str, ...]] = ()
+    # Whether it needs all its (n, d) rows at once, and keeps them in its state to predict.
+    keeps_rows: ClassVar[bool] = True
     # Whether vmap over settings merges matmuls. If not, a CPU trains them one after another.
     merges_settings: ClassVar[bool] = False
     # Whether a run that is not `settled` after its last step deserves a warning.
     expects_to_settle: ClassVar[bool] = False
     # Whether, on few rows, a CPU should trade some speed for a quicker compilation.
     compiles_lightly: ClassVar[bool] = False
+
+    @jit_inline
+    def init(
+        self,
+        key: jax.Array,
+        features: Any,
+        candidates: Any,
+        *,
+        weights: Any = None,
+        evidence: Any = None,
+        prepared: Any = None,
+    ) -> MethodState:
+        """The state before the first step.
+
+        Args:
+            features: (n, d) rows, or for a network (n, height, width, channels) images. They are
+                used as they are: the setting `scaling` is applied by `train` and `compare`.
+            candidates: An (n, q) mask of any dtype. A row without a candidate is padding.
+            weights: (n,) with a mean of 1, for a network or `loo-kernel`.
+            evidence: (n, q) from 0 to 1: how likely each class makes what was said about the row.
+                It is for the methods that have the setting `noise`.
+            prepared: The `state.prepared` of an earlier run on these rows, so that its graph or
+                kernel is not found again.
+        """
+        data = self._rows(features, candidates, weights, evidence)
+        prepared = self.prepare(key, data) if prepared is None else prepared
+        # A weakly typed leaf would change type in the first step, and compile a second one.
+        learnt = jax.tree.map(
+            lambda leaf: jnp.asarray(leaf, jnp.result_type(leaf)), self._init(key, data, prepared)
+        )
+        return self.state_of(jnp.int32(0), learnt, prepared, data)
+
+    @jit_inline
+    def step(
+        self,
+        key: jax.Array,
+        state: MethodState,
+        features: Any,
+        candidates: Any,
+        *,
+        weights: Any = None,
+        evidence: Any = None,
+    ) -> tuple[MethodState, Metrics]:
+        """One epoch or round on the rows that `init` was given, and a dict of scalars about it.
+
+        Once a run has `settled`, a step changes nothing, and its scalars are 0.
+        """
+        data = self._rows(features, candidates, weights, evidence)
+        shapes_of(state).check_same(data)
+
+        def take() -> tuple[Any, Metrics]:
+            return self._step(key, state.steps, state.learnt, data, state.prepared)
+
+        if (settled := self.settled(state)) is False:
+            learnt, metrics = take()
+        else:
+            traced_once = jax.jit(take)
+            blank = jax.tree.map(jnp.zeros_like, traced_once.eval_shape()[1])
+            learnt, metrics = only_if(jnp.logical_not(settled), traced_once, (state.learnt, blank))
+        return self.state_of(state.steps + 1, learnt, state.prepared, data), metrics
+
+    @jit_inline
+    def predict(self, state: MethodState, features: Any) -> jax.Array:
+        """(m, q) log-probabilities of new rows, each independent of the others."""
+        shapes_of(state).check_columns("features", features)
+        predict = functools.partial(self.predict_from, self.export(state))
+        return map_blocks(predict, features, size=self.prediction_rows)
+
+    @jit_inline
+    def disambiguate(
+        self, state: MethodState, features: Any, candidates: Any, *, evidence: Any = None
+    ) -> jax.Array:
+        """(n, q) beliefs about the rows that `init` was given; zeros for padding."""
+        data = self._rows(features, candidates, None, evidence)
+        shapes_of(state).check_same(data)
+        beliefs = self._disambiguate(state.learnt, data, state.prepared)
+        return jnp.where(data.valid[:, None], beliefs, 0)
+
+    def export(self, state: MethodState) -> Params:
+        """The fitted parameters, as in `train`'s `params`: just what prediction needs."""
+        return self._export(state.learnt, state.rows, state.prepared)  # type: ignore[arg-type]
+
+    def settled(self, state: MethodState) -> jax.Array | bool:
+        """Whether the run has converged, so that further steps are skipped."""
+        return self._settled(state.learnt)
+
+    def state_of(self, steps: Any, learnt: Any, prepared: Any, data: TrainingSet) -> MethodState:
+        """The driver keeps `learnt` alone for each run, and the other parts once for many."""
+        shapes = Shapes(data.features.shape, data.candidates.shape)
+        return MethodState(steps, learnt, prepared, data if self.keeps_rows else None, shapes)
+
+    def _rows(self, features: Any, candidates: Any, weights: Any, evidence: Any) -> TrainingSet:
+        data = checked_rows(features, candidates, weights, evidence)
+        if not self.keeps_rows:
+            return data
+        if features.ndim != 2:
+            raise InputError(
+                f"{self.name} takes (n, d) features, and not {features.shape}. Flatten each row."
+            )
+        features = features.astype(jnp.promote_types(features.dtype, jnp.float32))
+        return data._replace(features=jnp.where(data.valid[:, None], features, 0))
 
     @property
     def prediction_rows(self) -> int:
@@ -168,7 +298,7 @@ class Method(Learner, abc.ABC):
 
     @property
     def steps(self) -> int:
-        """The most calls of `step`: epochs, or alternations."""
+        """How many calls of `step` make a whole run: its epochs, or the most rounds."""
         return 0
 
     @property
@@ -194,53 +324,52 @@ class Method(Learner, abc.ABC):
     def prepare(self, key: jax.Array, data: TrainingSet) -> Any:
         """What all settings share on a split, such as a graph or a kernel.
 
-        It may read static settings only. It is not traced: it may use NumPy, call jitted
-        functions and raise `UnsuitableDataError`. The shapes it returns must depend only on the
-        shapes of `data`.
+        It reads static settings, and those in `prepare_reads`. `init` traces it. The driver calls
+        it beforehand on plain arrays, where it may take a quicker way or raise
+        `UnsuitableDataError`. The shapes it returns must depend only on the shapes of `data`.
         """
         return None
 
     def prepare_held_out(self, data: TrainingSet, features: Any) -> Any:
-        """What `predict` gets in place of a split's held-out rows. It is not traced either."""
+        """What the driver gives `predict` in place of a split's held-out rows. It is not traced."""
         return features
 
     @abc.abstractmethod
-    def init(self, key: jax.Array, data: TrainingSet, shared: Any) -> Any:
-        """The state before the first step: a pytree of numeric arrays."""
+    def _init(self, key: jax.Array, data: TrainingSet, shared: Any) -> Any:
+        """A pytree of numeric arrays. `shared` is what `prepare` returned."""
 
-    def step(
+    def _step(
         self, key: jax.Array, index: jax.Array, state: Any, data: TrainingSet, shared: Any
     ) -> tuple[Any, Metrics]:
-        """One epoch or alternation, and its scalars for the history."""
         return state, {}
 
-    def settled(self, state: Any) -> jax.Array | bool:
-        """Whether further steps can be skipped. Write `~(change > tol)`, so that NaN stops."""
+    def _settled(self, state: Any) -> jax.Array | bool:
+        """Write `~(change > tol)`, so that NaN stops."""
         return False
 
     @abc.abstractmethod
-    def disambiguate(self, state: Any, data: TrainingSet, shared: Any) -> jax.Array:
-        """(n, q) beliefs about the training rows, zero where a class has no evidence."""
+    def _disambiguate(self, state: Any, data: TrainingSet, shared: Any) -> jax.Array:
+        """Zero where a class has no evidence."""
 
     @abc.abstractmethod
-    def export(self, state: Any, data: TrainingSet, shared: Any) -> Params:
-        """Just what prediction needs. A run counts as diverged unless all of it is finite."""
+    def _export(self, state: Any, data: TrainingSet, shared: Any) -> Params:
+        """A run counts as diverged unless all of it is finite. `data` needs `keeps_rows`."""
 
     @abc.abstractmethod
-    def predict(self, params: Params, features: jax.Array) -> jax.Array:
-        """(m, q) log-probabilities of scaled rows, each independent of the other rows."""
+    def predict_from(self, params: Params, features: jax.Array) -> jax.Array:
+        """`predict`, from what `export` gave and a model file holds."""
 
     def predict_within(
         self, params: Params, features: jax.Array, candidates: jax.Array
     ) -> jax.Array:
-        """As `predict`, for rows whose non-empty candidate sets are known; -inf outside them."""
+        """As `predict_from`, for rows whose non-empty sets are known; -inf outside them."""
         return self.predict_both(params, features, candidates)[1]
 
     def predict_both(
         self, params: Params, features: jax.Array, candidates: jax.Array
     ) -> tuple[jax.Array, jax.Array]:
-        """`predict` and `predict_within`, which share most of their work."""
-        log_p = self.predict(params, features)
+        """`predict_from` and `predict_within`, which share most of their work."""
+        log_p = self.predict_from(params, features)
         scores = jnp.maximum(log_p, jnp.finfo(jnp.float32).min / 2)
         return log_p, jax.nn.log_softmax(scores, where=candidates)
 

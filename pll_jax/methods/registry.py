@@ -17,7 +17,7 @@ _METHODS = {
     "cc": "methods.gradient.loss_only:CC",
     "lws": "methods.gradient.loss_only:LWS",
     "dnpl": "methods.gradient.loss_only:DNPL",
-    "pp-pll": "methods.neighbours.pp_pll:PPPLL",
+    "pp-pll": "methods.pp_pll:PPPLL",
     "pl-knn": "methods.neighbours.pl_knn:PLKNN",
     "pl-svm": "methods.kernel.pl_svm:PLSVM",
     "pl-ecoc": "methods.kernel.pl_ecoc:PLECOC",

@@ -17,7 +17,7 @@ SPLIT = splits.folds(splits.whole(len(DATA)), 3, seed=0)[0]
 EDITS = {
     "a traced hook's helper, with an inherited prepare": (
         "pl-knn",
-        "def init(self, *args): return super().init(*args) + helper()",
+        "def _init(self, *args): return super()._init(*args) + helper()",
     ),
     "a helper of prepare": (
         "pl-knn",
@@ -31,7 +31,7 @@ EDITS = {
     ),
     "disambiguate": (
         "pl-knn",
-        "def disambiguate(self, *args): return super().disambiguate(*args) ** helper()",
+        "def _disambiguate(self, *args): return super()._disambiguate(*args) ** helper()",
     ),
     "the number of steps": ("pop", "steps = property(lambda self: helper())"),
     "a learner that is not traced": ("auto", "def default_grid(self): return {'budget': [VALUE]}"),

@@ -29,7 +29,7 @@ def test_boosted_trees_predict_as_lightgbm_does_gaps_included():
         booster.grow()
     params = {"inputs": INPUTS, **booster.arrays()}
     expected = softmax(booster._trees.predict(X[200:], raw_score=True) + params["prior"], axis=1)
-    assert_allclose(np.exp(method.predict(params, X[200:])), expected, atol=1e-5)
+    assert_allclose(np.exp(method.predict_from(params, X[200:])), expected, atol=1e-5)
 
 
 def test_boosting_descends_the_likelihood_of_the_sets():
@@ -49,7 +49,7 @@ def test_the_forest_predicts_as_scikit_learns_trees_do_gaps_included():
     params = {"inputs": INPUTS, **grown.arrays(beliefs)}
     expected = np.mean([tree.predict(X[200:])[..., 0] for tree in grown._trees], axis=0)
     assert_allclose(
-        np.exp(pll_jax.method("pl-forest").predict(params, X[200:])), expected, atol=1e-3
+        np.exp(pll_jax.method("pl-forest").predict_from(params, X[200:])), expected, atol=1e-3
     )
 
 

@@ -27,10 +27,10 @@ def normalised(table):
 
 @jax.default_matmul_precision("highest")
 def trained(method, data, epochs):
-    first = last = jax.jit(type(method).init)(method, KEY, data, None)
-    for epoch in range(epochs):
-        last, _ = jax.jit(type(method).step)(method, KEY, epoch, last, data, None)
-    return PlainLinear(first.params["classifier"]), last
+    first = last = method.init(KEY, **data._asdict())
+    for _ in range(epochs):
+        last, _ = method.step(KEY, last, **data._asdict())
+    return PlainLinear(first.learnt.params["classifier"]), last
 
 
 def test_the_posterior_survives_extreme_logits_and_padding():
@@ -49,11 +49,9 @@ def test_proden_relabels_by_weights_and_from_the_third_epoch_by_noise_too():
         following = normalised(softmax(plain.logits, axis=1) * evidence)
         plain.step(epoch, lambda z, _, w: -w @ np.log(softmax(z)), beliefs)
         beliefs = following
-    plain.assert_equals(last.params["classifier"])
+    plain.assert_equals(last.learnt.params["classifier"])
     resolved = normalised(softmax(plain.logits, axis=1) * evidence)
-    assert_allclose(
-        jax.jit(type(method).disambiguate)(method, last, data, None), resolved, atol=1e-3
-    )
+    assert_allclose(method.disambiguate(last, *data[:2], evidence=WEIGHTS), resolved, atol=1e-3)
 
 
 def test_robust_pll_bc_descends_the_likelihood_of_a_set_that_may_be_wrong():
@@ -65,7 +63,7 @@ def test_robust_pll_bc_descends_the_likelihood_of_a_set_that_may_be_wrong():
     plain, last = trained(method, TrainingSet(jnp.asarray(DATA.features), jnp.asarray(SETS)), 4)
     for epoch in range(4):
         plain.step(epoch, loss, OUTSIDE * (epoch >= 2))
-    plain.assert_equals(last.params["classifier"])
+    plain.assert_equals(last.learnt.params["classifier"])
 
 
 def test_held_out_outputs_are_those_of_a_fit_without_the_row():
@@ -93,14 +91,9 @@ def test_weights_tell_apart_what_equal_sets_cannot(name):
     weights = np.where(np.eye(4)[DATA.labels], 1, 0.3).astype(np.float32)
     data = TrainingSet(*map(jnp.asarray, (DATA.features, weights > 0)), evidence=weights)
     method = pll_jax.method(name)
-    shared = method.prepare(KEY, data)
-
-    @jax.jit
-    def resolved(data, shared):
-        state, _ = method.step(KEY, 0, method.init(KEY, data, shared), data, shared)
-        return method.disambiguate(state, data, shared).argmax(axis=1)
-
-    assert (resolved(data, shared) == DATA.labels).all()
+    state, _ = method.step(KEY, method.init(KEY, **data._asdict()), **data._asdict())
+    resolved = method.disambiguate(state, *data[:2], evidence=weights).argmax(axis=1)
+    assert (resolved == DATA.labels).all()
 
 
 def test_a_users_loss_keeps_a_noise_of_its_own():

@@ -39,9 +39,9 @@ class RECORDS(WithBeliefs):
         guess = posterior(logits.mean(axis=0) - self.rebalance * mean, batch.evidence)
         return loss.sum(axis=0), State(jnp.where(progress > 0, guess, beliefs), mean)
 
-    def export(self, state: Training, data: TrainingSet, shared: None) -> Params:
+    def _export(self, state: Training, data: TrainingSet, shared: None) -> Params:
         offsets = self.rebalance * state.own.overall
-        return super().export(state, data, shared) | {"offsets": offsets}
+        return super()._export(state, data, shared) | {"offsets": offsets}
 
     def network_log_p(self, params: Params, features: Any) -> jax.Array:
         variables = {name: each for name, each in params.items() if name != "offsets"}

@@ -42,10 +42,9 @@ class Batch:
     evidence: Any = None
 
     @classmethod
-    def of(cls, key: jax.Array, data: TrainingSet, draw: Draw, view: Any) -> Batch:
-        stored = jax.tree.map(jnp.asarray, data.features)
-        stored = gathered(stored, draw.rows) if isinstance(stored, jax.Array) else stored[draw.rows]
-        return cls(drawn_view(key, stored, view), draw.masks.T, draw.rows, draw.counted, stored)
+    def of(cls, key: jax.Array, picked: TrainingSet, draw: Draw, view: Any) -> Batch:
+        stored, candidates = picked[:2]
+        return cls(drawn_view(key, stored, view), candidates, draw.rows, draw.counted, stored)
 
     def view(self, key: jax.Array, name: Any) -> jax.Array:
         """Another scaled view: a name in `augment.VIEWS`, or a function of a key and an image."""
@@ -66,6 +65,20 @@ def shuffled_draws(key: jax.Array, data: TrainingSet, size: int, multiple: int =
     # their operations, and none of them would vectorise.
     masks = gathered(jnp.asarray(data.candidates), rows).mT
     return Draw(jnp.arange(len(rows)), rows, places < valid.sum(), masks)
+
+
+def whole_draw(data: TrainingSet) -> Draw:
+    """All the rows as one batch. As in an epoch, real rows take the places of padding."""
+    places, count = jnp.arange(len(data.candidates)), data.valid.sum()
+    rows = jnp.argsort(~data.valid)[places % count.clip(min=1)]
+    return Draw(jnp.int32(0), rows, places < count, data.candidates[rows].T)
+
+
+def picked_rows(data: TrainingSet, draw: Draw) -> TrainingSet:
+    """The rows of one batch."""
+    stored, _, *others = jax.tree.map(jnp.asarray, data)
+    stored = gathered(stored, draw.rows) if isinstance(stored, jax.Array) else stored[draw.rows]
+    return TrainingSet(stored, draw.masks.T, *gathered(others, draw.rows))
 
 
 def gathered(tree: Any, rows: jax.Array) -> Any:

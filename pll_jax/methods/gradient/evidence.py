@@ -10,7 +10,7 @@ from pll_jax._numerics.blocks import map_blocks
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.methods.base import Params
 from pll_jax.methods.beliefs import evidence_of, posterior
-from pll_jax.methods.gradient.batches import Batch, Draw, gathered
+from pll_jax.methods.gradient.batches import Batch, Draw
 from pll_jax.methods.gradient.training import GradientMethod
 from pll_jax.methods.settings import noise_setting
 
@@ -36,8 +36,7 @@ class WithEvidence(GradientMethod):
         """The `noise` that an epoch's evidence allows for."""
         return jnp.where(epoch < _TRUSTING_EPOCHS, 0, self.noise)
 
-    def _batch(self, key: jax.Array, index: jax.Array, data: TrainingSet, draw: Draw) -> Batch:
-        batch = super()._batch(key, index, data, draw)
-        given = gathered(jax.tree.map(jnp.asarray, data.evidence), draw.rows)
-        evidence = evidence_of(batch.candidates, self.noise_in(index), given)
+    def _batch(self, key: jax.Array, index: jax.Array, picked: TrainingSet, draw: Draw) -> Batch:
+        batch = super()._batch(key, index, picked, draw)
+        evidence = evidence_of(batch.candidates, self.noise_in(index), picked.evidence)
         return dataclasses.replace(batch, evidence=evidence)

@@ -26,9 +26,6 @@ _OWN_OPTIONS = {
     "power": _checks.positive,
 }
 
-# A loss's parameter of such a name comes first, as it did before training had these settings.
-_YIELDING_SETTINGS = frozenset(("schedule", "rate_warm_up", "augment", "stop_after"))
-
 
 class LossMethod(GradientMethod):
     """Train a network with your own loss, in `train` and `compare`.
@@ -97,7 +94,7 @@ class LossMethod(GradientMethod):
                 raise unknown_name(f"parameter of {self.name}", key, (p.name for p in named))
             is_float = isinstance(params.get(key), float) and type(value) is int
             params[key] = float(value) if is_float else value
-        for key in params.keys() & self._field_converters().keys() - _YIELDING_SETTINGS:
+        for key in params.keys() & self._field_converters().keys():
             raise InputError(f"{self.name} has a parameter {key!r}, as training has. Rename it.")
         try:
             signature.bind(*range(arity), **params)

@@ -45,7 +45,7 @@ def _traced_sizes(
         image = jax.ShapeDtypeStruct(shape, jnp.float32)
         features = Images(features, image, image, "none")
     data = TrainingSet(features, jax.ShapeDtypeStruct((_SAMPLE_ROWS, classes), bool))
-    state = jax.eval_shape(type(method).init, method, key, data, None)
+    state = jax.eval_shape(type(method)._init, method, key, data, None)
     fixed = _COPIES * _bytes(state._replace(own=state.own.overall))
     if method.is_slow_in_loops:
         step = jitted(_first_step, quick_to_compile=True).lower(method, key, state, data)

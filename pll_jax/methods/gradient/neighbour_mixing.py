@@ -28,6 +28,8 @@ class NeighbourMixing(GradientMethod):
     mix: float = traced(default=0.4, check=_checks.fraction)
     k: int = static(default=10, check=_checks.count)
 
+    keeps_rows = True
+
     @property
     def model_name(self) -> str:
         return f"{super().model_name}+neighbours"
@@ -48,15 +50,15 @@ class NeighbourMixing(GradientMethod):
         logits = network(batch.features)
         return losses.pll_bc(logits, batch.candidates, temperature=self.temperature), state
 
-    def disambiguate(self, state: Any, data: TrainingSet, shared: None) -> jax.Array:
-        return self.export(state, data, shared)["labels"]
+    def _disambiguate(self, state: Any, data: TrainingSet, shared: None) -> jax.Array:
+        return self._export(state, data, shared)["labels"]
 
-    def export(self, state: Any, data: TrainingSet, shared: None) -> Params:
-        network = super().export(state, data, shared)
+    def _export(self, state: Any, data: TrainingSet, shared: None) -> Params:
+        network = super()._export(state, data, shared)
         labels = self.beliefs(network, data)
         return {"network": network, **stored_rows(data.features, labels, data.valid)}
 
-    def predict(self, params: Params, features: jax.Array) -> jax.Array:
+    def predict_from(self, params: Params, features: jax.Array) -> jax.Array:
         labels, nearest = params["labels"], nearest_stored(params, features, self.k)
         votes = neighbour_sum(Graph(nearest.indices, uniform_on(nearest.found)), labels)
         own = jnp.exp(self.network_log_p(params["network"], features))

@@ -71,6 +71,7 @@ class Recipe(Method):
     # optax builds a schedule from plain numbers, so an optimiser with one has its rate compiled in.
     compiled_rate: float | None = static(default=None)
 
+    keeps_rows: ClassVar[bool] = False
     merges_settings: ClassVar[bool] = True
     takes_weights: ClassVar[bool] = True
     # Whether the objective only hands `batch.features` to the network, so that any form will do.
@@ -191,7 +192,7 @@ class Recipe(Method):
             "weight_decay": (1e-4, 1e-3),
         }
 
-    def predict(self, params: Params, features: Any) -> jax.Array:
+    def predict_from(self, params: Params, features: Any) -> jax.Array:
         return self.network_log_p(params, features)
 
     def network_log_p(self, params: Params, features: Any) -> jax.Array:
@@ -205,7 +206,7 @@ class Recipe(Method):
         """To the layout that users and files get, or back."""
         return networks.transpose_kernels(variables) if self.model == "mlp" else variables
 
-    def _rate(self, epoch: jax.Array, within_epoch: jax.Array) -> Any:
+    def _rate(self, epoch: jax.Array, within_epoch: Any) -> Any:
         if self.compiled_rate is not None:
             return self.compiled_rate
         if self.schedule == "cosine":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import dataclasses
 import math
 from typing import Any, ClassVar, NamedTuple
 
@@ -13,13 +14,23 @@ import jax.numpy as jnp
 from pll_jax import losses, networks
 from pll_jax._numerics.blocks import map_blocks
 from pll_jax.data.dataset import Dataset, TrainingSet
+from pll_jax.data.masks import boolean
 from pll_jax.errors import InputError
-from pll_jax.methods.base import Footprint, Metrics, Params
+from pll_jax.methods.base import Footprint, Metrics, Params, jit_inline
 from pll_jax.methods.gradient import memory, optimizers
-from pll_jax.methods.gradient.batches import Batch, Draw, gathered, shuffled_draws, written_back
+from pll_jax.methods.gradient.batches import (
+    Batch,
+    Draw,
+    gathered,
+    picked_rows,
+    shuffled_draws,
+    whole_draw,
+    written_back,
+)
 from pll_jax.methods.gradient.network import Network
 from pll_jax.methods.gradient.recipe import Recipe, either
 from pll_jax.methods.gradient.views import scaled
+from pll_jax.methods.state import MethodState, shapes_of
 
 _BATCHES_IN_A_LOOP, _BATCHES_UNROLLED = 16, 3
 
@@ -72,7 +83,52 @@ class GradientMethod(Recipe):
         """The state of all rows for the next epoch. `progress` counts the one that has ended."""
         return state
 
-    def init(self, key: jax.Array, data: TrainingSet, shared: None) -> Training:
+    @jit_inline
+    def batch_step(
+        self,
+        key: jax.Array,
+        state: MethodState,
+        features: Any,
+        candidates: Any,
+        rows: Any = None,
+        *,
+        weights: Any = None,
+        evidence: Any = None,
+    ) -> tuple[MethodState, Metrics]:
+        """One optimiser step on the mean loss of a mini-batch of any size, and its scalars.
+
+        `rows` are the (B,) different places of its rows among those that `init` was given. Only a
+        method that keeps a state for each row needs them. Schedules move on with `end_epoch`.
+        """
+        data, shapes = self._rows(features, candidates, weights, evidence), shapes_of(state)
+        shapes.check_columns("features", features)
+        shapes.check_columns("candidates", candidates)
+        size = len(candidates)
+        if rows is None and not jax.tree.leaves(state.learnt.own.per_row):
+            rows = jnp.arange(size)
+        if getattr(rows, "shape", None) != (size,):
+            raise InputError(
+                f"Give {self.name} `rows`, an array of shape {(size,)}: the places of the batch's "
+                "rows among those that `init` was given."
+            )
+        draw = whole_draw(data)
+        picked, draw = picked_rows(data, draw), draw._replace(rows=rows[draw.rows])
+        rate, count = self._rate(state.steps, 0.5), data.valid.sum().clip(min=1)
+        learnt, sums = self._take_batch(key, state.steps, state.learnt, picked, draw, rate, count)
+        return dataclasses.replace(state, learnt=learnt), jax.tree.map(lambda x: x / count, sums)
+
+    @jit_inline
+    def end_epoch(self, state: MethodState, candidates: Any) -> MethodState:
+        """What `step` does after its last mini-batch, given the (n, q) mask of all rows."""
+        if (made_for := shapes_of(state).candidates) != jnp.shape(candidates):
+            raise InputError(
+                f"The candidates have shape {jnp.shape(candidates)}. Give those of all rows, "
+                f"{made_for}, as to `init`."
+            )
+        learnt = self.end_step(state.steps, state.learnt, TrainingSet(None, boolean(candidates)))
+        return dataclasses.replace(state, steps=state.steps + 1, learnt=learnt)
+
+    def _init(self, key: jax.Array, data: TrainingSet, shared: None) -> Training:
         classes, example = data.candidates.shape[1], scaled(data.features[jnp.arange(2)])
         modules, variables = self._modules(classes), dict[str, Any]()
         for number, (name, module) in enumerate(modules.items()):
@@ -94,7 +150,7 @@ class GradientMethod(Recipe):
         optimizer = optimizers.transformation(self.optimizer, *settings).init(params)
         return Training(params, variables, optimizer, own)
 
-    def step(
+    def _step(
         self, key: jax.Array, index: jax.Array, state: Training, data: TrainingSet, shared: None
     ) -> tuple[Training, Metrics]:
         draws = shuffled_draws(jax.random.fold_in(key, 0), data, self.batch_size)
@@ -125,50 +181,46 @@ class GradientMethod(Recipe):
     ) -> tuple[Training, Metrics]:
         """Some batches. Only the networks with a name have gradients that are quick in a loop."""
         num_rows = data.valid.sum()
-        state, shares = jax.lax.scan(
-            lambda state, draw: self._take_batch(key, index, state, data, draw, num_rows),
-            state,
-            draws,
-            unroll=not isinstance(self.model, str) if unrolled is None else unrolled,
-        )
-        return state, jax.tree.map(jnp.sum, shares)
+        # Divided by its own size, a short last batch would give its few rows a huge say.
+        size, batches = jnp.minimum(self.batch_size, num_rows), -(-num_rows // self.batch_size)
+
+        def take(state: Training, draw: Draw) -> tuple[Training, Metrics]:
+            batch_key, picked = jax.random.fold_in(key, 1 + draw.number), picked_rows(data, draw)
+            rate = self._rate(index, (draw.number + 0.5) / batches)
+            return self._take_batch(batch_key, index, state, picked, draw, rate, size)
+
+        unroll = not isinstance(self.model, str) if unrolled is None else unrolled
+        state, sums = jax.lax.scan(take, state, draws, unroll=unroll)
+        return state, jax.tree.map(lambda x: x.sum() / num_rows, sums)
 
     def _take_batch(
         self,
         key: jax.Array,
         index: jax.Array,
         state: Training,
-        data: TrainingSet,
+        picked: TrainingSet,
         draw: Draw,
-        num_rows: jax.Array,
+        rate: Any,
+        size: jax.Array,
     ) -> tuple[Training, Metrics]:
-        """One optimiser step, and its share of the epoch's means."""
-        classes = data.candidates.shape[1]
-        view_key, dropout_key, own_key = jax.random.split(
-            jax.random.fold_in(key, 1 + draw.number), 3
-        )
-        batch, modules = self._batch(view_key, index, data, draw), self._modules(classes)
+        """One optimiser step on the `picked` rows' total loss over `size`, and their totals."""
+        classes = picked.candidates.shape[1]
+        view_key, dropout_key, own_key = jax.random.split(key, 3)
+        batch, modules = self._batch(view_key, index, picked, draw), self._modules(classes)
         before = state.own._replace(per_row=gathered(state.own.per_row, draw.rows))
 
         def mean_loss(params: Any) -> tuple[jax.Array, Any]:
             network = Network(modules, params, state.statistics, dropout_key, classes)
             result = self.objective(network, own_key, batch, before, index / self.epochs)
             row_losses, own, logged = self._checked(result, len(draw.rows))
-            if data.weights is not None:
-                row_losses *= gathered(data.weights, draw.rows)
+            if picked.weights is not None:
+                row_losses *= picked.weights
             total = jnp.where(draw.counted, row_losses, 0).sum()
-            shares = {name: jnp.mean(x) * draw.counted.sum() for name, x in logged.items()}
-            shares = {name: x / num_rows for name, x in (shares | {"loss": total}).items()}
-            # Divided by its own size, a short last batch would give its few rows a huge say.
-            return total / jnp.minimum(self.batch_size, num_rows), (
-                own,
-                network._statistics,
-                shares,
-            )
+            sums = {name: jnp.mean(x) * draw.counted.sum() for name, x in logged.items()}
+            return total / size, (own, network._statistics, sums | {"loss": total})
 
-        gradients, (own, statistics, shares) = jax.grad(mean_loss, has_aux=True)(state.params)
+        gradients, (own, statistics, sums) = jax.grad(mean_loss, has_aux=True)(state.params)
         moves = draw.counted[0]  # A batch of padding alone changes nothing.
-        rate = self._rate(index, (draw.number + 0.5) / -(-num_rows // self.batch_size))
         params, optimizer = self._descend(state.params, state.optimizer, gradients, rate, moves)
         own = self.after_step(
             Network(modules, params, state.statistics, dropout_key, classes), batch, own
@@ -178,20 +230,20 @@ class GradientMethod(Recipe):
         statistics, overall = either(
             moves, (statistics, own.overall), (state.statistics, before.overall)
         )
-        return Training(params, statistics, optimizer, State(per_row, overall)), shares
+        return Training(params, statistics, optimizer, State(per_row, overall)), sums
 
-    def _batch(self, key: jax.Array, index: jax.Array, data: TrainingSet, draw: Draw) -> Batch:
-        return Batch.of(key, data, draw, self.augment)
+    def _batch(self, key: jax.Array, index: jax.Array, picked: TrainingSet, draw: Draw) -> Batch:
+        return Batch.of(key, picked, draw, self.augment)
 
     def end_step(self, index: jax.Array, state: Training, data: TrainingSet) -> Training:
         own = self.after_epoch(state.own, data.candidates, (index + 1) / self.epochs)
         self._check_state(state.own, own, "after_epoch")
         return state._replace(own=own)
 
-    def disambiguate(self, state: Training, data: TrainingSet, shared: None) -> jax.Array:
-        return self.beliefs(self.export(state, data, shared), data)
+    def _disambiguate(self, state: Training, data: TrainingSet, shared: None) -> jax.Array:
+        return self.beliefs(self._export(state, data, shared), data)
 
-    def export(self, state: Training, data: TrainingSet, shared: None) -> Params:
+    def _export(self, state: Training, data: TrainingSet, shared: None) -> Params:
         return self._as_in_files(
             {"params": state.params["classifier"], **state.statistics["classifier"]}
         )

@@ -30,15 +30,16 @@ def drawn_view(key: jax.Array, stored: Any, view: Any) -> Any:
     """What a network takes. Rows that are no images have one named view: some features hidden."""
     if view_setting(view) == "none":
         return scaled(stored)
-    keys = jax.random.split(key, len(stored))
     if isinstance(stored, Images):
-        from pll_jax.augment import VIEWS
-
-        pixels = jax.vmap(VIEWS.get(view, view))(keys, stored.pixels)
-        return dataclasses.replace(stored, pixels=pixels).scaled()
+        return dataclasses.replace(stored, pixels=drawn_view(key, stored.pixels, view)).scaled()
+    keys = jax.random.split(key, len(stored))
     if callable(view):
         return jax.vmap(view)(keys, stored)
-    return jnp.where(jax.random.bernoulli(key, _HIDDEN_SHARE, stored.shape), 0, stored)
+    if stored.ndim == 2:
+        return jnp.where(jax.random.bernoulli(key, _HIDDEN_SHARE, stored.shape), 0, stored)
+    from pll_jax.augment import VIEWS
+
+    return jax.vmap(VIEWS[view])(keys, stored)
 
 
 def scaled(stored: Any) -> Any:

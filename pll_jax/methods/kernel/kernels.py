@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pll_jax._numerics.arrays import city_block, jit_unless_numpy, namespace, with_diagonal
+from pll_jax._numerics.arrays import city_block, jit_unless_numpy, namespace, on_host, with_diagonal
 from pll_jax._numerics.linalg import dot, inverse
 from pll_jax.methods.base import Params
 
@@ -145,12 +145,16 @@ class LinearRidge(NamedTuple):
 
     @classmethod
     def of(cls, features: jax.Array, valid: jax.Array) -> "LinearRidge":
-        """Not traced: columns of very different sizes need NumPy's float64."""
-        rows, kept = np.asarray(features, np.float64), np.asarray(valid)[:, None]
-        centre = rows.mean(axis=0, where=kept)
-        left, values, right = np.linalg.svd((rows - centre) * kept, full_matrices=False)
-        arrays = (centre, left * kept, values[:, None], right)
-        return cls._make([*(jnp.asarray(array, features.dtype) for array in arrays), 1.0, valid])
+        """Columns of very different sizes need NumPy's float64."""
+        (n, d), rank, dtype = features.shape, min(features.shape), features.dtype
+
+        def decompose(rows: np.ndarray, kept: np.ndarray) -> list[np.ndarray]:
+            centre = rows.mean(axis=0, dtype=np.float64, where=kept)
+            left, values, right = np.linalg.svd((rows - centre) * kept, full_matrices=False)
+            return [array.astype(dtype) for array in (centre, left * kept, values[:, None], right)]
+
+        shapes = [jax.ShapeDtypeStruct(x, dtype) for x in ((d,), (n, rank), (rank, 1), (rank, d))]
+        return cls._make([*on_host(decompose, shapes, features, valid[:, None]), 1.0, valid])
 
     def outputs(self, targets: jax.Array) -> jax.Array:
         bias, components = self._solve(targets)

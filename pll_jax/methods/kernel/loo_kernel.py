@@ -87,14 +87,13 @@ class LooKernel(Method):
         return rows <= _EXACT_ROWS_PER_LANDMARK * self.landmarks
 
     def prepare(self, key: jax.Array, data: TrainingSet) -> _Shared:
-        valid = np.asarray(data.valid)
+        valid = data.valid
         if self.is_exact(len(valid)):
             return _Shared(*pairwise_distances(data.features, valid, self.kernel), None)
-        random = np.random.default_rng(np.asarray(jax.random.key_data(key)))
-        order = np.concatenate([random.permutation(np.flatnonzero(valid)), np.flatnonzero(~valid)])
+        order = jnp.where(valid, jax.random.uniform(key, valid.shape), jnp.inf).argsort()
         return _landmark_distances(data, order[: self.landmarks], self.kernel)
 
-    def init(self, key: jax.Array, data: TrainingSet, shared: _Shared) -> _State:
+    def _init(self, key: jax.Array, data: TrainingSet, shared: _Shared) -> _State:
         # All rounds run here, so that the factorisation of each setting is not kept in a state.
         regression, xp = _exact if shared.landmarks is None else _low_rank, namespace(data.features)
         rate, held_out, coefficients = regression(shared, data, self.gamma, self.ridge)
@@ -104,13 +103,13 @@ class LooKernel(Method):
             confidences, kernel_model(shared.basis, rate, coefficients(confidences), bias)
         )
 
-    def disambiguate(self, state: _State, data: TrainingSet, shared: _Shared) -> jax.Array:
+    def _disambiguate(self, state: _State, data: TrainingSet, shared: _Shared) -> jax.Array:
         return state.confidences
 
-    def export(self, state: _State, data: TrainingSet, shared: _Shared) -> Params:
+    def _export(self, state: _State, data: TrainingSet, shared: _Shared) -> Params:
         return state.model
 
-    def predict(self, params: Params, features: jax.Array) -> jax.Array:
+    def predict_from(self, params: Params, features: jax.Array) -> jax.Array:
         if isinstance(features, np.ndarray):  # Or BLAS would round a row by its neighbours' count.
             features = features.astype(float)
         return log_probabilities(kernel_outputs(params, features, self.kernel))

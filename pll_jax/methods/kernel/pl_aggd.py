@@ -1,6 +1,6 @@
 """PL-AGGD (Wang, Li and Zhang, 2019): a graph, confidences and a regression, each in turn."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -33,13 +33,15 @@ class PLAGGD(Method):
 
     name: str = static(default="pl-aggd")
     k: int = static(default=10, check=count)
-    gamma: float = static(default=0.5, check=positive)
-    ridge: float = static(default=0.05, check=positive)
+    gamma: float = traced(default=0.5, check=positive)
+    ridge: float = traced(default=0.05, check=positive)
     mu: float = traced(default=1.0, check=non_negative)
     locality: float = traced(default=1.0, check=non_negative)
     rounds: int = static(default=10, check=count)
     balance: float = balance_setting()
     noise: float = noise_setting()
+
+    prepare_reads: ClassVar[tuple[str, ...]] = ("gamma", "ridge")
 
     def default_grid(self) -> Grid:
         return {"scaling": ("standard", "sphere")}
@@ -60,10 +62,10 @@ class PLAGGD(Method):
         regression = gaussian_ridge(data.features, data.valid, self.gamma, self.ridge)
         return Shared(graph_confidences(data, self.k), regression)
 
-    def init(self, key: jax.Array, data: TrainingSet, shared: Shared) -> dict[str, jax.Array]:
+    def _init(self, key: jax.Array, data: TrainingSet, shared: Shared) -> dict[str, jax.Array]:
         return {"confidences": shared.start.confidences}
 
-    def step(
+    def _step(
         self,
         key: jax.Array,
         index: jax.Array,
@@ -91,13 +93,13 @@ class PLAGGD(Method):
         )
         return {"confidences": after}, {"change": ((after - before) ** 2).sum()}
 
-    def disambiguate(
+    def _disambiguate(
         self, state: dict[str, jax.Array], data: TrainingSet, shared: Shared
     ) -> jax.Array:
         return state["confidences"]
 
-    def export(self, state: dict[str, jax.Array], data: TrainingSet, shared: Shared) -> Params:
+    def _export(self, state: dict[str, jax.Array], data: TrainingSet, shared: Shared) -> Params:
         return shared.regression.model(state["confidences"])
 
-    def predict(self, params: Params, features: jax.Array) -> jax.Array:
+    def predict_from(self, params: Params, features: jax.Array) -> jax.Array:
         return log_probabilities(kernel_outputs(params, features))

@@ -14,10 +14,12 @@ class PLCL(PLAGGD):
     """`complement` weighs the second regression, and `agreement` ties it to the first."""
 
     name: str = static(default="pl-cl")
-    ridge: float = static(default=0.03, check=positive)
-    complement: float = static(default=0.5, check=positive)
+    ridge: float = traced(default=0.03, check=positive)
+    complement: float = traced(default=0.5, check=positive)
     agreement: float = traced(default=0.5, check=non_negative)
     rounds: int = static(default=8, check=count)
+
+    prepare_reads = ("gamma", "ridge", "complement")
 
     def footprint(self, rows: int, features: int, classes: int) -> Footprint:
         shared, per_run = super().footprint(rows, features, classes)
@@ -27,10 +29,10 @@ class PLCL(PLAGGD):
         second = gaussian_ridge(data.features, data.valid, self.gamma, self.ridge / self.complement)
         return super().prepare(key, data)._replace(complement=second)
 
-    def init(self, key: jax.Array, data: TrainingSet, shared: Shared) -> dict[str, jax.Array]:
-        return super().init(key, data, shared) | {"doubts": (~data.candidates).astype("float32")}
+    def _init(self, key: jax.Array, data: TrainingSet, shared: Shared) -> dict[str, jax.Array]:
+        return super()._init(key, data, shared) | {"doubts": (~data.candidates).astype("float32")}
 
-    def step(
+    def _step(
         self,
         key: jax.Array,
         index: jax.Array,

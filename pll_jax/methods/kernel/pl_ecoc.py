@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from pll_jax._checks import count, one_of, positive
+from pll_jax._numerics.arrays import on_host
 from pll_jax._numerics.linalg import dot
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.errors import UnsuitableDataError
@@ -70,15 +71,22 @@ class PLECOC(Method):
         )
 
     def prepare(self, key: jax.Array, data: TrainingSet) -> _Shared:
-        candidates = np.asarray(data.candidates)
-        code = draw_code(np.random.default_rng(np.asarray(jax.random.key_data(key))), candidates)
+        def coded(bits: np.ndarray, candidates: np.ndarray) -> list[np.ndarray]:
+            code = draw_code(np.random.default_rng(bits), candidates)
+            return [code, _signs(candidates, code)]
+
+        length = code_length(data.candidates.shape[1])
+        shapes = [
+            jax.ShapeDtypeStruct((n, length), np.float32) for n in data.candidates.shape[::-1]
+        ]
+        code, signs = on_host(coded, shapes, jax.random.key_data(key), data.candidates)
         if self.kernel == "linear":
             geometry: Any = LinearRidge.of(data.features, data.valid)
         else:
             geometry = pairwise_distances(data.features, data.valid, "rbf")
-        return _Shared(jnp.asarray(code), jnp.asarray(_signs(candidates, code)), geometry)
+        return _Shared(code, signs, geometry)
 
-    def init(self, key: jax.Array, data: TrainingSet, shared: _Shared) -> _State:
+    def _init(self, key: jax.Array, data: TrainingSet, shared: _Shared) -> _State:
         # Any ridge gives the same SVM in the end; about 3 sqrt(K(x, x) / c) gets there soonest.
         ridge = 3 / jnp.sqrt(self.c)
         if self.kernel == "linear":
@@ -97,14 +105,14 @@ class PLECOC(Method):
         performance = right / jnp.maximum(right.sum(axis=1, keepdims=True), 0.5)
         return _State(regression.model(targets), performance, margins)
 
-    def disambiguate(self, state: _State, data: TrainingSet, shared: _Shared) -> jax.Array:
+    def _disambiguate(self, state: _State, data: TrainingSet, shared: _Shared) -> jax.Array:
         scores = _decode(state.margins, shared.code * state.performance)
         return jax.nn.softmax(scores, where=data.candidates)
 
-    def export(self, state: _State, data: TrainingSet, shared: _Shared) -> Params:
+    def _export(self, state: _State, data: TrainingSet, shared: _Shared) -> Params:
         return {"machines": state.machines, "code": shared.code * state.performance}
 
-    def predict(self, params: Params, features: jax.Array) -> jax.Array:
+    def predict_from(self, params: Params, features: jax.Array) -> jax.Array:
         machines = params["machines"]
         if self.kernel == "linear":
             margins = dot(features - machines["centre"], machines["weights"]) + machines["bias"]

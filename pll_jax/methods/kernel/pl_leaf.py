@@ -29,12 +29,14 @@ class PLLEAF(Method):
 
     name: str = static(default="pl-leaf")
     k: int = static(default=10, check=count)
-    gamma: float = static(default=0.5, check=positive)
-    c: float = static(default=10.0, check=positive)
+    gamma: float = traced(default=0.5, check=positive)
+    c: float = traced(default=10.0, check=positive)
     contrast: float = traced(default=1.0, check=non_negative)
     epsilon: float = traced(default=0.1, check=non_negative)
     balance: float = balance_setting()
     noise: float = noise_setting()
+
+    prepare_reads = ("gamma", "c")
 
     def default_grid(self) -> Grid:
         return {"scaling": ("standard", "minmax")}
@@ -51,7 +53,7 @@ class PLLEAF(Method):
         regression = gaussian_ridge(data.features, data.valid, self.gamma, 1 / (2 * self.c))
         return _Shared(regression, graph_confidences(data, self.k).confidences)
 
-    def init(self, key: jax.Array, data: TrainingSet, shared: _Shared) -> jax.Array:
+    def _init(self, key: jax.Array, data: TrainingSet, shared: _Shared) -> jax.Array:
         """The targets whose ridge regression is the support vector regression.
 
         The loss is the squared error less the best `forgiven` part within epsilon. Alternating
@@ -71,14 +73,14 @@ class PLLEAF(Method):
 
         return targets - accelerate(forgive, jnp.zeros_like(targets), _TOLERANCE, _MOST_ITERATIONS)
 
-    def disambiguate(self, state: jax.Array, data: TrainingSet, shared: _Shared) -> jax.Array:
+    def _disambiguate(self, state: jax.Array, data: TrainingSet, shared: _Shared) -> jax.Array:
         allowed = (
             evidence_of(data.candidates, self.noise, data.evidence) > 0
         )  # The outputs hold its weights.
         return jax.nn.softmax(log_probabilities(shared.regression.outputs(state)), where=allowed)
 
-    def export(self, state: jax.Array, data: TrainingSet, shared: _Shared) -> Params:
+    def _export(self, state: jax.Array, data: TrainingSet, shared: _Shared) -> Params:
         return shared.regression.model(state)
 
-    def predict(self, params: Params, features: jax.Array) -> jax.Array:
+    def predict_from(self, params: Params, features: jax.Array) -> jax.Array:
         return log_probabilities(kernel_outputs(params, features))

@@ -24,19 +24,19 @@ class PLSVM(Method):
     def default_grid(self) -> Grid:
         return {"scaling": ("standard", "sphere"), "ridge": (0.001, 0.01, 0.1, 1.0)}
 
-    def init(self, key: jax.Array, data: TrainingSet, shared: Any) -> jax.Array:
+    def _init(self, key: jax.Array, data: TrainingSet, shared: Any) -> jax.Array:
         # A round takes microseconds, too little for a step of its own.
         start = jax.random.uniform(key, (data.candidates.shape[1], data.features.shape[1]))
         weights = pegasos(start, data, self.ridge, self.rounds)
         return weights * _sharpness(dot(data.features, weights.T), data)
 
-    def disambiguate(self, state: jax.Array, data: TrainingSet, shared: Any) -> jax.Array:
+    def _disambiguate(self, state: jax.Array, data: TrainingSet, shared: Any) -> jax.Array:
         return jax.nn.softmax(dot(data.features, state.T), where=data.candidates)
 
-    def export(self, state: jax.Array, data: TrainingSet, shared: Any) -> Params:
+    def _export(self, state: jax.Array, data: TrainingSet, shared: Any) -> Params:
         return {"weights": state}
 
-    def predict(self, params: Params, features: jax.Array) -> jax.Array:
+    def predict_from(self, params: Params, features: jax.Array) -> jax.Array:
         return jax.nn.log_softmax(dot(features, params["weights"].T))
 
 

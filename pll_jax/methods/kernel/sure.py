@@ -17,12 +17,14 @@ class SURE(Method):
     """`guidance` rewards each row's largest confidence. The state is the confidences."""
 
     name: str = static(default="sure")
-    gamma: float = static(default=0.5, check=positive)
-    ridge: float = static(default=0.05, check=positive)
+    gamma: float = traced(default=0.5, check=positive)
+    ridge: float = traced(default=0.05, check=positive)
     guidance: float = traced(default=0.3, check=non_negative)
     rounds: int = static(default=50, check=count)
     balance: float = balance_setting()
     noise: float = noise_setting()
+
+    prepare_reads = ("gamma", "ridge")
 
     def default_grid(self) -> Grid:
         return {"scaling": ("standard", "sphere"), "guidance": (0.05, 0.3)}
@@ -41,10 +43,10 @@ class SURE(Method):
     def prepare(self, key: jax.Array, data: TrainingSet) -> KernelRidge:
         return gaussian_ridge(data.features, data.valid, self.gamma, self.ridge)
 
-    def init(self, key: jax.Array, data: TrainingSet, shared: KernelRidge) -> jax.Array:
+    def _init(self, key: jax.Array, data: TrainingSet, shared: KernelRidge) -> jax.Array:
         return evidence_of(data.candidates, 0.0, data.evidence)
 
-    def step(
+    def _step(
         self,
         key: jax.Array,
         index: jax.Array,
@@ -61,11 +63,11 @@ class SURE(Method):
         )
         return confidences, {"change": ((confidences - state) ** 2).sum()}
 
-    def disambiguate(self, state: jax.Array, data: TrainingSet, shared: KernelRidge) -> jax.Array:
+    def _disambiguate(self, state: jax.Array, data: TrainingSet, shared: KernelRidge) -> jax.Array:
         return state
 
-    def export(self, state: jax.Array, data: TrainingSet, shared: KernelRidge) -> Params:
+    def _export(self, state: jax.Array, data: TrainingSet, shared: KernelRidge) -> Params:
         return shared.model(state)
 
-    def predict(self, params: Params, features: jax.Array) -> jax.Array:
+    def predict_from(self, params: Params, features: jax.Array) -> jax.Array:
         return log_probabilities(kernel_outputs(params, features))

@@ -61,13 +61,13 @@ class GMPLL(Method):
     def prepare(self, key: jax.Array, data: TrainingSet) -> jax.Array:
         return _cosines(data.features)
 
-    def init(self, key: jax.Array, data: TrainingSet, shared: jax.Array) -> State:
+    def _init(self, key: jax.Array, data: TrainingSet, shared: jax.Array) -> State:
         links = 1 + self._pooled(shared, data.candidates.astype(jnp.float32), weighted=False)
         boost = 1 + self.alpha * jnp.log2(links)
         labels = relabelled(1.0, evidence_of(data.candidates, self.noise, data.evidence))
         return State(labels, boost, jnp.float32(jnp.inf))
 
-    def step(
+    def _step(
         self, key: jax.Array, index: jax.Array, state: State, data: TrainingSet, shared: jax.Array
     ) -> tuple[State, Metrics]:
         support = state.labels + self._pooled(shared, state.labels, weighted=True)
@@ -84,16 +84,16 @@ class GMPLL(Method):
         change = ((labels - state.labels) ** 2).sum()
         return State(labels, state.boost, change), {"change": change}
 
-    def settled(self, state: State) -> jax.Array:
+    def _settled(self, state: State) -> jax.Array:
         return ~(state.change > _SETTLED**2)
 
-    def disambiguate(self, state: State, data: TrainingSet, shared: jax.Array) -> jax.Array:
+    def _disambiguate(self, state: State, data: TrainingSet, shared: jax.Array) -> jax.Array:
         return state.labels
 
-    def export(self, state: State, data: TrainingSet, shared: jax.Array) -> Params:
+    def _export(self, state: State, data: TrainingSet, shared: jax.Array) -> Params:
         return labelled_rows(data, state.labels)
 
-    def predict(self, params: Params, features: jax.Array) -> jax.Array:
+    def predict_from(self, params: Params, features: jax.Array) -> jax.Array:
         return predict_by_rebuilding(params, features, self.k, convex=True)
 
     def _pooled(self, cosines: jax.Array, values: jax.Array, *, weighted: bool) -> jax.Array:

@@ -57,10 +57,10 @@ class IPAL(Method):
         weights = reconstruction_weights(rows, rows, neighbours)
         return Graph(neighbours.indices, _shares(weights))
 
-    def init(self, key: jax.Array, data: TrainingSet, shared: Graph) -> State:
+    def _init(self, key: jax.Array, data: TrainingSet, shared: Graph) -> State:
         return State(uniform_on(data.candidates), jnp.float32(jnp.inf))
 
-    def step(
+    def _step(
         self, key: jax.Array, index: jax.Array, state: State, data: TrainingSet, shared: Graph
     ) -> tuple[State, Metrics]:
         spread = self.alpha * neighbour_sum(shared, state.labels)
@@ -70,19 +70,19 @@ class IPAL(Method):
         change = ((labels - state.labels) ** 2).sum()
         return State(labels, change), {"change": change}
 
-    def settled(self, state: State) -> jax.Array:
+    def _settled(self, state: State) -> jax.Array:
         return ~(state.change > _SETTLED**2)
 
-    def disambiguate(self, state: State, data: TrainingSet, shared: Graph) -> jax.Array:
+    def _disambiguate(self, state: State, data: TrainingSet, shared: Graph) -> jax.Array:
         """The labels, with each class's total mass put back to what it was at the start."""
         prior = uniform_on(data.candidates).sum(axis=0)
         allowed = evidence_of(data.candidates, self.noise, data.evidence) > 0
         return normalise_on(_shares(state.labels.T).T * prior, allowed)
 
-    def export(self, state: State, data: TrainingSet, shared: Graph) -> Params:
-        return labelled_rows(data, self.disambiguate(state, data, shared))
+    def _export(self, state: State, data: TrainingSet, shared: Graph) -> Params:
+        return labelled_rows(data, self._disambiguate(state, data, shared))
 
-    def predict(self, params: Params, features: jax.Array) -> jax.Array:
+    def predict_from(self, params: Params, features: jax.Array) -> jax.Array:
         return predict_by_rebuilding(params, features, self.k, convex=False)
 
 

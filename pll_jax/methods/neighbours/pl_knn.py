@@ -34,17 +34,17 @@ class PLKNN(Method):
     def prepare(self, key: jax.Array, data: TrainingSet) -> Neighbours:
         return training_neighbours(data.features, data.valid, self.k)
 
-    def init(self, key: jax.Array, data: TrainingSet, shared: Neighbours) -> jax.Array:
+    def _init(self, key: jax.Array, data: TrainingSet, shared: Neighbours) -> jax.Array:
         """The votes that each training row gets from the others."""
         return _votes(shared, data.candidates)
 
-    def disambiguate(self, state: jax.Array, data: TrainingSet, shared: Neighbours) -> jax.Array:
+    def _disambiguate(self, state: jax.Array, data: TrainingSet, shared: Neighbours) -> jax.Array:
         return normalise_on(state, data.candidates)
 
-    def export(self, state: jax.Array, data: TrainingSet, shared: Neighbours) -> Params:
+    def _export(self, state: jax.Array, data: TrainingSet, shared: Neighbours) -> Params:
         return {"features": data.features, "candidates": data.candidates}
 
-    def predict(self, params: Params, features: jax.Array) -> jax.Array:
+    def predict_from(self, params: Params, features: jax.Array) -> jax.Array:
         rows = TrainingSet(params["features"], params["candidates"])
         neighbours = query_neighbours(features, rows.features, rows.valid, self.k)
         return log_probabilities(_votes(neighbours, rows.candidates))

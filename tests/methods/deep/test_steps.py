@@ -232,7 +232,8 @@ def test_records():
 def test_records_predicts_without_its_mean_logits():
     weight, offsets = PARAMS[:, :CLASSES].T, np.array([1.0, 0, -2, 0.5])
     params = {"params": {"weight": weight, "bias": np.zeros((CLASSES, 1))}, "offsets": offsets}
-    close(np.exp(pll_jax.method("records").predict(params, WEAK)), softmax(Z1 - offsets, axis=1))
+    log_p = pll_jax.method("records").predict_from(params, WEAK)
+    close(np.exp(log_p), softmax(Z1 - offsets, axis=1))
 
 
 def test_solar():

@@ -16,7 +16,6 @@ import pll_jax
 from pll_jax import InputError, LossMethod, losses
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.masks import uniform_on
-from pll_jax.methods.gradient.training import GradientMethod
 from pll_jax.networks import Linear
 from tests.losses import reference
 from tests.problems import blobs
@@ -58,11 +57,15 @@ class PlainLinear:
 
 
 @jax.default_matmul_precision("highest")  # A GPU would round to TF32.
-def first_and_last(method, epochs=4):
-    first = last = jax.jit(type(method).init)(method, KEY, ROWS, None)
-    for epoch in range(epochs):
-        last, _ = jax.jit(type(method).step)(method, KEY, epoch, last, ROWS, None)
+def states(method, epochs=4):
+    first = last = method.init(KEY, *ROWS[:2])
+    for _ in range(epochs):
+        last, _ = method.step(KEY, last, *ROWS[:2])
     return first, last
+
+
+def first_and_last(method, epochs=4):
+    return [state.learnt for state in states(method, epochs)]
 
 
 @pytest.mark.parametrize(
@@ -146,10 +149,11 @@ def test_padded_rows_change_nothing(name):
 
     @jax.jit
     def two_epochs(rows):
-        state = method.init(KEY, rows, None)
+        state = method.init(KEY, *rows[:2])
         state, history = jax.lax.scan(
-            lambda state, epoch: method.step(KEY, epoch, state, rows, None), state, jnp.arange(2)
+            lambda state, _: method.step(KEY, state, *rows[:2]), state, length=2
         )
+        state = state.learnt
         return state._replace(own=jax.tree.map(lambda x: x[:12], state.own)), history
 
     jax.tree.map(
@@ -182,7 +186,7 @@ class FlaxMLP(nn.Module):
 def test_the_mlp_trains_as_one_of_flaxs_own_layers_does():
     def trained(model):
         method = pll_jax.method("cc", model=model, hidden="7x7", **RECIPE)
-        return method.export(first_and_last(method)[1], ROWS, None)
+        return method.export(states(method)[1])
 
     jax.tree.map(lambda a, b: assert_allclose(a, b, atol=1e-5), trained("mlp"), trained(FlaxMLP()))
 
@@ -221,7 +225,7 @@ def test_a_users_module_optimiser_and_stateful_loss():
 
 def stepped_by_optax(optimizer, steps=4):
     """What plain optax makes of the same start, on whole-batch gradients of CC."""
-    params = pll_jax.method("cc").init(KEY, ROWS, None).params["classifier"]
+    params = pll_jax.method("cc").init(KEY, *ROWS[:2]).learnt.params["classifier"]
     state = optimizer.init(params)
 
     def loss(params):
@@ -272,12 +276,6 @@ def test_decay_and_schedule_are_applied_once(settings, expected):
     )
 
 
-def test_a_loss_keeps_a_parameter_whose_name_training_took_later():
-    method = LossMethod(lambda z, s, schedule=2.0: schedule * losses.cc(z, s), epochs=1)
-    history = pll_jax.train(method, DATA, grid={"schedule": [1.0, 3.0]}).history["loss"]
-    assert history[1, 0, 0] == pytest.approx(3 * history[0, 0, 0])
-
-
 def test_bfloat16_learns_and_keeps_float32_parameters():
     method = pll_jax.method("pll-bc", model="mlp", hidden="16", precision="bfloat16", epochs=40)
     data = blobs()
@@ -300,6 +298,7 @@ def scaled_cc(logits, candidates, gamma):
     ("make", "message"),
     [
         (lambda: LossMethod(lambda z, s: losses.cc(z, s).mean(), epochs=1), "one loss per row"),
+        (lambda: LossMethod(lambda z, s, schedule=2.0: 0), "'schedule', as training has. Rename"),
         (lambda: LossMethod(scaled_cc), "missing a required argument: 'gamma'"),
         (lambda: LossMethod(scaled_cc, {"gama": 1.0}), "Did you mean 'gamma'"),
         (lambda: LossMethod(losses.cc, model=nn.Dense(3), epochs=1), "one logit per class"),
@@ -324,9 +323,9 @@ def test_a_batch_does_not_copy_whole_tables(name):
     data = TrainingSet(jnp.ones((1000, 2)), jnp.ones((1000, 3), bool))
 
     def epoch(state, data):
-        return GradientMethod.step(method, KEY, jnp.int32(0), state, data, None)
+        return method.step(KEY, state, *data[:2])
 
-    state = jax.eval_shape(lambda: GradientMethod.init(method, KEY, data, None))
+    state = jax.eval_shape(method.init, KEY, *data[:2])
     loops, _, entry = jax.jit(epoch).lower(state, data).compile().as_text().partition("\nENTRY")
     copy = re.compile(r"= f32\[1000,3\]\S* copy\(")
     assert copy.search(entry), "the argument is copied once, which shows that the pattern works"

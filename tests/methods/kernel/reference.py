@@ -36,13 +36,13 @@ def padded(features=X, sets=SETS):
 
 @jax.jit
 def _train(method, data, shared):
-    def step(index, state):
-        return method.step(KEY, index, state, data, shared)[0]
+    def step(_, state):
+        return method.step(KEY, state, **data._asdict())[0]
 
-    state = jax.lax.fori_loop(0, method.steps, step, method.init(KEY, data, shared))
-    params = method.export(state, data, shared)
-    probabilities = jnp.exp(method.predict(params, jnp.asarray(QUERIES, jnp.float32)))
-    return state, method.disambiguate(state, data, shared)[:ROWS], probabilities
+    first = method.init(KEY, **data._asdict(), prepared=shared)
+    state = jax.lax.fori_loop(0, method.steps, step, first)
+    probabilities = jnp.exp(method.predict(state, jnp.asarray(QUERIES, jnp.float32)))
+    return state.learnt, method.disambiguate(state, *data[:2])[:ROWS], probabilities
 
 
 def fit(method, data=None):

@@ -50,14 +50,13 @@ def padded(features, candidates):
 
 def fit(method, features, candidates):
     key, data = jax.random.key(0), padded(features, candidates)
-    shared = method.prepare(key, data)
-    state, changes = call(method, "init", key, data, shared), []
+    state, changes = method.init(key, *data[:2], prepared=method.prepare(key, data)), []
     while len(changes) < method.steps and not method.settled(state):
-        state, metrics = call(method, "step", key, len(changes), state, data, shared)
+        state, metrics = method.step(key, state, *data[:2])
         changes.append(float(metrics["change"]))
-    labels = np.asarray(call(method, "disambiguate", state, data, shared))
+    labels = np.asarray(method.disambiguate(state, *data[:2]))
     assert not labels[~data.candidates].any()
-    params = call(method, "export", state, data, shared)
+    params = call(method, "export", state)
     return Fit(params, labels[: len(features)], changes, bool(method.settled(state)))
 
 

@@ -36,7 +36,7 @@ def test_labels_and_predictions_match_numpy(beta, alpha):
     np.testing.assert_allclose(fitted.labels, expected, atol=1e-3)
 
     misses = residuals(QUERIES, FEATURES, expected.argmax(axis=1), convex=True)
-    log_p = call(method, "predict", fitted.params, QUERIES)
+    log_p = call(method, "predict_from", fitted.params, QUERIES)
     np.testing.assert_array_equal(log_p.argmax(axis=1), misses.argmin(axis=1))
 
 

@@ -25,6 +25,6 @@ def test_labels_and_predictions_match_numpy(alpha):
     assert fitted.settled
 
     misses = residuals(QUERIES, FEATURES, expected.argmax(axis=1), convex=False)
-    probabilities = np.exp(call(method, "predict", fitted.params, QUERIES))
+    probabilities = np.exp(call(method, "predict_from", fitted.params, QUERIES))
     np.testing.assert_array_equal(probabilities.argmax(axis=1), misses.argmin(axis=1))
     np.testing.assert_allclose(probabilities, normalised((1 - misses**2).clip(0)), atol=1e-4)

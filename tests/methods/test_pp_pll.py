@@ -1,3 +1,4 @@
+import dataclasses
 import subprocess
 import sys
 
@@ -26,7 +27,7 @@ def test_training_and_both_predictions_match_scipy(mu, ridge):
 
     np.testing.assert_allclose(fitted.changes[:4], expected.changes[:4], rtol=0.03)
     np.testing.assert_allclose(fitted.labels, expected.labels, atol=0.01)
-    log_p = call(method, "predict", fitted.params, QUERIES)
+    log_p = call(method, "predict_from", fitted.params, QUERIES)
     np.testing.assert_allclose(np.exp(log_p), alone, atol=0.01)
     log_p = call(method, "predict_within", fitted.params, QUERIES, QUERY_CANDIDATES)
     np.testing.assert_allclose(np.exp(log_p), within, atol=0.01)
@@ -42,10 +43,11 @@ def test_it_stops_at_the_first_round_that_has_settled():
 def test_the_last_round_forgives_a_small_change_but_not_a_large_one():
     method, data = pp_pll(), padded(FEATURES, CANDIDATES)
     graph = method.prepare(KEY, data)
-    state, verdicts = call(method, "init", KEY, data, graph), set()
+    state, verdicts = method.init(KEY, *data[:2], prepared=graph), set()
     while not method.settled(state):
-        if_last, _ = call(method, "step", KEY, method.steps - 1, state, data, graph)
-        state, metrics = call(method, "step", KEY, 0, state, data, graph)
+        before_last = dataclasses.replace(state, steps=np.int32(method.steps - 1))
+        if_last, _ = method.step(KEY, before_last, *data[:2])
+        state, metrics = method.step(KEY, state, *data[:2])
         assert method.settled(if_last) == (metrics["change"] <= 1e-4 * len(FEATURES))
         verdicts.add((bool(method.settled(if_last)), bool(method.settled(state))))
     assert verdicts == {(False, False), (True, False), (True, True)}
@@ -54,26 +56,26 @@ def test_the_last_round_forgives_a_small_change_but_not_a_large_one():
 def test_a_vmap_over_mu_and_ridge_on_one_graph_matches_lone_runs():
     methods, data = [pp_pll(), pp_pll(mu=5.0, ridge=1.0)], padded(FEATURES, CANDIDATES)
     graph = methods[0].prepare(KEY, data)
-    states = [call(method, "init", KEY, data, graph) for method in methods]
+    states = [method.init(KEY, *data[:2], prepared=graph) for method in methods]
     stacked = jax.tree.map(lambda *x: np.stack(x), *zip(methods, states, strict=True))
-    together, _ = jax.jit(jax.vmap(lambda m, state: m.step(KEY, 0, state, data, graph)))(*stacked)
-    for method, state, beliefs in zip(methods, states, together.beliefs, strict=True):
-        alone, _ = call(method, "step", KEY, 0, state, data, graph)
-        np.testing.assert_allclose(beliefs, alone.beliefs, atol=2e-3)
+    together, _ = jax.jit(jax.vmap(lambda m, state: m.step(KEY, state, *data[:2])))(*stacked)
+    for method, state, beliefs in zip(methods, states, together.learnt.beliefs, strict=True):
+        alone, _ = method.step(KEY, state, *data[:2])
+        np.testing.assert_allclose(beliefs, alone.learnt.beliefs, atol=2e-3)
 
 
 def test_a_rows_answer_does_not_depend_on_the_other_rows():
     method = pp_pll()
     params = fit(method, FEATURES, CANDIDATES).params
     strangers = np.r_[QUERIES[:1], np.full_like(QUERIES[1:], 1e9)]
-    first, second = (call(method, "predict", params, rows) for rows in (QUERIES, strangers))
+    first, second = (call(method, "predict_from", params, rows) for rows in (QUERIES, strangers))
     np.testing.assert_array_equal(first[0], second[0])
     np.testing.assert_allclose(np.exp(second).sum(axis=1), 1, rtol=1e-5)
 
 
 def test_jaxopt_is_imported_late_and_quietly():
     script = (
-        "import sys, pll_jax.methods.neighbours.pp_pll; assert 'jaxopt' not in sys.modules; "
+        "import sys, pll_jax.methods.pp_pll; assert 'jaxopt' not in sys.modules; "
         "import warnings; warnings.simplefilter('always'); "
         "from pll_jax.graph import solvers; solvers._jaxopt()"
     )
@@ -86,5 +88,5 @@ def test_rows_that_were_located_beforehand_get_the_same_answers():
     method = pp_pll()
     params = fit(method, FEATURES, CANDIDATES).params
     located = method.prepare_held_out(padded(FEATURES, CANDIDATES), QUERIES)
-    first, second = (call(method, "predict", params, rows) for rows in (QUERIES, located))
+    first, second = (call(method, "predict_from", params, rows) for rows in (QUERIES, located))
     np.testing.assert_allclose(np.exp(first), np.exp(second), atol=1e-5)

@@ -4,7 +4,6 @@ from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from pll_jax._checks import count, non_negative, positive
 from pll_jax.data.dataset import TrainingSet
@@ -62,18 +61,18 @@ class PPPLL(Method):
         return Footprint(shared=training_bytes(rows, features, self.k), per_run=4 * cells)
 
     def prepare(self, key: jax.Array, data: TrainingSet) -> Graph:
-        return training_graph(data.features, np.asarray(data.candidates).any(axis=1), self.k)
+        return training_graph(data.features, data.valid, self.k)
 
     def prepare_held_out(self, data: TrainingSet, features: jax.Array) -> Located:
-        return located(features, data.features, np.asarray(data.candidates).any(axis=1), self.k)
+        return located(features, data.features, data.valid, self.k)
 
-    def init(self, key: jax.Array, data: TrainingSet, shared: Graph) -> State:
+    def _init(self, key: jax.Array, data: TrainingSet, shared: Graph) -> State:
         beliefs = uniform_on(data.candidates)
         origin = jnp.zeros((data.features.shape[1], beliefs.shape[1]), jnp.float32)
         whitened = whiten(data.features, self.ridge)
         return State(whitened, start_descent(origin), beliefs, beliefs, jnp.array(False))
 
-    def step(
+    def _step(
         self, key: jax.Array, index: jax.Array, state: State, data: TrainingSet, shared: Graph
     ) -> tuple[State, Metrics]:
         spread = propagate(shared, state.beliefs, mu=self.mu, start=state.spread)
@@ -87,10 +86,10 @@ class PPPLL(Method):
         settled = ~(change > bound * data.valid.sum())
         return State(state.whitened, descent, beliefs, spread, settled), {"change": change}
 
-    def settled(self, state: State) -> jax.Array:
+    def _settled(self, state: State) -> jax.Array:
         return state.settled
 
-    def disambiguate(self, state: State, data: TrainingSet, shared: Graph) -> jax.Array:
+    def _disambiguate(self, state: State, data: TrainingSet, shared: Graph) -> jax.Array:
         return self._labels(state, data, evidence_of(data.candidates, self.noise, data.evidence))
 
     def _labels(self, state: State, data: TrainingSet, evidence: jax.Array) -> jax.Array:
@@ -98,11 +97,11 @@ class PPPLL(Method):
         weights = state.spread * evidence + (1 - evidence) * state.beliefs / (1 + self.mu)
         return balanced(normalise_on(weights, evidence > 0), self.balance, data.candidates)
 
-    def export(self, state: State, data: TrainingSet, shared: Graph) -> Params:
-        rows = stored_rows(data.features, self.disambiguate(state, data, shared), data.valid)
+    def _export(self, state: State, data: TrainingSet, shared: Graph) -> Params:
+        rows = stored_rows(data.features, self._disambiguate(state, data, shared), data.valid)
         return {"theta": state.whitened.theta(state.descent.point), **rows}
 
-    def predict(self, params: Params, features: jax.Array | Located) -> jax.Array:
+    def predict_from(self, params: Params, features: jax.Array | Located) -> jax.Array:
         return _mix(*self._evidence(params, features))
 
     def predict_both(
