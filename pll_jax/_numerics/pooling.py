@@ -1,10 +1,13 @@
 """Pooling the two sides of each candidate set, in few passes over the logits.
 
-This is the hot loop of most studies. Two masked softmaxes say the same, in more passes.
+This is the hot loop of most studies. `methods.pll_bc.binary_loss` says the same, plainly.
 """
+
+from typing import Any
 
 import jax
 import jax.numpy as jnp
+from jax.custom_derivatives import zero_from_primal
 from jax.typing import ArrayLike
 
 
@@ -16,12 +19,12 @@ def pooled_gap(
     Within each side the weights are softmax(logits / temperature), with no gradient through them.
     A logit of -inf is on neither side.
     """
-    z, sides = jax.lax.stop_gradient(logits), (inside, ~inside)
+    (z, temperature), sides = _held((logits, temperature)), (inside, ~inside)
     top_in, top_out = (jnp.where(side, z, -jnp.inf).max(axis=0) for side in sides)
     # One exponential serves both sides, since each logit is shifted by its own side's maximum.
     shift_in, shift_out = (jnp.where(top == -jnp.inf, 0, top) for top in (top_in, top_out))
     shift = jnp.where(inside, shift_in, shift_out)
-    odds = jnp.exp((z - shift) * (1 / jax.lax.stop_gradient(temperature)))
+    odds = jnp.exp((z - shift) * (1 / temperature))
     sums = (jnp.where(side, odds, 0).sum(axis=0) for side in sides)
     # XLA's library for reductions takes over the arithmetic next to them, up to a `where`, and is
     # slow at it. So a `where` comes directly after these sums, and directly before the last.
@@ -29,3 +32,16 @@ def pooled_gap(
     terms = logits * odds * jnp.where(inside, -1 / sum_in, 1 / sum_out)
     gap = jnp.where(odds != 0, terms, 0).sum(axis=0)
     return gap, (top_in != -jnp.inf) & (top_out != -jnp.inf)
+
+
+@jax.custom_jvp
+def _held(values: Any) -> Any:
+    """`stop_gradient`, but for the first derivative only.
+
+    Training then takes the paper's steps, and a gradient through training sees all that they
+    depend on.
+    """
+    return values
+
+
+_held.defjvp(lambda args, _: (args[0], zero_from_primal(args[0], True)), symbolic_zeros=True)

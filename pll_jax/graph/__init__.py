@@ -7,7 +7,7 @@ One round of PP-PLL, from label distributions `beliefs`:
     theta = fit_softmax(x, spread / spread.sum(axis=1, keepdims=True), ridge=0.005)
     beliefs = jax.nn.softmax(x @ theta, where=candidates)
 
-`propagate` loops until it converges, and so has no reverse gradient.
+`jax.grad` passes through both solves. To it, the neighbours and their weights are constants.
 """
 
 from pll_jax.graph.neighbours import Neighbours, nearest_neighbours, query_neighbours

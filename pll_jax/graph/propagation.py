@@ -27,8 +27,11 @@ class Graph(NamedTuple):
 
 @jax.jit
 def reconstruction_graph(queries: jax.Array, features: jax.Array, neighbours: Neighbours) -> Graph:
-    """`reconstruction_weights` scaled to sum to 1 in each row; equal ones where all are 0."""
-    weights = reconstruction_weights(queries, features, neighbours)
+    """`reconstruction_weights` scaled to sum to 1 in each row; equal ones where all are 0.
+
+    To `jax.grad`, the graph is a constant.
+    """
+    weights = reconstruction_weights(*jax.lax.stop_gradient((queries, features, neighbours)))
     return Graph(neighbours.indices, normalise_on(weights, neighbours.found))
 
 
@@ -51,8 +54,8 @@ def propagate(
 ) -> jax.Array:
     """The (n, q) solution F of (1 + mu) F = C + mu H F, where C is `sources`.
 
-    It iterates until F settles, so it has no reverse gradient: `jax.grad` through it fails. Treat F
-    as a target, with `jax.lax.stop_gradient` on the arguments.
+    `jax.grad` reaches `sources`, `mu` and the graph's weights, by implicit differentiation. There
+    is no forward mode.
 
     Args:
         graph: H, whose rows are non-negative and sum to at most 1. It need not be symmetric.
@@ -63,9 +66,11 @@ def propagate(
     classes, start = sources.shape[1], sources if start is None else start
     sources, start = to_whole_vectors(sources, 1), to_whole_vectors(start, 1)
 
-    def sweep(labels: jax.Array) -> jax.Array:
-        return (sources + mu * neighbour_sum(graph, labels)) / (1 + mu)
-
     # The error left after a sweep is about mu times the change that it made.
     tolerance = jnp.linalg.norm(sources) * jnp.maximum(_ERROR / (1 + mu), _ROUNDING)
-    return fixed_point(sweep, start, tolerance, _MOST_SWEEPS)[:, :classes]
+    return fixed_point(_sweep, (graph, sources, mu), start, tolerance, _MOST_SWEEPS)[:, :classes]
+
+
+def _sweep(labels: jax.Array, problem: tuple[Graph, jax.Array, ArrayLike]) -> jax.Array:
+    graph, sources, mu = problem
+    return (sources + mu * neighbour_sum(graph, labels)) / (1 + mu)

@@ -43,6 +43,9 @@ def fit_softmax(
 ) -> jax.Array:
     """The (d, q) theta that minimises -sum F log softmax(X theta) + ridge / 2 |theta|^2.
 
+    `jax.grad` reaches `features`, `targets` and `ridge`, by implicit differentiation. There is no
+    forward mode.
+
     Args:
         features: X, (n, d), zero in padded rows.
         targets: F, (n, q) label distributions, zero in padded rows.
@@ -55,11 +58,14 @@ def fit_softmax(
 
 
 def whiten(features: jax.Array, ridge: ArrayLike) -> Whitened:
-    """Multiply (n, d) features by an inverse square root of 0.1 X'X + ridge I."""
-    scales = jnp.sqrt(_CURVATURE * (features**2).sum(axis=0) + ridge)
+    """Multiply (n, d) features by an inverse square root of 0.1 X'X + ridge I.
+
+    Any basis gives the same theta, so this one is a constant to a gradient.
+    """
+    scales = jax.lax.stop_gradient(jnp.sqrt(_CURVATURE * (features**2).sum(axis=0) + ridge))
     scaled = features / scales
     hessian = _CURVATURE * _matmul(scaled.T, scaled) + jnp.diag(ridge / scales**2)
-    values, vectors = jnp.linalg.eigh(hessian)
+    values, vectors = jnp.linalg.eigh(jax.lax.stop_gradient(hessian))
     rotation = vectors / jnp.sqrt(jnp.maximum(values, _LEAST_EIGENVALUE))
     basis = rotation / scales[:, None]
     return Whitened(_matmul(rotation.T, scaled.T), basis, _matmul(basis.T, basis) * ridge)
@@ -67,23 +73,27 @@ def whiten(features: jax.Array, ridge: ArrayLike) -> Whitened:
 
 def improve(descent: Descent, whitened: Whitened, targets: jax.Array, steps: int) -> Descent:
     """At most `steps` further steps towards the best fit of (q, n) `targets`."""
-    mass = targets.sum(axis=0)
+    problem = (whitened, targets, targets.sum(axis=0))
+    return descend(_objective, problem, descent, _TOLERANCE, steps)
+
+
+def _objective(
+    point: jax.Array, problem: tuple[Whitened, jax.Array, jax.Array]
+) -> tuple[jax.Array, jax.Array]:
+    """That of `fit_softmax`, and its gradient X' (softmax(X theta) - F) + ridge theta."""
+    whitened, targets, mass = problem
+    logits, shrinkage = whitened.logits(point), _matmul(whitened.stiffness, point)
+    # Neither `where` changes a result. Each stops XLA from merging a product with the
+    # reduction after it, which makes both several times slower on a CPU.
+    shifted = logits - jnp.where(mass > 0, logits.max(axis=0), 0)
+    odds = jnp.exp(shifted)
+    total = _sum_classes(odds)
+    agreement = _sum_classes(jnp.where(targets != 0, targets * shifted, 0))
+    loss = (mass * jnp.log(total) - agreement).sum()
     filling = jnp.zeros((-len(targets) % _TILE, len(mass)), targets.dtype)
-
-    def objective(point: jax.Array) -> tuple[jax.Array, jax.Array]:
-        logits, shrinkage = whitened.logits(point), _matmul(whitened.stiffness, point)
-        # Neither `where` changes a result. Each stops XLA from merging a product with the
-        # reduction after it, which makes both several times slower on a CPU.
-        shifted = logits - jnp.where(mass > 0, logits.max(axis=0), 0)
-        odds = jnp.exp(shifted)
-        total = _sum_classes(odds)
-        agreement = _sum_classes(jnp.where(targets != 0, targets * shifted, 0))
-        loss = (mass * jnp.log(total) - agreement).sum()
-        misfit = jnp.vstack([odds * (mass / total) - targets, filling])
-        slope = _matmul(whitened.features, misfit.T)[:, : len(targets)]
-        return loss + (point * shrinkage).sum() / 2, slope + shrinkage
-
-    return descend(objective, descent, _TOLERANCE, steps)
+    misfit = jnp.vstack([odds * (mass / total) - targets, filling])
+    slope = _matmul(whitened.features, misfit.T)[:, : len(targets)]
+    return loss + (point * shrinkage).sum() / 2, slope + shrinkage
 
 
 def _sum_classes(terms: jax.Array) -> jax.Array:

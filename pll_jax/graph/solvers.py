@@ -1,4 +1,8 @@
-"""The two iterative solvers. Only this module knows jaxopt, which is no longer maintained."""
+"""The two iterative solvers. Only this module knows jaxopt, which is no longer maintained.
+
+A solution has a reverse gradient with respect to its `problem`, a pytree. It is found by implicit
+differentiation: one linear solve at the solution, however many steps led there.
+"""
 
 import functools
 import threading
@@ -10,10 +14,12 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-Objective = Callable[[jax.Array], tuple[jax.Array, jax.Array]]  # A point's value and gradient.
+Objective = Callable[[jax.Array, Any], tuple[jax.Array, jax.Array]]  # The value and the gradient.
 
 _MEMORY = 6
 _LINE_SEARCH_STEPS = 12
+_ADJOINT_CHANGE = 1e-6  # Of one sweep, relative to the solution.
+_ADJOINT_RESIDUAL, _MOST_CG_STEPS = 1e-4, 500
 _IMPORT_LOCK = threading.Lock()
 
 
@@ -25,13 +31,40 @@ class Descent(NamedTuple):
 
 
 def fixed_point(
-    function: Callable[[jax.Array], jax.Array], start: jax.Array, tolerance: ArrayLike, steps: int
+    function: Callable[[jax.Array, Any], jax.Array],
+    problem: Any,
+    start: jax.Array,
+    tolerance: ArrayLike,
+    steps: int,
 ) -> jax.Array:
-    """Apply `function` until the norm of the change is within `tolerance`, or `steps` times."""
+    """Apply a contraction until the norm of the change is within `tolerance`, or `steps` times."""
+
+    def solve(start: jax.Array, problem: Any, tolerance: ArrayLike) -> jax.Array:
+        return _iterate(lambda x: function(x, problem), start, lambda _: tolerance, steps)
+
+    def solve_adjoint(matvec: Callable[[jax.Array], jax.Array], side: jax.Array) -> jax.Array:
+        # `matvec` is the transposed Jacobian less the identity, so this contracts too.
+        def enough(u: jax.Array) -> jax.Array:
+            return _ADJOINT_CHANGE * jnp.linalg.norm(u)
+
+        return _iterate(lambda u: u + matvec(u) - side, -side, enough, steps)
+
+    differentiable = _jaxopt().implicit_diff.custom_fixed_point(
+        lambda x, problem, _: function(x, problem), solve=solve_adjoint
+    )
+    return differentiable(solve)(start, problem, tolerance)
+
+
+def _iterate(
+    function: Callable[[jax.Array], jax.Array],
+    start: jax.Array,
+    tolerance: Callable[[jax.Array], ArrayLike],
+    steps: int,
+) -> jax.Array:
     solver = _jaxopt().FixedPointIteration(function, jit=True, implicit_diff=False, unroll=False)
     # Not `solver.run`, which compiles a second copy of `function` for the first step.
     return jax.lax.while_loop(
-        lambda step: (step.state.error > tolerance) & (step.state.iter_num < steps),
+        lambda step: (step.state.error > tolerance(step.params)) & (step.state.iter_num < steps),
         lambda step: solver.update(*step),
         _jaxopt().OptStep(start, solver.init_state(start)),
     ).params
@@ -50,11 +83,36 @@ def start_descent(point: jax.Array) -> Descent:
     return Descent(point, memory)
 
 
-def descend(objective: Objective, descent: Descent, tolerance: float, steps: int) -> Descent:
+def descend(
+    objective: Objective, problem: Any, descent: Descent, tolerance: float, steps: int
+) -> Descent:
     """At most `steps` of L-BFGS on a convex objective, until its relative decrease is small.
 
     The objective may differ from the last call's by a linear term: the curvature stays valid.
+    The gradient takes the point that is reached for the minimum.
     """
+
+    def solve(start: Descent, problem: Any) -> Descent:
+        return _lbfgs(lambda point: objective(point, problem), start, tolerance, steps)
+
+    def slope(point: jax.Array, problem: Any) -> jax.Array:
+        return objective(point, problem)[1]
+
+    differentiable = _jaxopt().implicit_diff.custom_root(slope, has_aux=True, solve=_solve_cg)
+    point, memory = differentiable(solve)(descent, problem)
+    return Descent(point, jax.lax.stop_gradient(memory))
+
+
+def _solve_cg(matvec: Callable[[jax.Array], jax.Array], side: jax.Array) -> jax.Array:
+    # Back through many rounds a gradient fades, until its squares would underflow.
+    size = abs(side).max().clip(min=jnp.finfo(side.dtype).tiny)
+    solve = _jaxopt().linear_solve.solve_cg
+    return size * solve(matvec, side / size, tol=_ADJOINT_RESIDUAL, maxiter=_MOST_CG_STEPS)
+
+
+def _lbfgs(
+    objective: Callable[..., Any], descent: Descent, tolerance: float, steps: int
+) -> Descent:
     solver = _jaxopt().LBFGS(
         objective,
         value_and_grad=True,

@@ -1,4 +1,14 @@
-"""PP-PLL: probability propagation (Sun, Min and Wang, ECML 2019)."""
+"""PP-PLL: probability propagation (Sun, Min and Wang, ECML 2019).
+
+H is a graph that rebuilds each row from its k neighbours. C starts uniform on each set, and then
+
+    F     = (I - mu / (1 + mu) H)^-1 C / (1 + mu)                       Eq. 14
+    F     = F on the candidates alone, renormalised                     Eq. 15
+    theta = argmin -sum F log softmax(X theta) + ridge / 2 |theta|^2    Eq. 16
+    C     = softmax(X theta) within each set                            Eq. 6
+
+until C settles. docs/methods/neighbours.md lists the departures from the paper.
+"""
 
 from typing import ClassVar, NamedTuple
 
@@ -67,20 +77,19 @@ class PPPLL(Method):
         return located(features, data.features, data.valid, self.k)
 
     def _init(self, key: jax.Array, data: TrainingSet, shared: Graph) -> State:
-        beliefs = uniform_on(data.candidates)
-        origin = jnp.zeros((data.features.shape[1], beliefs.shape[1]), jnp.float32)
         whitened = whiten(data.features, self.ridge)
+        beliefs = uniform_on(data.candidates).astype(whitened.basis.dtype)  # Eq. 17
+        origin = jnp.zeros((data.features.shape[1], beliefs.shape[1]), beliefs.dtype)
         return State(whitened, start_descent(origin), beliefs, beliefs, jnp.array(False))
 
     def _step(
         self, key: jax.Array, index: jax.Array, state: State, data: TrainingSet, shared: Graph
     ) -> tuple[State, Metrics]:
-        spread = propagate(shared, state.beliefs, mu=self.mu, start=state.spread)
-        evidence = evidence_of(data.candidates, self.noise, data.evidence)
-        labels = self._labels(state._replace(spread=spread), data, evidence)
-        descent = improve(state.descent, state.whitened, labels.T, _LBFGS_STEPS)
-        logits = weighed(state.whitened.logits(descent.point), evidence.T)
-        beliefs = jax.nn.softmax(logits, axis=0, where=evidence.T > 0).T
+        spread = propagate(shared, state.beliefs, mu=self.mu, start=state.spread)  # Eq. 14
+        labels = self._within_sets(spread, state.beliefs, data)  # Eq. 15
+        descent = improve(state.descent, state.whitened, labels.T, _LBFGS_STEPS)  # Eq. 16
+        beliefs = self._softmax_within_sets(state.whitened.logits(descent.point), data)  # Eq. 6
+
         change = ((beliefs - state.beliefs) ** 2).sum()
         bound = jnp.where(index + 1 < self.rounds, _SETTLED, _SETTLED_AT_THE_END)
         settled = ~(change > bound * data.valid.sum())
@@ -90,27 +99,36 @@ class PPPLL(Method):
         return state.settled
 
     def _disambiguate(self, state: State, data: TrainingSet, shared: Graph) -> jax.Array:
-        return self._labels(state, data, evidence_of(data.candidates, self.noise, data.evidence))
+        return self._within_sets(state.spread, state.beliefs, data)
 
-    def _labels(self, state: State, data: TrainingSet, evidence: jax.Array) -> jax.Array:
-        """F x evidence, but for the row's own beliefs within F: they hold it already."""
-        weights = state.spread * evidence + (1 - evidence) * state.beliefs / (1 + self.mu)
+    def _within_sets(self, spread: jax.Array, beliefs: jax.Array, data: TrainingSet) -> jax.Array:
+        """Eq. 15, if `noise` and `balance` are 0: then the evidence is the mask.
+
+        Else it is F x evidence, but for the row's own beliefs within F, which hold it already.
+        """
+        evidence = evidence_of(data.candidates, self.noise, data.evidence)
+        weights = spread * evidence + (1 - evidence) * beliefs / (1 + self.mu)
         return balanced(normalise_on(weights, evidence > 0), self.balance, data.candidates)
+
+    def _softmax_within_sets(self, logits: jax.Array, data: TrainingSet) -> jax.Array:
+        """(n, q) model x evidence, from (q, n) `logits`."""
+        evidence = evidence_of(data.candidates, self.noise, data.evidence).T
+        return jax.nn.softmax(weighed(logits, evidence), axis=0, where=evidence > 0).T
 
     def _export(self, state: State, data: TrainingSet, shared: Graph) -> Params:
         rows = stored_rows(data.features, self._disambiguate(state, data, shared), data.valid)
         return {"theta": state.whitened.theta(state.descent.point), **rows}
 
     def predict_from(self, params: Params, features: jax.Array | Located) -> jax.Array:
-        return _mix(*self._evidence(params, features))
+        return _mix(*self._opinions(params, features))
 
     def predict_both(
         self, params: Params, features: jax.Array | Located, candidates: jax.Array
     ) -> tuple[jax.Array, jax.Array]:
-        evidence = self._evidence(params, features)
-        return _mix(*evidence), _mix(*evidence, candidates)
+        opinions = self._opinions(params, features)
+        return _mix(*opinions), _mix(*opinions, candidates)
 
-    def _evidence(self, params: Params, rows: jax.Array | Located) -> tuple[jax.Array, jax.Array]:
+    def _opinions(self, params: Params, rows: jax.Array | Located) -> tuple[jax.Array, jax.Array]:
         """The linear model's logits, and mu times the training neighbours' mean labels."""
         if not isinstance(rows, Located):
             neighbours = nearest_stored(params, rows, self.k)
@@ -122,4 +140,6 @@ class PPPLL(Method):
 def _mix(logits: jax.Array, votes: jax.Array, candidates: jax.Array | None = None) -> jax.Array:
     """Eq. 13 for a new node of the graph, and with `candidates` Eq. 6 before and Eq. 15 after."""
     beliefs = jax.nn.log_softmax(logits, where=candidates)
-    return jax.nn.log_softmax(jnp.logaddexp(beliefs, jnp.log(votes)), where=candidates)
+    log_votes = jnp.log(jnp.where(votes > 0, votes, 1))  # At 0, its gradient would be NaN.
+    mixed = jnp.where(votes > 0, jnp.logaddexp(beliefs, log_votes), beliefs)
+    return jax.nn.log_softmax(mixed, where=candidates)

@@ -8,9 +8,9 @@ from pll_jax.methods.base import Learner
 
 # name -> "module:attribute" under pll_jax; the attribute is a Learner or its class.
 _METHODS = {
-    "pll-bc": "methods.gradient.loss_only:PLL_BC",
-    "pll-bc-avg": "methods.gradient.loss_only:PLL_BC_AVG",
-    "pll-bc-max": "methods.gradient.loss_only:PLL_BC_MAX",
+    "pll-bc": "methods.pll_bc:PLLBC",
+    "pll-bc-avg": "methods.pll_bc:BC_AVG",
+    "pll-bc-max": "methods.pll_bc:BC_MAX",
     "naive": "methods.gradient.loss_only:NAIVE",
     "proden": "methods.gradient.loss_only:PRODEN",
     "rc": "methods.gradient.loss_only:RC",

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from scipy import optimize
 from scipy.special import log_softmax, softmax
 
 from benchmarks import scipy_pp_pll
 from pll_jax.graph import fit_softmax
+from tests.differences import assert_gradients_match_differences
 
 
 def loss(features, targets, theta, ridge):
@@ -44,3 +46,22 @@ def assert_reaches_scipys_optimum(distort, ridge, classes):
     expected = loss(features, targets, best, ridge)
     assert loss(features, targets, theta, ridge) == pytest.approx(expected, rel=1e-4)
     np.testing.assert_allclose(softmax(features @ theta, 1), softmax(features @ best, 1), atol=0.02)
+
+
+def test_gradients_match_differences_of_scipys_optimum():
+    rng = np.random.default_rng(0)
+    arguments = rng.normal(size=(30, 4)) * [1, 1, 5, 0.2], rng.dirichlet([1] * 3, 30), np.array(0.5)
+    costs = rng.normal(size=(4, 3))
+
+    def scipys(features, targets, ridge):
+        def slope(flat):
+            theta, mass = flat.reshape(4, 3), targets.sum(axis=1, keepdims=True)
+            misfit = mass * softmax(features @ theta, axis=1) - targets
+            return (features.T @ misfit + ridge * theta).ravel()
+
+        return costs.ravel() @ optimize.root(slope, np.zeros(12), tol=1e-12).x
+
+    def ours(features, targets, ridge):
+        return (costs * fit_softmax(features, targets, ridge=ridge)).sum()
+
+    assert_gradients_match_differences(ours, scipys, arguments, rtol=0.02)

@@ -8,6 +8,7 @@ import pytest
 
 import pll_jax
 from benchmarks import scipy_pp_pll
+from tests.differences import assert_gradients_match_differences
 from tests.methods.neighbours.by_hand import K, call, fit, padded, problem
 
 FEATURES, CANDIDATES, QUERIES, QUERY_CANDIDATES = problem()
@@ -32,6 +33,25 @@ def test_training_and_both_predictions_match_scipy(mu, ridge):
     log_p = call(method, "predict_within", fitted.params, QUERIES, QUERY_CANDIDATES)
     np.testing.assert_allclose(np.exp(log_p), within, atol=0.01)
     assert np.isneginf(log_p[~QUERY_CANDIDATES]).all()
+
+
+def test_gradients_through_the_rounds_match_differences_of_scipys_rounds():
+    data, wanted = padded(FEATURES, CANDIDATES), QUERY_CANDIDATES
+
+    def scipys(mu, ridge):
+        exact = {"lbfgs_steps": 500, "settled": 0, "rounds": 6}
+        model = scipy_pp_pll.fit(FEATURES, CANDIDATES, k=K, mu=mu, ridge=ridge, **exact)
+        alone, _ = scipy_pp_pll.predict(model, QUERIES, wanted)
+        return np.log((alone * wanted).sum(axis=1)).sum() + (model.labels**2).sum()
+
+    def ours(mu, ridge):
+        method = pp_pll(mu=mu, ridge=ridge)
+        first = method.init(KEY, *data[:2])
+        state, _ = jax.lax.scan(lambda s, _: method.step(KEY, s, *data[:2]), first, length=6)
+        likelihood = jax.nn.logsumexp(method.predict(state, QUERIES), axis=1, where=wanted).sum()
+        return likelihood + (method.disambiguate(state, *data[:2]) ** 2).sum()
+
+    assert_gradients_match_differences(ours, scipys, np.array([1.0, 2.0]), step=0.05, rtol=0.03)
 
 
 def test_it_stops_at_the_first_round_that_has_settled():

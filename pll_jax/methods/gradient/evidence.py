@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from pll_jax._numerics.blocks import map_blocks
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.methods.base import Params
-from pll_jax.methods.beliefs import evidence_of, posterior
+from pll_jax.methods.beliefs import evidence_of, weighed
 from pll_jax.methods.gradient.batches import Batch, Draw
 from pll_jax.methods.gradient.training import GradientMethod
 from pll_jax.methods.settings import noise_setting
@@ -27,7 +27,8 @@ class WithEvidence(GradientMethod):
 
     def beliefs(self, params: Params, data: TrainingSet) -> jax.Array:
         def relabel(features: Any, evidence: jax.Array) -> jax.Array:
-            return posterior(self.network_log_p(params, features), evidence)
+            logits = weighed(self.network_log_p(params, features), evidence)
+            return jax.nn.softmax(logits, where=evidence > 0)
 
         evidence = evidence_of(data.candidates, self.noise, data.evidence)
         return map_blocks(relabel, data.features, evidence, size=self.prediction_rows)

@@ -19,19 +19,6 @@ from pll_jax.methods.gradient.training import State
 from pll_jax.methods.settings import balance_setting
 
 
-class _Binary(LossMethod, WithEvidence):
-    """PLL-BC, whose loss is -log f1. With noise it is -log(f1 + e (1 - f1)), for e outside the set.
-
-    That is bounded, so a set that the network firmly contradicts stops pulling.
-    """
-
-    def _row_losses(self, logits: jax.Array, batch: Batch, state: State) -> jax.Array:
-        trusting = super()._row_losses(logits, batch, state)
-        outside = jnp.where(batch.candidates, 0, batch.evidence).max(axis=1)
-        safe = jnp.where(outside > 0, outside, 1)
-        return jnp.where(outside > 0, -jnp.log(safe + (1 - safe) * jnp.exp(-trusting)), trusting)
-
-
 class _Relabelling(LossMethod, WithEvidence):
     """A loss on stored weights, which may lie on any class that the evidence allows."""
 
@@ -102,9 +89,6 @@ def _weighted(
     return _method(name, loss, kind, init_state=first, update_state=update, **options)
 
 
-PLL_BC = _method("pll-bc", losses.pll_bc, _Binary, temperature=0.7)
-PLL_BC_AVG = _method("pll-bc-avg", losses.pll_bc_avg)
-PLL_BC_MAX = _method("pll-bc-max", losses.pll_bc_max)
 NAIVE = _method("naive", losses.naive)
 CC = _method("cc", losses.cc)
 DNPL = _method(
