@@ -12,8 +12,9 @@ def join() -> bool:
 
     place = _place()
     if place is not None and not jax.distributed.is_initialized():
-        # Hosts exchange files and never arrays, so no transport needs to listen.
-        jax.config.update("jax_cpu_collectives_implementation", None)
+        # Unless asked to, CPUs exchange files and never arrays, so no transport needs to listen.
+        transport = os.environ.get("JAX_CPU_COLLECTIVES_IMPLEMENTATION")
+        jax.config.update("jax_cpu_collectives_implementation", transport)
         jax.config.update("jax_enable_preemption_service", False)  # It would swallow SIGTERM.
         if "JAX_LOCAL_DEVICE_IDS" in os.environ:
             place.pop("local_device_ids", None)

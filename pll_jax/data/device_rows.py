@@ -15,6 +15,7 @@ from pll_jax._numerics.arrays import namespace
 from pll_jax._numerics.blocks import pad_rows
 from pll_jax._numerics.sparse import Entries, product
 
+CELLS_AT_ONCE = 2**23  # That a call is fed from the host, unless one batch has more.
 _STATIC = {"static": True}
 
 
@@ -86,6 +87,35 @@ class Images:
         images = (self.pixels - self.shift) / self.scale
         squares = (images**2).sum(axis=(1, 2, 3), keepdims=True)
         return images * row_factors(squares, self.kind, self.shift.size)
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class FirstRows:
+    """Stands for `count` rows that stay on the host. A network is initialised on the first two."""
+
+    first: Any  # Scaled: an array, or `Images`.
+    count: int = dataclasses.field(metadata=_STATIC)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.count, *self.first.shape[1:]
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __getitem__(self, rows: Any) -> Any:
+        return self.first[rows]
+
+    def holding(self, values: Any) -> Any:
+        """Other scaled rows of this form, from their `values_of`."""
+        is_images = isinstance(self.first, Images)
+        return dataclasses.replace(self.first, pixels=values) if is_images else values
+
+
+def values_of(rows: Any) -> Any:
+    """The array of dense scaled rows or of `Images` that has an entry for each row."""
+    return rows.pixels if isinstance(rows, Images) else rows
 
 
 def padded(rows: Any, length: int) -> Any:

@@ -63,7 +63,7 @@ class Scaler(NamedTuple):
         if self.form == "sparse":
             return self._sparse(features)
         if self.form == "images":
-            return self._images(dense(features))
+            return self._images(dense(features)[:])
         scaled = np.empty((features.shape[0], len(self.shift) + len(self.flagged)), np.float32)
         for rows in _blocks(features, self.kind):
             given = dense(features[rows])

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import dataclasses
 import threading
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent import futures
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import jax
 
 from pll_jax.engine import hardware, identity
+from pll_jax.engine.feeding import FedTrainer
 from pll_jax.engine.hosted import hosted_outcome, one_thread_each
 from pll_jax.engine.inputs import Preparer, RefusedLanesError
 from pll_jax.engine.ledger import Ledger, Store
-from pll_jax.engine.planning import Pack, lanes_of, plan
+from pll_jax.engine.planning import Pack, can_share_batches, lanes_of, plan
 from pll_jax.engine.progress import Progress
 from pll_jax.engine.runs import Outcome, Run, Wanted
 from pll_jax.engine.stopwatch import Stopwatch
@@ -57,21 +59,31 @@ class Driver:
         self._part_of_bar: Progress | None = None
         self._stops: tuple[threading.Event, ...] = ()
 
-    def execute(self, runs: Sequence[Run], wanted: Wanted, title: str = "") -> list[Outcome]:
-        """The outcome of each run, in order. A run that fails affects no other."""
+    def execute(
+        self, runs: Sequence[Run], wanted: Wanted, title: str = "", *, on_every_host: bool = False
+    ) -> list[Outcome]:
+        """The outcome of each run, in order. A run that fails affects no other.
+
+        With a store, or if they all make this call `on_every_host`, hosts that outnumber the runs
+        of a network train each one together.
+        """
+        together = self._hosts_together(runs) if self.store or on_every_host else None
         if not self.store or wanted.model:  # A store holds no models.
-            return _in_order(self.execute_part(runs, range(len(runs)), wanted, title))
+            packs = plan(runs, wanted, together or self.hardware, range(len(runs)))
+            return _in_order(
+                _PackPool(runs, wanted, self, None, [""] * len(runs)).run(packs, (), title)
+            )
         codes = code_digests(runs)
         keys = identity.run_keys(runs, codes, tuple(wanted._replace(predictions=False)))
         ledger = Ledger(self.store, runs, keys, self._asked_budget, wanted.predictions)
         outcomes = self._reused(ledger)
         positions: Sequence[int] = range(len(runs))
-        if jax.process_count() > 1:
+        if jax.process_count() > 1 and not together:
             # Shared out before planning, since hosts that differ in size would plan differently.
             lane_by_lane = [each for lane in lanes_of(runs, positions) for each in lane]
             positions = _for_this_host(lane_by_lane)
         # Planned before finished runs are taken out, so a resumed study gets the same packs.
-        packs = plan(runs, wanted, self.hardware, positions)
+        packs = plan(runs, wanted, together or self.hardware, positions)
         pool = _PackPool(runs, wanted, self, ledger, codes)
         outcomes |= pool.run(packs, outcomes, title)
         return _in_order(ledger.completed(outcomes))
@@ -115,6 +127,11 @@ class Driver:
         other.store, other._stops, other._part_of_bar = None, (*self._stops, stop), bar
         return other
 
+    def _hosts_together(self, runs: Sequence[Run]) -> hardware.Hardware | None:
+        are_few = len(runs) < jax.process_count()
+        can_share = are_few and all(can_share_batches(run.method, run.data) for run in runs)
+        return self.hardware.of_all_hosts() if can_share else None
+
     def _reused(self, ledger: Ledger) -> dict[int, Outcome]:
         finished = ledger.finished()
         self.reused_runs += len(finished)
@@ -147,6 +164,7 @@ class _PackPool:
     bar: Progress = dataclasses.field(init=False)
     prepare: Preparer = dataclasses.field(init=False)
     watcher: Watcher | None = None
+    device_locks: dict[Any, threading.Lock] = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.hardware = self.driver.hardware
@@ -164,6 +182,11 @@ class _PackPool:
     def _in_threads(self, packs: list[Pack]) -> dict[int, Outcome]:
         room_for = self.hardware.memory // max(1, *(pack.memory for pack in packs))
         threads = max(1, min(self.hardware.threads, len(packs), room_for))
+        # Where there are several devices, each team has a thread, and takes one pack at a time.
+        teams = len({pack.team[0] for pack in packs if pack.team})
+        if teams > 1:
+            threads = room_for = teams
+            self.device_locks = {device: threading.Lock() for device in self.hardware.devices}
         # Packs that would be left for a last round, with cores idle, join the first instead.
         left_over = len(packs) % threads
         first_round = threads + left_over if threads + left_over <= room_for else threads
@@ -190,7 +213,7 @@ class _PackPool:
         keys = [self.ledger.keys[position] for position in positions] if self.ledger else []
         layout = (pack.runs_per_lane, pack.train_rows, pack.stretch, len(self.hardware.devices))
         name = identity.digest(keys, *layout)  # A checkpoint suits no other layout.
-        with Stopwatch() as clock:
+        with self._holding_devices(pack), Stopwatch() as clock:
             outcomes = self._train_or_refuse(pack, name, threads)
         share = clock.seconds / threads / len(positions)
         timed = {i: dataclasses.replace(outcomes[i], seconds=share) for i in positions}
@@ -198,6 +221,14 @@ class _PackPool:
             self.ledger.record(timed)
             self.ledger.store.discard(name)
         return timed
+
+    @contextlib.contextmanager
+    def _holding_devices(self, pack: Pack) -> Iterator[None]:
+        with contextlib.ExitStack() as held:
+            for device, lock in self.device_locks.items():
+                if device in pack.team or not pack.team:
+                    held.enter_context(lock)
+            yield
 
     def _train_or_refuse(self, pack: Pack, name: str, threads: int) -> dict[int, Outcome]:
         """Lanes whose rows the method refuses leave the pack, and the others train."""
@@ -222,11 +253,23 @@ class _PackPool:
         bar.complete()
         return outcome
 
+    def _raise_if_stopped(self) -> None:
+        if self.stop.is_set() or self.driver.is_stopped:
+            raise _StoppedError
+
     def _train(self, pack: Pack, name: str) -> list[Outcome]:
         if pack.refusal:
             raise UnsuitableDataError(pack.refusal)
         code = self.codes[pack.positions[0]]
-        trainer = PackTrainer(pack, self.runs, self.prepare(pack), self.wanted, self.hardware, code)
+        trainer = (FedTrainer if pack.team else PackTrainer)(
+            pack,
+            self.runs,
+            self.prepare(pack),
+            self.wanted,
+            self.hardware,
+            code,
+            self._raise_if_stopped,
+        )
         checkpoint, store = trainer.start(), self.ledger.store if self.ledger else None
         if store and (saved := store.restore(name)):
             checkpoint = checkpoint.restored(saved)

@@ -20,7 +20,7 @@ _ASSUMED_MEMORY = 8 * 10**9
 
 
 class Hardware(NamedTuple):
-    devices: tuple[Any, ...]  # This process's own.
+    devices: tuple[Any, ...]  # This process's own, unless hosts train each run together.
     cores: int  # Within the process's affinity and a container's quota.
     memory: int  # Bytes per device.
 
@@ -32,6 +32,18 @@ class Hardware(NamedTuple):
     def threads(self) -> int:
         """Packs to run at once. Small programs cannot keep more than one core busy each."""
         return self.cores if self.on_cpu and len(self.devices) == 1 else 1
+
+    def teams(self, runs: int) -> list[tuple[Any, ...]]:
+        """The devices in equal groups, one for each run if there are enough."""
+        count = len(self.devices)
+        spans_hosts = len({device.process_index for device in self.devices}) > 1
+        size = count if spans_hosts else max(1, count // max(1, runs))
+        return [self.devices[start : start + size] for start in range(0, count - size + 1, size)]
+
+    def of_all_hosts(self) -> Hardware | None:
+        """If the hosts can send each other arrays."""
+        is_cut_off = self.on_cpu and not jax.config.values["jax_cpu_collectives_implementation"]
+        return None if is_cut_off else self._replace(devices=tuple(jax.devices()))
 
     def refusal(self, needed: int, name: str, rows: int) -> str | None:
         """Why a method that needs so many bytes cannot train on so many rows, if it cannot."""

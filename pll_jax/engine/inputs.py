@@ -7,11 +7,11 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 import jax
-import numpy as np
 
 from pll_jax._numerics.blocks import pad_rows
 from pll_jax.data.dataset import TrainingSet
-from pll_jax.data.device_rows import padded
+from pll_jax.data.device_rows import FirstRows, padded
+from pll_jax.data.features import rows_of
 from pll_jax.data.scalers import Scaler
 from pll_jax.engine.evidence import training_evidence
 from pll_jax.engine.keys import key_bits, typed_key
@@ -41,7 +41,7 @@ class Preparer(threading.local):
     def __call__(self, pack: Pack) -> Prepared:
         """The scaler and the inputs of each lane."""
         firsts = [self._runs[lane[0]] for lane in pack.lanes]
-        key = (*map(lane_key, firsts), pack.train_rows, pack.test_rows)
+        key = (*map(lane_key, firsts), pack.train_rows, pack.test_rows, bool(pack.team))
         if key in self._latest:
             return self._latest[key]
         self._latest.clear()  # The budget has no room for both.
@@ -50,7 +50,7 @@ class Preparer(threading.local):
         placement = Placement(len(firsts), self._devices)
         for lane, run in enumerate(firsts):
             try:
-                scaler, inputs = lane_inputs(run, pack.train_rows, pack.test_rows)
+                scaler, inputs = lane_inputs(run, pack.train_rows, pack.test_rows, bool(pack.team))
             except UnsuitableDataError as error:
                 reasons |= dict.fromkeys(pack.lanes[lane], str(error))
             else:
@@ -63,10 +63,12 @@ class Preparer(threading.local):
         return prepared
 
 
-def lane_inputs(run: Run, train_rows: int, test_rows: int) -> tuple[Scaler, LaneInputs]:
-    """Scale and pad a lane's rows, and prepare what its settings share."""
+def lane_inputs(
+    run: Run, train_rows: int, test_rows: int, is_fed: bool = False
+) -> tuple[Scaler, LaneInputs]:
+    """Scale and pad a lane's rows, and prepare what its settings share. Fed rows are left out."""
     data, split = run.data, run.split
-    features = _rows_of(data.features, split.train)
+    features = rows_of(data.features, split.train)
     scaler = run.method.scaler_for(data, features)
     evidence, candidates = jax.tree.map(
         lambda each: pad_rows(each, train_rows), tuple(training_evidence(data, split.train))
@@ -74,11 +76,13 @@ def lane_inputs(run: Run, train_rows: int, test_rows: int) -> tuple[Scaler, Lane
     weights = None
     if data.weights is not None:
         weights = pad_rows(data.weights[split.train] / data.weights[split.train].mean(), train_rows)
-    training = jax.device_put(
-        TrainingSet(padded(scaler(features), train_rows), candidates, weights, evidence)
-    )
+    if is_fed:
+        scaled = FirstRows(padded(scaler(features[:2]), 2), train_rows)
+    else:
+        scaled = padded(scaler(features), train_rows)
+    training = jax.device_put(TrainingSet(scaled, candidates, weights, evidence))
     held_out = None
-    if test_rows:
+    if test_rows and not is_fed:
         # Padded with copies of a real row, since a user's network may give NaN for zeros.
         rows = pad_rows(split.test, test_rows, split.test[0])
         held_out = TrainingSet(
@@ -87,8 +91,3 @@ def lane_inputs(run: Run, train_rows: int, test_rows: int) -> tuple[Scaler, Lane
     for_init, for_steps = key_bits(run.seed, split.path)
     shared = run.method.prepare(typed_key(for_init), training)
     return scaler, LaneInputs(for_init, for_steps, training, shared, held_out)  # type: ignore[arg-type]
-
-
-def _rows_of(features: Any, rows: np.ndarray) -> Any:
-    """Not a copy, if they are the first rows in order, as under the `test` protocol."""
-    return features[: len(rows)] if (rows == np.arange(len(rows))).all() else features[rows]

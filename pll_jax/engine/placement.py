@@ -18,10 +18,19 @@ class Placement:
         self._devices = devices if lanes > 1 else devices[:1]
         self._per_device = math.ceil(lanes / len(self._devices))
         self.lanes = self._per_device * len(self._devices)
-        self.mesh, self.sharding = None, devices[0]
+        self.mesh: Any = None
+        self.sharding = devices[0]
         if len(self._devices) > 1:
             self.mesh = jax.sharding.Mesh(np.array(devices), ("lanes",))
             self.sharding = jax.NamedSharding(self.mesh, jax.sharding.PartitionSpec("lanes"))
+
+    @classmethod
+    def shared_by(cls, team: Sequence[Any]) -> Placement:
+        """A lone lane, with a copy on each of the devices that share its batches."""
+        placement = cls(1, team)
+        placement.mesh = jax.sharding.Mesh(np.array(team), ("rows",))
+        placement.sharding = jax.NamedSharding(placement.mesh, jax.P())
+        return placement
 
     def moved(self, lane: int, tree: Any) -> Any:
         """`tree` with its device arrays on that lane's device."""

@@ -2,7 +2,8 @@
 
 A *lane* is a group of runs that differ only in continuous settings, and so share their rows. A
 *pack* is a group of lanes that one compiled program trains together. It is trained in *stretches*
-of a few steps, between which the host can report progress, save a checkpoint or stop.
+of a few steps, between which the host can report progress, save a checkpoint or stop. A pack that
+has a *team* of devices is one lane, whose batches are fed to them from the host.
 """
 
 from __future__ import annotations
@@ -18,6 +19,9 @@ import jax
 
 from pll_jax._numerics.compiler import QUICK_TO_COMPILE_ROWS
 from pll_jax.data.dataset import Dataset
+from pll_jax.data.device_rows import CELLS_AT_ONCE
+from pll_jax.data.disk_rows import is_on_disk
+from pll_jax.data.features import is_sparse
 from pll_jax.engine.hardware import Hardware
 from pll_jax.engine.runs import Run, Wanted
 from pll_jax.errors import UnsuitableDataError
@@ -29,6 +33,7 @@ Lane = tuple[int, ...]  # Positions of runs that share data, split, seed, scalin
 # Past this many bytes of settings, a CPU core gains nothing more from merging them.
 _CPU_LANE_BYTES = 32 * 2**20
 _MOST_STEPS_PER_STRETCH = 10
+_FED_AT_ONCE = 2  # One call's batches are in use while the next call's are read.
 # Rows times bytes of settings that take a core about half a second to train for one epoch.
 _CPU_STRETCH_WORK = 5e11
 
@@ -45,6 +50,7 @@ class Pack:
     stretch: int = 1  # Steps between returns to the host.
     quick_to_compile: bool = False  # For so little work that compiling is most of the wait.
     refusal: str | None = None
+    team: tuple[Any, ...] = ()
 
     @property
     def positions(self) -> list[int]:
@@ -82,8 +88,9 @@ def plan(
 ) -> list[Pack]:
     """Packs that cover the runs at `positions` with few compilations, each within budget."""
     alike: dict[Any, list[Lane]] = collections.defaultdict(list)
-    hosted = []
-    for lane in lanes_of(runs, positions):
+    hosted, lanes = [], lanes_of(runs, positions)
+    teams = hardware.teams(sum(map(len, lanes)))
+    for lane in lanes:
         run = runs[lane[0]]
         if run.is_hosted:  # It has no shape, and keeps to its share of the memory by itself.
             hosted.append(Pack((lane,), 1, train_rows=0, test_rows=0, memory=0))
@@ -94,13 +101,20 @@ def plan(
         sizes = (form, data.num_classes, len(lane), data.allow_missing and id(data.features))
         alike[_statics(run.method), sizes, is_tested].append(lane)
 
+    in_turn = itertools.cycle(teams)
     programs = [
-        _packs(similar, runs, wanted, hardware)
+        _packs(similar, runs, wanted, hardware, len(teams[0]), in_turn)
         for group in alike.values()
         for similar in _of_similar_size(group, runs)
     ]
     # In turns, so that threads compile different programs and do not wait for the same one.
     return [pack for turn in itertools.zip_longest(*programs) for pack in turn if pack] + hosted
+
+
+def can_share_batches(method: Any, data: Dataset) -> bool:
+    """A linear model's step takes less time than devices need to add up their gradients."""
+    is_network = isinstance(method, Method) and not method.keeps_rows
+    return is_network and method.model_name != "linear" and not is_sparse(data.features)
 
 
 def _statics(method: Method) -> Any:
@@ -117,7 +131,12 @@ def _of_similar_size(lanes: list[Lane], runs: Sequence[Run]) -> Iterator[list[La
 
 
 def _packs(
-    lanes: list[Lane], runs: Sequence[Run], wanted: Wanted, hardware: Hardware
+    lanes: list[Lane],
+    runs: Sequence[Run],
+    wanted: Wanted,
+    hardware: Hardware,
+    team_size: int,
+    teams: Iterator[tuple[Any, ...]],
 ) -> list[Pack]:
     method, data = runs[lanes[0][0]].method, runs[lanes[0][0]].data
     rows = max(len(runs[lane[0]].split.train) for lane in lanes)
@@ -127,8 +146,18 @@ def _packs(
         form, classes = method.intake(data).form, data.num_classes
     except UnsuitableDataError as error:
         return [Pack(tuple(lanes), len(lanes[0]), train_rows, test_rows, 0, refusal=str(error))]
-    shared, step_bytes = method.memory_for(data, train_rows)
-    shared += 2 * (train_rows + test_rows) * (_row_bytes(data, form) + classes)  # Host and device.
+    shares = team_size if can_share_batches(method, data) else 1
+    is_slow = hardware.on_cpu and method.is_slow_in_loops
+    is_fed = not method.keeps_rows and (shares > 1 or is_slow or is_on_disk(data.features))
+    its_share = (
+        method._replace(batch_size=math.ceil(method.batch_size / shares)) if shares > 1 else method
+    )
+    shared, step_bytes = its_share.memory_for(data, train_rows)
+    held = train_rows + test_rows
+    if is_fed and (is_on_disk(data.features) or not hardware.on_cpu):
+        held = min(held, _FED_AT_ONCE * math.ceil(CELLS_AT_ONCE / data.num_features))
+    shared += 2 * held * _row_bytes(data, form)  # Host and device.
+    shared += 2 * (train_rows + test_rows) * classes
     outputs = 8 * classes * (test_rows + wanted.disambiguation * train_rows)
     per_run = step_bytes + outputs
 
@@ -139,22 +168,23 @@ def _packs(
     widest = (hardware.memory - shared) // per_run
     if hardware.on_cpu and method.merges_settings:
         widest = min(widest, max(1, _CPU_LANE_BYTES // per_run))
-    from_host = hardware.on_cpu and method.is_slow_in_loops
-    widest = 1 if from_host else widest
+    widest = 1 if is_slow or shares > 1 else widest
     workers = max(hardware.threads, len(hardware.devices))
     runs_per_lane = _even_size(len(lanes[0]), widest, least_parts=math.ceil(workers / len(lanes)))
     lanes = [part for lane in lanes for part in _chunks(lane, runs_per_lane)]
 
     lane_bytes, devices = shared + runs_per_lane * per_run, len(hardware.devices)
+    if is_fed:
+        sizes = (runs_per_lane, train_rows, test_rows, lane_bytes, 1, quick_to_compile)
+        return [Pack((lane,), *sizes, team=next(teams)[:shares]) for lane in lanes]
     # On a CPU, lanes gain nothing from vmap: they run in threads, or one per device.
     most = 1 if hardware.on_cpu else hardware.memory // lane_bytes
     per_device = _even_size(math.ceil(len(lanes) / devices), most)
     # Between stretches a study can stop, and threads take turns on the cores.
     work = train_rows * runs_per_lane * step_bytes if hardware.on_cpu else 0
-    stretch = 1 if from_host else _stretch_length(method.steps, work)
+    stretch = _stretch_length(method.steps, work)
     memory = per_device * lane_bytes
-    is_stackable = not from_host and form != "sparse"
-    lanes_per_pack = per_device * devices if is_stackable else 1
+    lanes_per_pack = 1 if form == "sparse" else per_device * devices
     return [
         Pack(chunk, runs_per_lane, train_rows, test_rows, memory, stretch, quick_to_compile)
         for chunk in _chunks(lanes, lanes_per_pack)

@@ -10,18 +10,17 @@ from __future__ import annotations
 
 import collections
 import functools
-import operator
 import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from pll_jax._numerics.blocks import map_blocks
 from pll_jax._numerics.compiler import jitted
 from pll_jax.data.dataset import TrainingSet
+from pll_jax.data.device_rows import FirstRows
 from pll_jax.engine.keys import step_key, typed_key
 from pll_jax.engine.runs import Wanted
 from pll_jax.methods.base import Method
@@ -51,13 +50,13 @@ class Arrangement(NamedTuple):
     stretch: int  # Steps in one call of `advance`.
     varying: tuple[bool, ...]  # Which leaves of the method have a settings axis.
     on_cpu: bool
-    mesh: jax.sharding.Mesh | None
+    mesh: Any  # The devices that share out the lanes, or a lone lane's batches; or None.
     quick_to_compile: bool  # Whether `start` and `finish` take longer to compile than to run.
     lightly: bool  # Whether that holds of `advance` too, which then is optimised less.
     code_digest: str  # Of the user's code, so that editing a helper or a global compiles anew.
 
 
-def _program(*, repeats: bool = False, **jit_options: Any) -> Callable[..., Callable[..., Any]]:
+def program(*, repeats: bool = False, **jit_options: Any) -> Callable[..., Callable[..., Any]]:
     """`jax.jit`, except that threads which need the same compilation wait for the first.
 
     Unless the program `repeats`, a pack with little work has it compiled without optimisation.
@@ -71,21 +70,21 @@ def _program(*, repeats: bool = False, **jit_options: Any) -> Callable[..., Call
         def call(arrangement: Arrangement, method: Method, lane: LaneInputs, *args: Any) -> Any:
             quick = (arrangement.quick_to_compile or arrangement.lightly) and not repeats
             lightly = arrangement.lightly
-            program = jitted(function, quick_to_compile=quick, lightly=lightly, **jit_options)
+            compiled_form = jitted(function, quick_to_compile=quick, lightly=lightly, **jit_options)
             sizes = [jnp.shape(leaf) for leaf in jax.tree.leaves(lane)]
             signature = hash((arrangement, jax.tree.structure(method), *sizes))
             with locks[signature]:
                 if signature not in compiled:
                     compiled.add(signature)
-                    return program(arrangement, method, lane, *args)
-            return program(arrangement, method, lane, *args)
+                    return compiled_form(arrangement, method, lane, *args)
+            return compiled_form(arrangement, method, lane, *args)
 
         return call
 
     return decorate
 
 
-@_program(static_argnames="arrangement")
+@program(static_argnames="arrangement")
 def start(arrangement: Arrangement, method: Method, lane: LaneInputs) -> Any:
     """The state of every run before its first step."""
 
@@ -93,10 +92,10 @@ def start(arrangement: Arrangement, method: Method, lane: LaneInputs) -> Any:
         key, rows = typed_key(lane.init_key), lane.data._asdict()
         return method.init(key, **rows, prepared=lane.shared).learnt
 
-    return _over_runs(one, arrangement)(method, lane, None)
+    return over_runs(one, arrangement)(method, lane, None)
 
 
-@_program(repeats=True, static_argnames=("arrangement", "curves"), donate_argnames="state")
+@program(repeats=True, static_argnames=("arrangement", "curves"), donate_argnames="state")
 def advance(
     arrangement: Arrangement,
     method: Method,
@@ -110,7 +109,7 @@ def advance(
     def one(method: Method, lane: LaneInputs, learnt: Any) -> Any:
         def step(learnt: Any, index: jax.Array) -> Any:
             before = lane.state_of(method, learnt, index)
-            if arrangement.on_cpu and method.is_slow_in_loops:  # `take_parts` has done the rest.
+            if isinstance(lane.data.features, FirstRows):  # It has been fed its batches.
                 state, metrics = method.end_epoch(before, lane.data.candidates), dict[str, Any]()  # type: ignore[attr-defined]
             else:
                 key = step_key(lane.step_key, index)
@@ -118,42 +117,23 @@ def advance(
             record = {**metrics, "taken": jnp.logical_not(method.settled(before))}
             if curves and lane.held_out is not None:
                 p = jnp.exp(method.predict(state, lane.held_out.features))
-                on_set = (p * lane.held_out.candidates).sum(axis=-1)
-                record |= zip(CURVE_PARTS, (p.argmax(axis=-1), p.max(axis=-1), on_set), strict=True)
+                record |= curve_parts(p, lane.held_out.candidates)
             return state.learnt, record
 
         learnt, history = jax.lax.scan(step, learnt, first + jnp.arange(arrangement.stretch))
         state = lane.state_of(method, learnt, first + arrangement.stretch)
         return learnt, history, jnp.asarray(method.settled(state))
 
-    return _over_runs(one, arrangement)(method, lane, state)
+    return over_runs(one, arrangement)(method, lane, state)
 
 
-def take_parts(
-    arrangement: Arrangement, method: Method, lane: LaneInputs, state: Any, index: Any
-) -> tuple[Any, dict[str, Any]]:
-    """A lone run's step but for its end, in a loop on the host; and the step's scalars."""
-    parts, shares = jax.device_get(_parts(arrangement, method, lane, index)), []
-    for number in range(len(jax.tree.leaves(parts)[0])):
-        part = jax.tree.map(operator.itemgetter(number), parts)
-        state, share = _take_part(arrangement, method, lane, state, index, part)
-        shares.append(jax.device_get(share))
-    return state, jax.tree.map(lambda *each: np.sum(each, keepdims=True), *shares)
+def curve_parts(p: Any, candidates: Any) -> dict[str, Any]:
+    """Of the held-out rows' probabilities."""
+    parts = (p.argmax(axis=-1), p.max(axis=-1), (p * candidates).sum(axis=-1))
+    return dict(zip(CURVE_PARTS, parts, strict=True))
 
 
-@_program(static_argnames="arrangement")
-def _parts(arrangement: Arrangement, method: Any, lane: LaneInputs, index: jax.Array) -> Any:
-    return method.parts(step_key(lane.step_key, index), lane.data)
-
-
-@_program(repeats=True, static_argnames="arrangement", donate_argnames="state")
-def _take_part(
-    arrangement: Arrangement, method: Any, lane: LaneInputs, state: Any, index: jax.Array, part: Any
-) -> Any:
-    return method.take_part(step_key(lane.step_key, index), index, state, lane.data, part)
-
-
-@_program(static_argnames=("arrangement", "wanted"))
+@program(static_argnames=("arrangement", "wanted"))
 def finish(
     arrangement: Arrangement, method: Method, lane: LaneInputs, state: Any, wanted: Wanted
 ) -> dict[str, Any]:
@@ -181,10 +161,10 @@ def finish(
             return result | {"params": params}
         return {name: value for name, value in result.items() if name != "distributions"}
 
-    return _over_runs(one, arrangement)(method, lane, state)
+    return over_runs(one, arrangement)(method, lane, state)
 
 
-def _over_runs(one: Callable[..., Any], arrangement: Arrangement) -> Callable[..., Any]:
+def over_runs(one: Callable[..., Any], arrangement: Arrangement) -> Callable[..., Any]:
     """Map `one(method, lane, state)` over the settings of each lane, and over lanes."""
 
     def over_settings(method: Method, lane: LaneInputs, state: Any) -> Any:

@@ -60,16 +60,20 @@ class PackTrainer:
         wanted: Wanted,
         hardware: Hardware,
         code_digest: str,
+        raise_if_stopped: Callable[[], None],
     ) -> None:
         by_lane = [[runs[position] for position in lane] for lane in pack.lanes]
         self._runs = {(i, j): run for i, lane in enumerate(by_lane) for j, run in enumerate(lane)}
-        self._wanted = wanted
-        first = by_lane[0][0]
+        self._wanted, self._raise_if_stopped = wanted, raise_if_stopped
+        self._run = first = by_lane[0][0]
         self.steps = first.method.steps
-        self._from_host = hardware.on_cpu and first.method.is_slow_in_loops
         self._curves = wanted.curves and pack.test_rows > 0
 
-        self._placement = placement = Placement(len(pack.lanes), hardware.devices)
+        self._placement = placement = (
+            Placement.shared_by(pack.team)
+            if pack.team
+            else Placement(len(pack.lanes), hardware.devices)
+        )
         self._scalers, inputs = zip(*prepared, strict=True)
         methods, varying = _stacked_settings(by_lane, pack.runs_per_lane)
         self._arrangement = Arrangement(
@@ -101,11 +105,7 @@ class PackTrainer:
         checkpoint = checkpoint._replace(state=placed)
         settled = np.ones((self._arrangement.lanes, self._arrangement.runs_per_lane), bool)
         while checkpoint.steps < self.steps:
-            state, first, scalars = checkpoint.state, np.int32(checkpoint.steps), dict[str, Any]()
-            if self._from_host:
-                state, scalars = programs.take_parts(*self._arguments, state, first)  # type: ignore[call-arg]
-            state, history, settled = programs.advance(*self._arguments, state, first, self._curves)
-            history, settled = self._to_host((history | scalars, settled))
+            state, history, settled = self._advance(checkpoint.state, np.int32(checkpoint.steps))
             for place, run in self._runs.items() if watcher else ():
                 watcher.tell(run, checkpoint.steps, _history(run, _at(history, place)))  # type: ignore[union-attr]
             steps = checkpoint.steps + self._arrangement.stretch
@@ -114,12 +114,19 @@ class PackTrainer:
                 break
             after_stretch(checkpoint)
 
-        results = self._to_host(programs.finish(*self._arguments, checkpoint.state, self._wanted))
+        results = self._finish(checkpoint.state)
         results |= {"settled": settled, "history": checkpoint.joined_history()}
         return [
             _outcome(run, self._scalers[place[0]], _at(results, place), self._wanted)
             for place, run in self._runs.items()
         ]
+
+    def _advance(self, state: Any, first: np.int32) -> tuple[Any, dict[str, Any], np.ndarray]:
+        state, *report = programs.advance(*self._arguments, state, first, self._curves)
+        return state, *self._to_host(report)
+
+    def _finish(self, state: Any) -> dict[str, Any]:
+        return self._to_host(programs.finish(*self._arguments, state, self._wanted))
 
     def _to_host(self, tree: Any) -> Any:
         """NumPy arrays that start with both axes, (lanes, settings)."""

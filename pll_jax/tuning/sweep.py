@@ -113,7 +113,7 @@ def train(
     settings, split = grids.expand(method, axes), splits.whole(len(data))
     runs = [Run(setting, data, split, each) for setting in settings for each in seed_list]
     driver = Driver(memory=memory, progress=progress)
-    outcomes = driver.execute(runs, Wanted(model=True), method.name)
+    outcomes = driver.execute(runs, Wanted(model=True), method.name, on_every_host=True)
     failures.require_some(method.name, outcomes)
     failures.warn_of(method.name, outcomes, final=outcomes)
     points = [{key: setting.settings[key] for key in axes} for setting in settings]

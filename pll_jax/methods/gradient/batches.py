@@ -20,6 +20,7 @@ class Draw(NamedTuple):
     rows: jax.Array
     counted: jax.Array  # Which of them add to the loss.
     masks: jax.Array  # (classes, rows)
+    features: Any = None  # Given with the batch, if the training rows are not on the device.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -77,7 +78,10 @@ def whole_draw(data: TrainingSet) -> Draw:
 def picked_rows(data: TrainingSet, draw: Draw) -> TrainingSet:
     """The rows of one batch."""
     stored, _, *others = jax.tree.map(jnp.asarray, data)
-    stored = gathered(stored, draw.rows) if isinstance(stored, jax.Array) else stored[draw.rows]
+    if draw.features is not None:
+        stored = draw.features
+    else:
+        stored = gathered(stored, draw.rows) if isinstance(stored, jax.Array) else stored[draw.rows]
     return TrainingSet(stored, draw.masks.T, *gathered(others, draw.rows))
 
 

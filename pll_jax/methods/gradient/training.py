@@ -14,6 +14,7 @@ import jax.numpy as jnp
 from pll_jax import losses, networks
 from pll_jax._numerics.blocks import map_blocks
 from pll_jax.data.dataset import Dataset, TrainingSet
+from pll_jax.data.device_rows import CELLS_AT_ONCE
 from pll_jax.data.masks import boolean
 from pll_jax.errors import InputError
 from pll_jax.methods.base import Footprint, Metrics, Params, jit_inline
@@ -165,6 +166,8 @@ class GradientMethod(Recipe):
         """An epoch's batches in equal groups. Each call maps its scratch memory anew, at a cost."""
         batches = math.ceil(len(data.candidates) / self.batch_size)
         most = _BATCHES_IN_A_LOOP if isinstance(self.model, str) else _BATCHES_UNROLLED
+        cells = self.batch_size * math.prod(data.features.shape[1:])
+        most = min(most, max(1, CELLS_AT_ONCE // cells))
         size = min(range(most, most // 2, -1), key=lambda size: -batches % size)
         size = min(size, batches)
         draws = shuffled_draws(jax.random.fold_in(key, 0), data, self.batch_size, size)

@@ -1,0 +1,101 @@
+"""Batches fed from the host: rows on disk, and devices and hosts that share each batch."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import pll_jax
+from pll_jax import Dataset
+from pll_jax.data.splits import Split
+from pll_jax.engine import feeding
+from pll_jax.engine.driver import Driver
+from pll_jax.engine.runs import Run, Wanted
+from pll_jax.methods.gradient import training
+from tests.engine import shared_batches
+from tests.problems import Indexed, blobs
+
+DATA = blobs()
+PIXELS = np.random.default_rng(0).integers(256, size=(90, 4, 4, 3), dtype=np.uint8)
+
+
+@pytest.mark.parametrize("features", [DATA.features, PIXELS], ids=["vectors", "images"])
+def test_rows_on_disk_give_the_numbers_of_rows_in_memory(features):
+    method = pll_jax.method("proden", epochs=3, batch_size=3, noise=0.1)
+    settings = [method.with_settings(learning_rate=rate) for rate in (0.001, 0.003, 0.005, 0.007)]
+    split = Split(np.arange(89, 20, -1), np.arange(21))
+
+    def outcomes(features):
+        data = Dataset(features, DATA.candidates, DATA.labels)
+        runs = [Run(setting, data, split, 0) for setting in settings]
+        return Driver().execute(runs, Wanted(disambiguation=True, curves=True, predictions=True))
+
+    for fed, plain in zip(outcomes(Indexed(features)), outcomes(features), strict=True):
+        assert_allclose(fed.held_out, plain.held_out, atol=1e-5)
+        assert fed.metrics == pytest.approx(plain.metrics, abs=1e-5)
+        jax.tree.map(lambda a, b: assert_allclose(a, b, atol=1e-5), fed.history, plain.history)
+
+
+def test_a_study_reads_only_a_few_batches_at_once_and_ahead(monkeypatch, one_device):
+    source, take_part, reads_at_call = Indexed(PIXELS), feeding._take_part, []
+    for module in (training, feeding):
+        monkeypatch.setattr(module, "CELLS_AT_ONCE", 6 * PIXELS[0].size)
+    monkeypatch.setattr(
+        feeding, "_take_part", lambda *a: reads_at_call.append(source.reads) or take_part(*a)
+    )
+    data = Dataset(source, DATA.candidates, test=Dataset(PIXELS[:9], DATA.candidates[:9]))
+    method = pll_jax.method("cc", epochs=1, batch_size=3)
+    grid = {"scaling": "standard", "learning_rate": 0.01, "weight_decay": 0}
+    pll_jax.compare(data, method, grid=grid)
+    # An epoch has 16 calls of 6 rows. At each, at most the next one's rows have been read.
+    ahead = np.array(reads_at_call) - 6 * np.arange(16)
+    assert np.ptp(ahead) <= 6
+
+
+def test_a_method_that_needs_all_rows_reads_them():
+    on_disk = Dataset(Indexed(DATA.features), DATA.candidates)
+    first, second = (pll_jax.train("pl-knn", each) for each in (on_disk, DATA))
+    assert_allclose(first.predict_proba(on_disk.features), second.predict_proba(DATA.features))
+
+
+def shared(*command, **environment):
+    command = [*command, sys.executable, "-m", shared_batches.__name__]
+    environment = os.environ | {"JAX_PLATFORMS": "cpu"} | environment
+    printed = subprocess.check_output(
+        command, env=environment, cwd=Path(__file__).parents[2], timeout=600
+    )
+    return [json.loads(line) for line in printed.splitlines() if line.startswith(b"{")]
+
+
+@pytest.fixture(scope="module")
+def alone():
+    return shared_batches.results()
+
+
+def assert_same_numbers(result, alone):
+    for name, values in alone["numbers"].items():
+        assert_allclose(result["numbers"][name], values, atol=2e-4, err_msg=name)
+
+
+def test_four_devices_share_the_batches_of_one_run_or_two(alone):
+    (result,) = shared(JAX_NUM_CPU_DEVICES="4")
+    assert_same_numbers(result, alone)
+    assert result["rows_on_a_device"] == {"convnet": [3], "mlp": [5]}  # Of 10.
+
+
+def test_two_hosts_share_a_runs_batches_and_each_reads_its_own(alone):
+    # gloo chooses the address that it listens on, so it gets a network with loopback alone.
+    isolated = ["unshare", "--map-root-user", "--net", "--uts"]
+    if subprocess.call([" ".join([*isolated, "true"])], shell=True):
+        pytest.skip("needs Linux's network namespaces")
+    results = shared(*isolated, HOSTS="2")
+    assert len(results) == 2
+    for result in results:
+        assert_same_numbers(result, alone)
+        assert result["rows_on_a_device"]["convnet"] == [5]
