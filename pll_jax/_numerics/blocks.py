@@ -9,6 +9,7 @@ import numpy as np
 
 VECTOR_WIDTH = 16  # Lengths that are multiples of this fill whole vector registers.
 PREDICTION_ROWS = 1024  # The most that are predicted at once.
+BATCH_AXIS = "pll_jax_batch"  # Of a mesh whose devices share the rows of each batch.
 
 
 def map_blocks(function: Callable[..., Any], *arrays: Any, size: int) -> Any:

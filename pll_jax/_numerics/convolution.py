@@ -13,6 +13,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from pll_jax._numerics.blocks import BATCH_AXIS
+
 # So many numbers of a patch matrix stay in a core's cache between being written and being read.
 _PATCH_NUMBERS = 160_000
 # With fewer positions in a block, adding up the blocks costs more than multiplying them.
@@ -29,7 +31,7 @@ def convolve(images: Array, kernel: Array, stride: int = 1) -> Array:
     if kernel.shape[0] != kernel.shape[1] or len(kernel) % 2 == 0:
         raise ValueError(f"kernel has shape {kernel.shape}; it must be square, of an odd size.")
     if _on_cpu():
-        return _convolve(images, kernel, stride)
+        return _on_own_rows(functools.partial(_convolve, stride=stride), images, kernel)
     return _library_convolution(images, kernel, stride, (len(kernel) // 2,) * 2)
 
 
@@ -55,6 +57,17 @@ def scale_and_pool(images: Array, factor: Array, shift: Array) -> Array:
 
 def _on_cpu() -> bool:
     return jax.default_backend() == "cpu"
+
+
+def _on_own_rows(function: Callable[..., Array], images: Array, kernel: Array) -> Array:
+    """Where devices share a batch. XLA cannot divide a loop over images, and would repeat it."""
+    mesh, by_rows = jax.typeof(images).sharding.mesh, jax.P(BATCH_AXIS)
+    if (devices := mesh.shape.get(BATCH_AXIS, 1)) == 1:
+        return function(images, kernel)
+    divided = jax.shard_map(
+        function, mesh=mesh, in_specs=(by_rows, jax.P()), out_specs=by_rows, check_vma=False
+    )
+    return divided(lax.collapse(_in_blocks(images, devices), 0, 2), kernel)[: len(images)]
 
 
 def _library_convolution(

@@ -10,6 +10,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pll_jax._numerics.blocks import BATCH_AXIS
+
 
 class Placement:
     """A lone lane stays on one device. Otherwise every device gets as many, repeats included."""
@@ -28,7 +30,7 @@ class Placement:
     def shared_by(cls, team: Sequence[Any]) -> Placement:
         """A lone lane, with a copy on each of the devices that share its batches."""
         placement = cls(1, team)
-        placement.mesh = jax.sharding.Mesh(np.array(team), ("rows",))
+        placement.mesh = jax.sharding.Mesh(np.array(team), (BATCH_AXIS,))
         placement.sharding = jax.NamedSharding(placement.mesh, jax.P())
         return placement
 

@@ -305,7 +305,7 @@ class Method(Learner, abc.ABC):
     def is_slow_in_loops(self) -> bool:
         """Whether a CPU should have each part of a step called from the host.
 
-        Such a method has `parts`, `take_part` and `end_step`, which together make its `step`.
+        A network has `parts`, `take_part` and `end_epoch`, which together make its `step`.
         """
         return False
 
