@@ -13,7 +13,7 @@ import numpy as np
 from pll_jax._numerics.blocks import pad_rows
 from pll_jax._numerics.compiler import QUICK_TO_COMPILE_ROWS, jitted
 from pll_jax.data.dataset import Dataset
-from pll_jax.data.device_rows import padded
+from pll_jax.data.device_rows import CELLS_AT_ONCE, padded
 from pll_jax.data.features import check_images, checked_features
 from pll_jax.data.masks import normalise_on
 from pll_jax.data.scalers import Scaler
@@ -40,6 +40,8 @@ class Member(NamedTuple):
         if count > self.method.numpy_rows:
             # Two block sizes only, so that few shapes compile.
             size = 64 if count <= 64 else self.method.prediction_rows
+            if self.scaler.form != "sparse":
+                size = min(size, math.ceil(CELLS_AT_ONCE / len(self.scaler.shift)))
             program = jitted(_predict, quick_to_compile=count <= QUICK_TO_COMPILE_ROWS)
             method, params = self.method.for_tracing(), jax.device_put(self.params)
 

@@ -1,11 +1,12 @@
-"""Trains a few runs on the devices that it finds, or on HOSTS processes, and prints the numbers."""
+"""Trains a few runs and prints the numbers: on the devices that it finds, or as two hosts."""
 
 import fcntl
 import json
 import multiprocessing
-import os
 import socket
 import struct
+import sys
+from concurrent.futures import ProcessPoolExecutor
 from unittest import mock
 
 import jax
@@ -13,59 +14,59 @@ import numpy as np
 
 import pll_jax
 from pll_jax.engine import feeding
-from tests.problems import blobs
+from tests.problems import Indexed, blobs
 
 DATA = blobs(40)
 PIXELS = np.random.default_rng(0).integers(256, size=(40, 8, 8, 3), dtype=np.uint8)
-SETTINGS = {"epochs": 2, "batch_size": 10, "learning_rate": 0.003}
-# They have batch norm, a random view and a state for each row.
-CASES = {
-    "convnet": ({"augment": "shift"}, pll_jax.Dataset(PIXELS, DATA.candidates), 1),
-    "mlp": ({"hidden": "8"}, DATA, 2),
-}
+# The cases have batch norm, a state for each row, and one a random view.
+PRODEN = pll_jax.method("proden", epochs=2, batch_size=10, learning_rate=0.003, hidden="8")
+GET_FLAGS, SET_FLAGS, UP = 0x8913, 0x8914, 1  # Of a network interface, in Linux.
 
 
-def results():
-    numbers, rows_on_a_device = {}, {}
-    for model, (settings, data, seeds) in CASES.items():
-        method = pll_jax.method("proden", model=model, **SETTINGS, **settings)
-        with mock.patch.object(feeding, "_take_part", wraps=feeding._take_part) as take_part:
-            runs = pll_jax.train(method, data, seeds=seeds)
-        shards = (x for call in take_part.call_args_list for x in call.args[-1].addressable_shards)
-        rows_on_a_device[model] = sorted({shard.data.shape[1] for shard in shards})
-        numbers[f"{model}'s loss"] = runs.history["loss"].tolist()
-        numbers[model] = runs.predict_proba(data.features[:5]).tolist()
-    return {"numbers": numbers, "rows_on_a_device": rows_on_a_device}
+def trained(method, features, seeds=1):
+    """The numbers, the rows of a batch that each device got, and the rows that were read."""
+    source = Indexed(features)
+    data = pll_jax.Dataset(source, DATA.candidates)
+    with mock.patch.object(feeding, "_take_part", wraps=feeding._take_part) as take_part:
+        runs = pll_jax.train(method, data, seeds=seeds)
+    shards = (x for call in take_part.call_args_list for x in call.args[-1].addressable_shards)
+    return {
+        "loss": runs.history["loss"].tolist(),
+        "probabilities": runs.predict_proba(features[:5]).tolist(),
+        "shares": sorted({(shard.device.id, shard.data.shape[1]) for shard in shards}),
+        "reads": source.reads,
+    }
 
 
-def as_host(number, hosts):
-    address = "127.0.0.1:7777"
-    jax.distributed.initialize(
-        address,
-        hosts,
-        number,
-        cluster_detection_method="deactivate",
-        coordinator_bind_address=address,
-    )
-    os.write(1, f"\n{json.dumps(results())}\n".encode())
+def convnet():
+    return trained(PRODEN.with_settings(model="convnet", augment="shift"), PIXELS)
 
 
-def on_loopback(hosts):
-    """For a new network namespace, whose one interface is down."""
-    assert [name for _, name in socket.if_nameindex()][:1] == ["lo"]
+def mlp(seeds):
+    return trained(PRODEN.with_settings(model="mlp"), DATA.features, seeds)
+
+
+def as_host(number):
+    address, alone = "127.0.0.1:7777", {"cluster_detection_method": "deactivate"}
+    jax.distributed.initialize(address, 2, number, coordinator_bind_address=address, **alone)
+    result = mlp(seeds=1)
+    jax.distributed.shutdown()
+    return json.dumps(result)
+
+
+def as_two_hosts():
     with socket.socket() as control:
-        fcntl.ioctl(control, 0x8914, struct.pack("16sH22x", b"lo", 1))  # SIOCSIFFLAGS, IFF_UP
+        down, up = (struct.pack("16sH22x", b"lo", flags) for flags in (0, UP))
+        flags = struct.unpack("16sH22x", fcntl.ioctl(control, GET_FLAGS, down))[1]
+        assert not flags & UP, "This is for a new network namespace."
+        fcntl.ioctl(control, SET_FLAGS, up)
     socket.sethostname("localhost")
-    start = multiprocessing.get_context("spawn").Process
-    processes = [start(target=as_host, args=(number, hosts)) for number in range(hosts)]
-    for process in processes:
-        process.start()
-    for process in processes:
-        process.join()
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        print(*pool.map(as_host, range(2)), sep="\n")
 
 
 if __name__ == "__main__":
-    if "HOSTS" in os.environ:
-        on_loopback(int(os.environ["HOSTS"]))
+    if "hosts" in sys.argv:
+        as_two_hosts()
     else:
-        print(json.dumps(results()))
+        print(json.dumps(convnet()), json.dumps(mlp(seeds=2)), sep="\n")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +15,7 @@ from numpy.testing import assert_allclose
 import pll_jax
 from pll_jax import Dataset
 from pll_jax.data.splits import Split
-from pll_jax.engine import feeding
+from pll_jax.engine import feeding, hardware, planning
 from pll_jax.engine.driver import Driver
 from pll_jax.engine.runs import Run, Wanted
 from pll_jax.methods.gradient import training
@@ -58,44 +59,57 @@ def test_a_study_reads_only_a_few_batches_at_once_and_ahead(monkeypatch, one_dev
     assert np.ptp(ahead) <= 6
 
 
+def test_a_run_too_large_for_one_device_fits_on_several():
+    wide = pll_jax.method("cc", model="mlp", hidden="500", batch_size=8192)
+    runs, one = [Run(wide, DATA, Split(np.arange(90), np.arange(0)), 0)], hardware.detect("50MB")
+    (alone,), (shared,) = (
+        planning.plan(runs, Wanted(), one._replace(devices=one.devices[:1] * count), [0])
+        for count in (1, 4)
+    )
+    assert "budget is 50MB" in alone.refusal
+    assert (shared.refusal, len(shared.team)) == (None, 4)
+
+
 def test_a_method_that_needs_all_rows_reads_them():
     on_disk = Dataset(Indexed(DATA.features), DATA.candidates)
     first, second = (pll_jax.train("pl-knn", each) for each in (on_disk, DATA))
     assert_allclose(first.predict_proba(on_disk.features), second.predict_proba(DATA.features))
 
 
-def shared(*command, **environment):
-    command = [*command, sys.executable, "-m", shared_batches.__name__]
-    environment = os.environ | {"JAX_PLATFORMS": "cpu"} | environment
-    printed = subprocess.check_output(
-        command, env=environment, cwd=Path(__file__).parents[2], timeout=600
+def printed_by(*command, **environment):
+    environment, root = (
+        os.environ | {"JAX_PLATFORMS": "cpu"} | environment,
+        Path(__file__).parents[2],
     )
+    printed = subprocess.check_output(command, env=environment, cwd=root, timeout=600)
     return [json.loads(line) for line in printed.splitlines() if line.startswith(b"{")]
 
 
-@pytest.fixture(scope="module")
-def alone():
-    return shared_batches.results()
-
-
 def assert_same_numbers(result, alone):
-    for name, values in alone["numbers"].items():
-        assert_allclose(result["numbers"][name], values, atol=2e-4, err_msg=name)
+    for name in ("loss", "probabilities"):
+        assert_allclose(result[name], alone[name], atol=2e-5)
 
 
-def test_four_devices_share_the_batches_of_one_run_or_two(alone):
-    (result,) = shared(JAX_NUM_CPU_DEVICES="4")
-    assert_same_numbers(result, alone)
-    assert result["rows_on_a_device"] == {"convnet": [3], "mlp": [5]}  # Of 10.
+SCRIPT = (sys.executable, "-m", shared_batches.__name__)
+# gloo chooses the address that it listens on, so it gets a network with loopback alone.
+ISOLATED = ("unshare", "--map-root-user", "--net", "--uts")
 
 
-def test_two_hosts_share_a_runs_batches_and_each_reads_its_own(alone):
-    # gloo chooses the address that it listens on, so it gets a network with loopback alone.
-    isolated = ["unshare", "--map-root-user", "--net", "--uts"]
-    if subprocess.call([" ".join([*isolated, "true"])], shell=True):
+@pytest.mark.usefixtures("one_device")
+def test_four_devices_share_the_batches_of_one_run_or_of_two():
+    convnet, two_mlps = printed_by(*SCRIPT, JAX_NUM_CPU_DEVICES="4")
+    assert_same_numbers(convnet, shared_batches.convnet())
+    assert_same_numbers(two_mlps, shared_batches.mlp(seeds=2))
+    assert convnet["shares"] == [[device, 3] for device in range(4)]  # Of 10 rows.
+    assert two_mlps["shares"] == [[device, 5] for device in range(4)]
+
+
+@pytest.mark.usefixtures("one_device")
+def test_two_hosts_share_a_runs_batches_and_each_reads_its_own_half():
+    if not shutil.which("unshare") or subprocess.call([*ISOLATED, "true"]):
         pytest.skip("needs Linux's network namespaces")
-    results = shared(*isolated, HOSTS="2")
-    assert len(results) == 2
-    for result in results:
+    first, second = printed_by(*ISOLATED, *SCRIPT, "hosts")
+    alone = shared_batches.mlp(seeds=1)
+    for result in (first, second):
         assert_same_numbers(result, alone)
-        assert result["rows_on_a_device"]["convnet"] == [5]
+        assert alone["reads"] - result["reads"] == 70  # Half of two epochs of 7 padded batches.
