@@ -7,9 +7,11 @@ It needs PLL_JAX_DATA. True labels stand in for the expert who checks 150 rows; 
 uses them is the mean over 20 random samples. `--review` also trains on checked rows, twice.
 """
 
+import dataclasses
 import math
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,12 +19,13 @@ import pll_jax
 from benchmarks import _figures
 from benchmarks.table_problems import SETS, TABLES, problem
 from pll_jax.engine.driver import Driver
-from pll_jax.fitted.model import Fit
+from pll_jax.fitting.calibration import calibration_of
+from pll_jax.fitting.checks import DOUBTFUL, RANDOM, Checks
+from pll_jax.fitting.confidence import confident_beliefs
+from pll_jax.fitting.model import Model
+from pll_jax.fitting.search import Found, search
+from pll_jax.fitting.selection import Selection
 from pll_jax.metrics.labelled import ece
-from pll_jax.review import sampling
-from pll_jax.review.calibrating import calibrated
-from pll_jax.tuning import fitting
-from pll_jax.tuning.selection import Selection
 
 CHECKED, SAMPLES, COVERAGE, SURE, RATE = 150, 20, 0.9, 0.9, 0.95
 NAMED = ("lost", "msrcv2", "birdsong")
@@ -37,33 +40,39 @@ def rows_of(name: str, sets: str, seed: int) -> tuple[Dataset, Dataset]:
     return data.subset(order[len(data) // 4 :]), data.subset(order[: len(data) // 4])
 
 
-def fitted(data: Dataset, seed: int) -> Fit:
+def searched(data: Dataset, seed: int, rows: float = math.inf) -> Found:
     auto, driver = pll_jax.method("auto", noise=0), Driver(progress=False)
-    return fitting.fit([auto], data._without_labels(), Selection(seed=seed), driver)
+    return search([auto], data.without_labels(), Selection(seed=seed), driver, rows)
 
 
-def checks_of(data: Dataset, rows: np.ndarray) -> sampling.Checks:
+def calibrated(found: Found, data: Dataset, rows: Any) -> tuple[Model, np.ndarray, Any]:
+    """The last steps of `fit` with these rows as its random sample, so that it trains once."""
     sampled = np.isin(np.arange(len(data)), rows)
-    return sampling.Checks(np.where(sampled, data.labels, -1), sampled, np.zeros_like(sampled))
+    checks = Checks(np.where(sampled, data.labels, -1), sampled, np.zeros_like(sampled))
+    calibration = calibration_of(found.out_of_fold, data, checks, 0.0, None)
+    resolved = confident_beliefs(
+        found.beliefs, found.out_of_fold, data, checks, calibration, rate=RATE
+    )
+    return dataclasses.replace(found.model, calibration=calibration), *resolved
 
 
-def with_sample(fit: Fit, held_out: np.ndarray, data: Dataset, fresh: Dataset, seed: int) -> dict:
-    random, unseen = np.random.default_rng(seed), fit.model.uncalibrated(fresh.features)
-    ambiguous = data.candidates.sum(axis=1) > 1
-    checks = checks_of(data, random.permutation(np.flatnonzero(ambiguous))[:CHECKED])
-    fit, accepted = calibrated(fit, held_out, data._without_labels(), checks, rate=RATE)
-    sets = fit.model.predict_set(fresh.features, COVERAGE)
+def with_sample(found: Found, data: Dataset, fresh: Dataset, seed: int) -> dict:
+    random, unseen = np.random.default_rng(seed), found.model.uncalibrated(fresh.features)
+    ambiguous, held_out = data.candidates.sum(axis=1) > 1, found.out_of_fold
+    sample = random.permutation(np.flatnonzero(ambiguous))[:CHECKED]
+    model, beliefs, accepted = calibrated(found, data, sample)
+    sets = model.predict_set(fresh.features, COVERAGE)
 
     # Plain split conformal, from as many rows of the whole table as we end up with.
-    rows = random.permutation(len(data))[: len(fit.model.calibration.scores)]
+    rows = random.permutation(len(data))[: len(model.calibration.scores)]
     scores = np.sort(1 - held_out[rows, data.labels[rows]])
     plain = 1 - unseen <= scores[math.ceil((len(rows) + 1) * COVERAGE) - 1]
 
-    sure = fit.label_distributions.max(axis=1)[ambiguous]
-    is_right = (fit.label_distributions.argmax(axis=1) == data.labels)[ambiguous]
+    sure = beliefs.max(axis=1)[ambiguous]
+    is_right = (beliefs.argmax(axis=1) == data.labels)[ambiguous]
     limit = 2 if accepted.confidence is None else accepted.confidence
     return {
-        "ECE, checked": 100 * ece(fresh.labels, fit.model.calibration.tempering(unseen)),
+        "ECE, checked": 100 * ece(fresh.labels, model.calibration.tempering(unseen)),
         "coverage": 100 * sets[np.arange(len(fresh)), fresh.labels].mean(),
         "size": sets.sum(axis=1).mean(),
         "plain size": plain.sum(axis=1).mean(),
@@ -73,14 +82,16 @@ def with_sample(fit: Fit, held_out: np.ndarray, data: Dataset, fresh: Dataset, s
     }
 
 
-def review_gain(fit: Fit, data: Dataset, fresh: Dataset, seed: int) -> float:
-    """Accuracy after relabelling the chosen rows, less that after relabelling random ones."""
-    ambiguous, accuracies = np.flatnonzero(data.candidates.sum(axis=1) > 1), []
-    chosen = sampling.instructive(fit.label_distributions, data, ambiguous, CHECKED)
-    for rows in (chosen, np.random.default_rng(seed).permutation(ambiguous)[:CHECKED]):
+def review_gain(beliefs: np.ndarray, data: Dataset, fresh: Dataset, seed: int) -> float:
+    """Accuracy after relabelling a review's doubtful rows, less that after its random ones."""
+    checks, accuracies = Checks.of(data.without_labels()), []
+    marks = checks.to_review(beliefs, data.candidates.sum(axis=1) > 1, CHECKED, seed)
+    if (marks == DOUBTFUL).sum() < CHECKED:
+        return np.nan
+    for rows in (marks == DOUBTFUL, marks == RANDOM):
         sets = data.candidates.copy()
         sets[rows] = data.labels[rows, None] == np.arange(data.num_classes)
-        model = fitted(data._with(candidates=sets), seed).model
+        model = searched(data.replace(candidates=sets), seed, 0).model
         accuracies.append(np.mean(model.predict_proba(fresh.features).argmax(1) == fresh.labels))
     return 100 * (accuracies[0] - accuracies[1])
 
@@ -88,17 +99,16 @@ def review_gain(fit: Fit, data: Dataset, fresh: Dataset, seed: int) -> float:
 def measure(name: str, sets: str, seed: int, shuffled: bool, review: bool) -> dict[str, float]:
     data, fresh = rows_of(name, sets, seed)
     if shuffled:
-        data = data._with(features=np.random.default_rng(seed).permutation(data.features))
-    fit = fitted(data, seed)
-    held_out = fit.held_out(chooses_afresh=False)
-    unchecked, _ = calibrated(fit, held_out, data._without_labels(), checks_of(data, []))
-    predicted = unchecked.model.predict_proba(fresh.features)
-    samples = [with_sample(fit, held_out, data, fresh, each) for each in range(SAMPLES)]
+        data = data.replace(features=np.random.default_rng(seed).permutation(data.features))
+    found = searched(data, seed)
+    model, beliefs, _ = calibrated(found, data, [])
+    predicted = model.predict_proba(fresh.features)
+    samples = [with_sample(found, data, fresh, each) for each in range(SAMPLES)]
     return {
         "accuracy": 100 * np.mean(predicted.argmax(axis=1) == fresh.labels),
         "ECE": 100 * ece(fresh.labels, predicted),
         **{key: np.nanmean([sample[key] for sample in samples]) for key in samples[0]},
-        "review": review_gain(unchecked, data, fresh, seed) if review else np.nan,
+        "review": review_gain(beliefs, data, fresh, seed) if review else np.nan,
     }
 
 

@@ -56,7 +56,7 @@ def main() -> None:
     mnist = pll_jax.load_data("mnist")
     for name in args.names or known:
         study, figures = known[name], _figures.Figures(name.replace("-", "_"), args.store)
-        data = mnist.subset(slice(study.rows))._with(test=mnist.test)
+        data = mnist.subset(slice(study.rows)).replace(test=mnist.test)
         result = pll_jax.compare(
             data, study.methods, flip=study.flips, seeds=study.seeds, out=f"{args.out}/{name}"
         )

@@ -2,7 +2,7 @@
 
 python -m benchmarks.long_tails [--seeds N] [--shuffled | --store]
 
-Each member of `auto`'s portfolio is also fitted alone, with and without `balance`. The best of them
+Each of `auto`'s entrants is also fitted alone, with and without `balance`. The best of them
 is picked by the true labels of the fresh rows, which `auto` cannot do.
 """
 
@@ -12,7 +12,6 @@ import numpy as np
 
 import pll_jax
 from benchmarks import _figures
-from pll_jax.tuning.auto.portfolio import BALANCE, portfolio
 
 FRESH_ROWS = 4000
 
@@ -57,7 +56,7 @@ def measure(shape: Shape, seed: int, shuffled: bool) -> list[float]:
         return 100 * float(np.mean(model.predict(fresh.features) == fresh.labels))
 
     auto = pll_jax.method("auto")
-    members = [each for x in (0, BALANCE) for each in portfolio(train, auto.budget, x)]
+    members = [each for x in (auto, auto.with_settings(balance=0)) for each, _ in x.entrants(train)]
     largest = 100 * np.mean(fresh.labels == 0)
     return [accuracy(auto), max(map(accuracy, members)), accuracy("pll-bc"), largest]
 

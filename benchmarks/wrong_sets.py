@@ -12,8 +12,7 @@ import numpy as np
 import pll_jax
 from benchmarks import _figures
 from benchmarks.table_problems import SETS, TABLES, problem
-from pll_jax.engine.driver import Driver
-from pll_jax.host.wrong_sets import wrong_share
+from pll_jax.methods.wrong_sets import wrong_share
 
 SEED = 4
 SHARES = (0.0, 0.1, 0.3)
@@ -24,7 +23,7 @@ def swapped(data: pll_jax.Dataset, share: float) -> pll_jax.Dataset:
     random, sets = np.random.default_rng(0), data.candidates.copy()
     for row in np.flatnonzero((random.random(len(sets)) < share) & ~sets.all(axis=1)):
         sets[row, [random.choice(np.flatnonzero(~sets[row])), data.labels[row]]] = True, False
-    return data._with(candidates=sets)._without_labels()
+    return data.replace(candidates=sets).without_labels()
 
 
 def main() -> None:
@@ -33,7 +32,7 @@ def main() -> None:
     for sets in SETS:
         problems = [problem(name, sets, SEED)[0] for name in TABLES]
         for share in SHARES:
-            found = [*filter(None, (wrong_share(swapped(x, share), Driver()) for x in problems))]
+            found = [*filter(None, (wrong_share(swapped(x, share)) for x in problems))]
             figures.add(
                 f"{sets}, {share:.0%} wrong",
                 {

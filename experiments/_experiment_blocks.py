@@ -34,7 +34,7 @@ from experiments._page import (
 from experiments._running import Study
 from pll_jax.metrics.statistics import mean_ranks
 from pll_jax.reporting import charts, markup, wording
-from pll_jax.tuning.entries import show
+from pll_jax.reporting.wording import show
 
 
 def _scores(

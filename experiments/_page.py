@@ -10,7 +10,7 @@ from experiments._running import Study
 from experiments._summaries import Cell
 from pll_jax.metrics.statistics import Verdict, significance
 from pll_jax.reporting import charts, markup, wording
-from pll_jax.tuning.entries import show
+from pll_jax.reporting.wording import show
 
 Problem = tuple[str, str | None]  # A data set and a flip.
 Place = tuple[str, str | None, str]  # A problem, and the label of a method.

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 import pll_jax
 from experiments import _sets, _summaries
-from pll_jax.cli.settings import find_method
+from pll_jax.cli.method_flags import find_method
 from pll_jax.errors import command_spelling
-from pll_jax.tuning.entries import learner
+from pll_jax.fitting.entries import learner
 
 Grid = Mapping[str, Any]
 

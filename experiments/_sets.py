@@ -50,15 +50,12 @@ def _small_cifar() -> pll_jax.Dataset:
             whole = pll_jax.Dataset(held["images"], held["truth"], held["truth"])
     else:
         whole = pll_jax.load_data("cifar10")
-    part = whole.subset(slice(14_000))
-    part.name, part.test = "cifar10-small", whole.subset(slice(14_000, 16_000))
-    return part
+    test = whole.subset(slice(14_000, 16_000))
+    return whole.subset(slice(14_000)).replace(name="cifar10-small", test=test)
 
 
 def _letter_part() -> pll_jax.Dataset:
-    part = capped(pll_jax.load_data("letter"), _LETTER_PART_ROWS)
-    part.name = "letter-part"
-    return part
+    return capped(pll_jax.load_data("letter"), _LETTER_PART_ROWS).replace(name="letter-part")
 
 
 def _msrcv2_with_true_labels() -> pll_jax.Dataset:
@@ -98,21 +95,18 @@ def capped(data: pll_jax.Dataset, rows: int | None) -> pll_jax.Dataset:
     if rows is None or len(data) <= rows:
         return data
     kept = np.random.default_rng(0).permutation(len(data))[:rows]
-    part = data.subset(np.sort(kept))
-    part.test = data.test
-    return part
+    return data.subset(np.sort(kept)).replace(test=data.test)
 
 
 def shuffled(data: pll_jax.Dataset) -> pll_jax.Dataset:
     """Each row with the labels of another, so that nothing can be learned. A test split stays."""
     order = np.random.default_rng(0).permutation(len(data))
-    return data._with(candidates=data.candidates[order], labels=data.labels[order])
+    return data.replace(candidates=data.candidates[order], labels=data.labels[order])
 
 
 def drawn(data: pll_jax.Dataset, rows: int) -> pll_jax.Dataset:
     """`rows` rows drawn at random, but at most two thirds, with other rows as their test split."""
     order = np.random.default_rng(0).permutation(len(data))
     rows = min(rows, 2 * len(data) // 3)
-    part = data.subset(np.sort(order[:rows]))
-    part.test = data.subset(np.sort(order[rows : rows + _MOST_TEST_ROWS]))
-    return part
+    test = data.subset(np.sort(order[rows : rows + _MOST_TEST_ROWS]))
+    return data.subset(np.sort(order[:rows])).replace(test=test)

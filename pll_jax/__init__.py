@@ -7,7 +7,6 @@ from pll_jax._version import __version__
 
 if TYPE_CHECKING:
     from pll_jax import augment, data, graph, losses
-    from pll_jax.comparison import compare
     from pll_jax.data import Dataset, mask_from_lists
     from pll_jax.engine.keys import train_keys
     from pll_jax.errors import InputError, PLLWarning
@@ -19,17 +18,21 @@ if TYPE_CHECKING:
         likelihood_scorer,
         load_model,
     )
+    from pll_jax.fitting.fitted import Fit
+    from pll_jax.fitting.pipeline import fit
+    from pll_jax.fitting.sweep import train
     from pll_jax.io.loading import load_data
     from pll_jax.methods.gradient.loss_method import LossMethod
     from pll_jax.methods.gradient.training import GradientMethod, State
     from pll_jax.methods.registry import method, method_names
-    from pll_jax.reporting.folder import report
+    from pll_jax.study.comparison import compare
     from pll_jax.study.corruption import corrupt
-    from pll_jax.tuning.sweep import train
+    from pll_jax.study.report_files import report
 
 # Imported on first use: JAX and scikit-learn take seconds, and `--help` needs neither.
 _HOMES = {
     "Dataset": "data",
+    "Fit": "fitting.fitted",
     "GradientMethod": "methods.gradient.training",
     "InputError": "errors",
     "LossMethod": "methods.gradient.loss_method",
@@ -38,49 +41,22 @@ _HOMES = {
     "PPPLLClassifier": "estimators",
     "PartialLabelClassifier": "estimators",
     "State": "methods.gradient.training",
-    "compare": "comparison",
+    "compare": "study.comparison",
     "corrupt": "study.corruption",
     "covering_scorer": "estimators",
+    "fit": "fitting.pipeline",
     "likelihood_scorer": "estimators",
     "load_data": "io.loading",
     "load_model": "estimators",
     "mask_from_lists": "data",
     "method": "methods.registry",
     "method_names": "methods.registry",
-    "report": "reporting.folder",
-    "train": "tuning.sweep",
+    "report": "study.report_files",
+    "train": "fitting.sweep",
     "train_keys": "engine.keys",
 }
 _SUBMODULES = ("augment", "data", "graph", "losses")
-
-__all__ = [
-    "Dataset",
-    "GradientMethod",
-    "InputError",
-    "LossMethod",
-    "PLLBCClassifier",
-    "PLLWarning",
-    "PPPLLClassifier",
-    "PartialLabelClassifier",
-    "State",
-    "__version__",
-    "augment",
-    "compare",
-    "corrupt",
-    "covering_scorer",
-    "data",
-    "graph",
-    "likelihood_scorer",
-    "load_data",
-    "load_model",
-    "losses",
-    "mask_from_lists",
-    "method",
-    "method_names",
-    "report",
-    "train",
-    "train_keys",
-]
+__all__ = [*_HOMES, *_SUBMODULES, "__version__"]
 
 
 def __getattr__(name: str) -> Any:

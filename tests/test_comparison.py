@@ -145,7 +145,7 @@ def test_a_method_that_cannot_run_is_marked_and_the_rest_finish():
         ({"grid": {"mu": 1}}, "Unknown setting 'mu'"),
         ({"grid": {"pp-pll.k": 1}}, "among those compared 'pp-pll'"),
         ({"grid": {"epochs": []}}, "no value for 'epochs'"),
-        ({"vary": {"epochs": [1, 2]}}, "both tuned"),
+        ({"vary": {"epochs": [1, 2]}}, "in both grid= and vary="),
         ({"methods": ["cc", "cc"]}, "listed twice"),
         ({"methods": [losses.cc]}, "LossMethod"),
         ({"protocol": "cv11"}, "Did you mean 'cv10'"),

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pll_jax
 from pll_jax.cli import build_parser
-from pll_jax.comparison import Comparison
+from pll_jax.fitting.sweep import Runs
 from pll_jax.methods.gradient.batches import Batch
 from pll_jax.methods.gradient.network import Network
-from pll_jax.tuning.sweep import Runs
+from pll_jax.study.comparison import Comparison
 
 PINNED = Path(__file__).parent / "samples" / "public_api.txt"
 MODULES = (
@@ -21,7 +21,8 @@ MODULES = (
     pll_jax.augment,
 )
 METHODS = {
-    pll_jax.Dataset: "subset",
+    pll_jax.Dataset: "subset replace",
+    pll_jax.Fit: "to_dict predict predict_proba save report resolved_labels review",
     pll_jax.GradientMethod: "with_settings initial_state objective after_step after_epoch "
     "init step predict disambiguate export settled batch_step end_epoch",
     pll_jax.PartialLabelClassifier: "fit predict predict_proba calibrate predict_set score save",
@@ -45,7 +46,7 @@ def surface():
     for module in MODULES:
         for name in module.__all__:
             value = getattr(module, name)
-            has_signature = callable(value) and name not in ("InputError", "PLLWarning")
+            has_signature = callable(value) and name not in ("Fit", "InputError", "PLLWarning")
             yield f"{module.__name__}.{name}", list(parameters(value)) if has_signature else []
     for owner, names in METHODS.items():
         for name in names.split():

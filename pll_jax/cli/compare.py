@@ -3,10 +3,9 @@
 import argparse
 import json
 import sys
-from pathlib import Path
 from typing import Any
 
-from pll_jax.cli import hosts, reading, settings
+from pll_jax.cli import hosts, method_flags, reading
 from pll_jax.cli.corrupt import FLIPS
 
 
@@ -28,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--flip", action="append", metavar="SPEC", help=f"generate candidates: {FLIPS}"
     )
-    settings.add_training_arguments(parser)
+    method_flags.add_training_arguments(parser)
     parser.add_argument(
         "--vary",
         action="append",
@@ -68,26 +67,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     prints = hosts.join()
-    from pll_jax.comparison import compare
+    from pll_jax.study.comparison import compare
 
     names = [name.strip() for name in args.methods.split(",")]
-    methods = [settings.find_method(name) for name in names]
+    methods = [method_flags.find_method(name) for name in names]
     metrics = [name.strip() for name in args.metrics.split(",")] if args.metrics else []
     sources = [reading.read_source(source, args) for source in args.data]
-    try:
+    rules = [name.strip() for name in args.select.split(",")]
+    with method_flags.user_code([*names, *metrics, *rules, *(args.flip or ())]):
         result = compare(
             [source.data for source in sources],
             methods,
             protocol=args.protocol,
             seeds=args.seeds,
             seed=args.seed,
-            flip=[settings.name_or_function(flip) for flip in args.flip or ()],
-            grid=settings.parse_axes("--set", args.set),
-            vary=settings.parse_axes("--vary", args.vary),
-            select=settings.name_or_function(args.select),
+            flip=[method_flags.name_or_function(flip) for flip in args.flip or ()],
+            grid=method_flags.parse_axes("--set", args.set),
+            vary=method_flags.parse_axes("--vary", args.vary),
+            select=[method_flags.name_or_function(name) for name in rules],
             validation=_validation(args, sources[0]),
             choose_epoch=args.choose_epoch,
-            metrics=[settings.name_or_function(name) for name in metrics],
+            metrics=[method_flags.name_or_function(name) for name in metrics],
             against=methods[names.index(args.against)].name
             if args.against in names
             else args.against,
@@ -98,12 +98,6 @@ def run(args: argparse.Namespace) -> None:
             dry_run=args.dry_run,
             memory=args.memory,
         )
-    except Exception as error:
-        texts = (*names, *metrics, args.select, *(args.flip or ()))
-        files = [Path(text.rpartition(":")[0]) for text in texts if ":" in text]
-        if mistake := settings.user_code_error(error, files):
-            raise mistake from None
-        raise
     if result.reused_runs:
         print(f"Reused {result.reused_runs} runs from {args.out}.", file=sys.stderr)
     if prints:

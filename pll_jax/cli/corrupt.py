@@ -4,7 +4,7 @@ import argparse
 import dataclasses
 import sys
 
-from pll_jax.cli import reading, settings
+from pll_jax.cli import method_flags, reading
 
 FLIPS = (
     "binomial:0.5, pair:0.2, uniform, controlled:p=0.7,r=2, instance:0.4, hierarchy:0.5, "
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", required=True, metavar="OUT", help="a .csv, .tsv, .npz or .mat file"
     )
-    settings.add_seed_argument(parser)
+    method_flags.add_seed_argument(parser)
     reading.add_reading_arguments(parser)
 
 

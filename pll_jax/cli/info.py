@@ -4,7 +4,6 @@ import argparse
 import json
 
 from pll_jax.cli import reading
-from pll_jax.errors import warn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,8 +17,6 @@ def run(args: argparse.Namespace) -> None:
     from pll_jax.reporting import description
 
     source = reading.read_source(args.data, args)
-    diagnosis = diagnose(source.data.candidates)
-    for message in description.separation_warnings(diagnosis, source.data.classes):
-        warn(f"{args.data}: {message}")
-    facts = description.describe(source, diagnosis)
+    description.warn_of_separation(source.data)
+    facts = description.describe(source, diagnose(source.data.candidates))
     print(json.dumps(facts) if args.json else description.as_text(facts))

@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from pll_jax.fitted.file import read_model
+    from pll_jax.fitting.model_file import read_model
     from pll_jax.io.loading import read_for_prediction
     from pll_jax.io.missing import first_gap, rows_with_gaps
     from pll_jax.io.output.label_tables import predicted_columns, set_texts, sure_columns, with_ids

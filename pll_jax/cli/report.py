@@ -16,6 +16,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from pll_jax.reporting.folder import report
+    from pll_jax.study.report_files import report
 
     print(*report(args.folder, against=args.against, test=args.test), sep="\n")

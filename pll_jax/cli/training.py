@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import argparse
+import os
+import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pll_jax import _checks
 from pll_jax._defaults import DEFAULT_ACCEPTED_RATE, DEFAULT_METHOD
-from pll_jax.cli import reading, settings
-from pll_jax.errors import InputError, warn
+from pll_jax.cli import method_flags, reading
+from pll_jax.errors import InputError
 
 if TYPE_CHECKING:
-    from pll_jax.io.source import Source
-    from pll_jax.review.sampling import Checks
-    from pll_jax.review.trust import Assessed
+    from pll_jax.data.dataset import Dataset
+    from pll_jax.fitting.fitted import Fit
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="M",
         help="a name, or my_file.py:my_loss (default: %(default)s)",
     )
-    settings.add_training_arguments(parser)
+    parser.add_argument(
+        "--report", metavar="FILE.html", help="also write a page on how far to trust the model"
+    )
+    method_flags.add_training_arguments(parser)
     parser.add_argument(
         "--verified",
         action="append",
@@ -43,66 +47,49 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     reading.add_reading_arguments(parser)
 
 
-def input_files(args: argparse.Namespace) -> list[str]:
-    """All that the command reads, and so must not overwrite."""
-    return [args.data, *reading.side_files(args), *args.verified, _code_file(args)]
+def check_outputs(args: argparse.Namespace, check: Callable[..., None]) -> None:
+    """Refuse, before training, what could not be written or would replace another file."""
+    from pll_jax.io.output.paths import check_output
 
-
-def method_settings(args: argparse.Namespace) -> list[Any]:
-    """The settings to choose from: those of --set, and the method's default grid."""
-    from pll_jax.tuning.entries import entries
-
-    grid = settings.parse_axes("--set", args.set)
-    return entries([settings.find_method(args.method)], grid, None)[0].settings
-
-
-def read(args: argparse.Namespace) -> tuple[Source, Checks]:
-    """The data, and its true labels with those of --verified."""
-    from pll_jax.review.sheet import read_checks
-
-    source = reading.read_source(args.data, args)
-    return source, read_checks(args.verified, source)
-
-
-def train(
-    args: argparse.Namespace, grid: list[Any], source: Source, checks: Checks, *, every_row: bool
-) -> Assessed:
-    """Warn of classes that the training labels cannot separate, then fit and assess a model."""
-    from pll_jax.data.diagnostics import diagnose
-    from pll_jax.engine.driver import Driver
-    from pll_jax.reporting.description import separation_warnings
-    from pll_jax.review import trust
-    from pll_jax.tuning.selection import Selection
-
-    data, rule = source.data, Selection.checked(args.select, None, args.seed)
-    rate = _checks.convert(
-        "--accept", args.accept or DEFAULT_ACCEPTED_RATE, _checks.proper_fraction
-    )
-    if args.accept and not checks.sampled.any():
+    inputs = [
+        args.data,
+        *reading.side_files(args),
+        *args.verified,
+        method_flags.code_file(args.method),
+    ]
+    check(args.output, *inputs)
+    check_output(args.report, *inputs)
+    if args.report and any(_is_one_file(args.report, x) for x in (args.output, "/dev/stdout") if x):
         raise InputError(
-            "--accept needs a checked random sample. Fill in a sheet from `pll-jax disambiguate "
-            "--review 150`, and pass it as --verified."
+            f"The report {args.report} would overwrite the command's output. Choose another name."
         )
-    sets = trust.narrowed(data, checks) if args.use_truth else data.candidates
-    for message in separation_warnings(diagnose(sets), data.classes):
-        warn(f"{args.data}: {message}")
-    driver = Driver(memory=args.memory)
-    try:
-        return trust.fit_and_assess(
-            grid,
+    if args.report and Path(args.report).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"Cannot write {args.report}: the report is a web page. End it in .html.")
+
+
+def train(args: argparse.Namespace, data: Dataset, method: Any, *, every_row: bool) -> Fit:
+    from pll_jax.fitting.pipeline import fit
+
+    passed = ("select", "verified", "use_truth", "accept", "seed", "memory")
+    options = {name: getattr(args, name) for name in passed}
+    with method_flags.user_code([args.method]):
+        return fit(
             data,
-            checks,
-            rule,
-            driver,
-            use_truth=args.use_truth,
+            method,
+            grid=method_flags.parse_axes("--set", args.set),
             every_row=every_row,
-            accept=rate,
+            **options,
         )
-    except Exception as error:
-        if mistake := settings.user_code_error(error, [Path(_code_file(args))]):
-            raise mistake from None
-        raise
 
 
-def _code_file(args: argparse.Namespace) -> str:
-    return args.method.strip().rpartition(":")[0]
+def write_report(args: argparse.Namespace, fit: Fit) -> None:
+    if args.report:
+        fit.report(args.report)
+        print(f"Wrote the report to {args.report}.", file=sys.stderr)
+
+
+def _is_one_file(first: str, second: str) -> bool:
+    try:
+        return Path(first).samefile(second)
+    except OSError:  # One is yet to be written.
+        return os.path.realpath(first) == os.path.realpath(second)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import copy
+import dataclasses
 import itertools
 import math
 from collections import Counter
@@ -18,11 +18,11 @@ from pll_jax.data.gaps import gap_labels, is_missing
 from pll_jax.data.masks import aligned, plain
 from pll_jax.data.spellings import spelt_as, usual_spellings
 from pll_jax.data.votes import Votes
-from pll_jax.errors import InputError
+from pll_jax.errors import InputError, unknown_name
 
 UNKNOWN = -1
 
-_LEAVES = ("features", "candidates", "labels", "groups", "weights", "evidence", "test")
+_LEAVES = ("features", "candidates", "labels", "groups", "weights", "test")
 _STATIC = ("classes", "name", "allow_missing", "image_shape", "votes", "taxonomy", "word_spans")
 
 
@@ -42,10 +42,14 @@ class TrainingSet(NamedTuple):
         """(n,) True at the rows that are not padding."""
         return self.candidates.any(axis=-1)
 
+    def subset(self, rows: Any) -> TrainingSet:
+        return jax.tree.map(lambda array: array[rows], self)
+
 
 @jax.tree_util.register_pytree_node_class
+@dataclasses.dataclass(frozen=True, init=False, repr=False, eq=False)
 class Dataset:
-    """Examples with candidate labels: a pytree of NumPy arrays, checked on construction.
+    """Examples with candidate labels: an immutable pytree of NumPy arrays, checked once.
 
     Args:
         features: (n, d) numbers, dense or sparse; or (n, height, width[, channels]) images.
@@ -70,8 +74,22 @@ class Dataset:
         classes: A tuple of q names.
     """
 
+    features: Any
+    candidates: np.ndarray
+    labels: np.ndarray
+    classes: tuple[Any, ...]
+    name: str
+    groups: Any
+    test: Dataset | None
+    allow_missing: bool
+    image_shape: tuple[int, ...]
+    weights: Any = None  # Of the rows, all above 0. Only the estimators give them.
+    votes: Votes | None = None  # If there are any, `candidates` is their union.
+    taxonomy: tuple[tuple[str, ...], ...] = ()  # Each class's ancestors, coarsest first.
+    word_spans: tuple[tuple[int, int], ...] = ()  # The features that count a text's words.
+    source: Any = None  # If it was read, the `io.Source` that ties its rows to the file.
     # Of rows without sets or classes: only the training rows' classes settle what they mean.
-    _given_labels: Any = None
+    given_labels: Any = None
 
     def __init__(
         self,
@@ -85,28 +103,24 @@ class Dataset:
         test: Dataset | None = None,
         allow_missing: bool = False,
     ) -> None:
-        self.features = checked_features(features, allow_missing=allow_missing)
-        rows, *shape = self.features.shape
+        features = checked_features(features, allow_missing=allow_missing)
+        rows, *shape = features.shape
+        given_labels = labels if candidates is None and classes is None else None
         if candidates is None:
-            self.classes = _classes_of(labels) if classes is None else tuple(map(plain, classes))
-            self.candidates = np.ones((rows, len(self.classes)), bool)
-            self._given_labels = labels if classes is None else None
+            classes = _classes_of(labels) if classes is None else tuple(map(plain, classes))
+            candidates = np.ones((rows, len(classes)), bool)
         else:
-            self.candidates, self.classes = checked_candidates(candidates, classes)
-        self.image_shape = (*shape, 1)[:3] if len(shape) > 1 else ()
-        self.weights: Any = None  # Of the rows, all above 0. Only the estimators set them.
-        self.votes: Votes | None = None  # If there are any, `candidates` is their union.
-        self.evidence: Any = None  # As in `TrainingSet`. The driver sets it, from the votes.
-        self.taxonomy: tuple[tuple[str, ...], ...] = ()  # Each class's ancestors, coarsest first.
-        self.word_spans: tuple[tuple[int, int], ...] = ()  # The features that count a text's words.
+            candidates, classes = checked_candidates(candidates, classes)
         if rows == 0:
             raise InputError("There are no rows. Give at least one example.")
-        _check_length("candidates", len(self.candidates), rows)
-        self.labels = _checked_labels(labels, self.classes, rows)
-        self.groups = _checked_groups(groups, rows)
-        self.name = name
-        self.allow_missing = allow_missing
-        self.test: Dataset | None = None if test is None else test._like(self)
+        _check_length("candidates", len(candidates), rows)
+        fields = vars(self)
+        fields.update(features=features, candidates=candidates, classes=classes, name=name)
+        fields.update(allow_missing=allow_missing, given_labels=given_labels)
+        fields["image_shape"] = (*shape, 1)[:3] if len(shape) > 1 else ()
+        fields["labels"] = _checked_labels(labels, classes, rows)
+        fields["groups"] = _checked_groups(groups, rows)
+        fields["test"] = None if test is None else test.like(self)
 
     def __len__(self) -> int:
         return self.features.shape[0]
@@ -131,7 +145,7 @@ class Dataset:
         return bool((self.labels != UNKNOWN).any())
 
     @property
-    def _has_wrong_sets(self) -> bool:
+    def has_wrong_sets(self) -> bool:
         """Whether any true label is known to lie outside its set."""
         known = np.flatnonzero(self.labels != UNKNOWN)
         return not self.candidates[known, self.labels[known]].all()
@@ -143,19 +157,19 @@ class Dataset:
 
     def subset(self, rows: Any) -> Dataset:
         """The given rows (indices, a slice or a boolean mask), without the test split."""
-        return self._with(
+        return self.replace(
             features=self.features[rows],
             candidates=self.candidates[rows],
             labels=self.labels[rows],
             groups=None if self.groups is None else self.groups[rows],
             weights=None if self.weights is None else self.weights[rows],
-            evidence=None if self.evidence is None else self.evidence[rows],
+            source=self.source and self.source.subset(rows),
             votes=self.votes and self.votes.subset(rows),
-            _given_labels=None,
+            given_labels=None,
             test=None,
         )
 
-    def _like(self, training: Dataset) -> Dataset:
+    def like(self, training: Dataset) -> Dataset:
         """These rows, to score a model of `training`. Without sets, they take its classes."""
         other = self
         if training.image_shape:
@@ -164,8 +178,8 @@ class Dataset:
         is_respelt = respelt == {*training.classes} != {*self.classes}
         if self.classes != training.classes and (is_respelt or self.candidates.all()):
             names = np.array([*self.classes, None], object)[self.labels]
-            names = names if self._given_labels is None else self._given_labels
-            other = self._with(
+            names = names if self.given_labels is None else self.given_labels
+            other = self.replace(
                 classes=training.classes,
                 candidates=aligned(self.candidates, self.classes, training.classes, False)
                 | self.candidates.all(axis=1, keepdims=True),
@@ -179,26 +193,28 @@ class Dataset:
             )
         return other
 
-    def _with_named_classes(self) -> Dataset:
+    def with_named_classes(self) -> Dataset:
         """Without the classes that are only in full sets, and no row's true label."""
         kept: Any = self.candidates[~self.candidates.all(axis=1)].any(axis=0)
         kept[self.labels[self.labels != UNKNOWN]] = True
         if kept.all() or kept.sum() < 2:
             return self
-        return self._with(
+        return self.replace(
             classes=tuple(itertools.compress(self.classes, kept)),
             candidates=self.candidates[:, kept],
             labels=np.append(kept.cumsum() - 1, UNKNOWN).astype(np.int32)[self.labels],
             votes=self.votes and self.votes.of_classes(kept),
         )
 
-    def _without_labels(self) -> Dataset:
-        return self._with(labels=np.full_like(self.labels, UNKNOWN), _given_labels=None, test=None)
+    def without_labels(self) -> Dataset:
+        return self.replace(labels=np.full_like(self.labels, UNKNOWN), given_labels=None, test=None)
 
-    def _with(self, **attributes: Any) -> Dataset:
-        """A copy that shares the other arrays. Nothing is checked."""
-        other = copy.copy(self)
-        vars(other).update(attributes)
+    def replace(self, **attributes: Any) -> Dataset:
+        """A copy with other values for some attributes, which are taken as they are."""
+        for name in attributes.keys() - self.__dataclass_fields__:
+            raise unknown_name("attribute of a Dataset", name, self.__dataclass_fields__)
+        other = object.__new__(Dataset)
+        vars(other).update(vars(self), **attributes)
         return other
 
     def tree_flatten(self) -> tuple[tuple[Any, ...], tuple[Any, ...]]:

@@ -13,7 +13,7 @@ def independent_units(data: Dataset) -> np.ndarray | None:
 
     None if every row stands alone.
     """
-    _, units = np.unique(_row_hashes(data.features), return_inverse=True)
+    _, units = np.unique(row_hashes(data.features), return_inverse=True)
     if units.max() + 1 == len(units):
         return data.groups
     if data.groups is None:
@@ -28,10 +28,10 @@ def independent_units(data: Dataset) -> np.ndarray | None:
 
 def count_repeats(data: Dataset) -> int:
     """How many rows have the features of an earlier one."""
-    return len(data) - len(np.unique(_row_hashes(data.features)))
+    return len(data) - len(np.unique(row_hashes(data.features)))
 
 
-def _row_hashes(features: Any) -> np.ndarray:
+def row_hashes(features: Any) -> np.ndarray:
     """64 bits for each row, the same for equal rows however they are stored."""
     width = np.prod(features.shape[1:])
     salts = np.random.default_rng(0).integers(2**63, size=width, dtype=np.uint64) * 2 + 1

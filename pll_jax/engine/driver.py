@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import dataclasses
 import threading
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent import futures
 from typing import Any, TypeVar
 
 import jax
 
 from pll_jax.engine import hardware, identity
+from pll_jax.engine.evidence import Weighings
 from pll_jax.engine.feeding import FedTrainer
-from pll_jax.engine.hosted import hosted_outcome, one_thread_each
+from pll_jax.engine.hosted import hosted_outcome
 from pll_jax.engine.inputs import Preparer, RefusedLanesError
 from pll_jax.engine.ledger import Ledger, Store
 from pll_jax.engine.planning import Pack, can_share_batches, lanes_of, plan
@@ -55,9 +55,8 @@ class Driver:
         self._asked_budget = hardware.asked_budget(memory)
         self.store = store
         self.reused_runs = 0
-        self._shows_progress = progress
-        self._part_of_bar: Progress | None = None
-        self._stops: tuple[threading.Event, ...] = ()
+        self.shows_progress = progress
+        self.weighings = Weighings()
 
     def execute(
         self, runs: Sequence[Run], wanted: Wanted, title: str = "", *, on_every_host: bool = False
@@ -74,8 +73,7 @@ class Driver:
                 _PackPool(runs, wanted, self, None, [""] * len(runs)).run(packs, (), title)
             )
         codes = code_digests(runs)
-        keys = identity.run_keys(runs, codes, tuple(wanted._replace(predictions=False)))
-        ledger = Ledger(self.store, runs, keys, self._asked_budget, wanted.predictions)
+        ledger = self._ledger(runs, wanted, codes)
         outcomes = self._reused(ledger)
         positions: Sequence[int] = range(len(runs))
         if jax.process_count() > 1 and not together:
@@ -106,26 +104,23 @@ class Driver:
         pool = _PackPool(runs, wanted, self, None, [""] * len(runs))
         return pool.run(packs, skipped, title)
 
-    @property
-    def is_stopped(self) -> bool:
-        return any(stop.is_set() for stop in self._stops)
+    def remembered(
+        self, runs: Sequence[Run], wanted: Wanted, outcome_of: Callable[[Run], Outcome]
+    ) -> list[Outcome]:
+        """For runs that are whole fits: resumed, timed and shared among hosts as others are."""
+        ledger = self._ledger(runs, wanted, [""] * len(runs)) if self.store else None
+        outcomes = self._reused(ledger) if ledger else {}
+        for i in (i for i in _for_this_host(range(len(runs))) if i not in outcomes):
+            began, outcome = time.perf_counter(), outcome_of(runs[i])
+            outcomes[i] = dataclasses.replace(outcome, seconds=time.perf_counter() - began)
+            if ledger:
+                ledger.record({i: outcomes[i]})
+        return _in_order(ledger.completed(outcomes) if ledger else outcomes)
 
-    def raise_if_stopped(self) -> None:
-        """Ends a learner on the host when its study is interrupted. Long loops should call it."""
-        if self.is_stopped:
-            raise _StoppedError
-
-    def progress_bar(self, title: str, runs: int) -> Progress:
-        return self._part_of_bar or Progress(title, runs, self._shows_progress)
-
-    def subordinate(self, threads: int, stop: threading.Event, bar: Progress) -> Driver:
-        """The driver for one of so many learners at once, whose own runs are not stored."""
-        other, whole = copy.copy(self), self.hardware
-        other.hardware = whole._replace(
-            cores=max(1, whole.cores // threads), memory=whole.memory // threads
-        )
-        other.store, other._stops, other._part_of_bar = None, (*self._stops, stop), bar
-        return other
+    def _ledger(self, runs: Sequence[Run], wanted: Wanted, codes: list[str]) -> Ledger:
+        assert self.store
+        keys = identity.run_keys(runs, codes, tuple(wanted._replace(predictions=False)))
+        return Ledger(self.store, runs, keys, self._asked_budget, wanted.predictions)
 
     def _hosts_together(self, runs: Sequence[Run]) -> hardware.Hardware | None:
         are_few = len(runs) < jax.process_count()
@@ -168,14 +163,14 @@ class _PackPool:
 
     def __post_init__(self) -> None:
         self.hardware = self.driver.hardware
-        self.prepare = Preparer(self.runs, self.hardware.devices)
+        self.prepare = Preparer(self.runs, self.hardware.devices, self.driver.weighings)
 
     def run(self, packs: list[Pack], skipped: Collection[int], title: str) -> dict[int, Outcome]:
         pending = [left for pack in packs if (left := pack.without(skipped))]
         if not pending:
             return {}
         runs = sum(len(pack.positions) for pack in pending)
-        with self.driver.progress_bar(title, runs) as self.bar:
+        with Progress(title, runs, self.driver.shows_progress) as self.bar:
             self.watcher = self.bar.watch and Watcher(self.bar.watch, self.runs, title)
             return self._in_threads(pending)
 
@@ -208,13 +203,13 @@ class _PackPool:
         return outcomes
 
     def _train_and_record(self, pack: Pack, threads: int) -> dict[int, Outcome]:
-        self.driver.raise_if_stopped()
+        self._raise_if_stopped()
         positions = pack.positions
         keys = [self.ledger.keys[position] for position in positions] if self.ledger else []
         layout = (pack.runs_per_lane, pack.train_rows, pack.stretch, len(self.hardware.devices))
         name = identity.digest(keys, *layout)  # A checkpoint suits no other layout.
         with self._holding_devices(pack), Stopwatch() as clock:
-            outcomes = self._train_or_refuse(pack, name, threads)
+            outcomes = self._train_or_refuse(pack, name)
         share = clock.seconds / threads / len(positions)
         timed = {i: dataclasses.replace(outcomes[i], seconds=share) for i in positions}
         if self.ledger:
@@ -230,11 +225,9 @@ class _PackPool:
                     held.enter_context(lock)
             yield
 
-    def _train_or_refuse(self, pack: Pack, name: str, threads: int) -> dict[int, Outcome]:
+    def _train_or_refuse(self, pack: Pack, name: str) -> dict[int, Outcome]:
         """Lanes whose rows the method refuses leave the pack, and the others train."""
         try:
-            if (run := self.runs[pack.positions[0]]).is_hosted:
-                return {pack.positions[0]: self._train_on_host(run, threads)}
             return dict(zip(pack.positions, self._train(pack, name), strict=True))
         except RefusedLanesError as error:
             reasons = error.reasons
@@ -243,23 +236,21 @@ class _PackPool:
         self.bar.advance(len(reasons))
         refused = {i: Outcome(finite=False, refusal=reason) for i, reason in reasons.items()}
         rest = pack.without(refused)
-        return refused | (self._train_or_refuse(rest, name, threads) if rest else {})
-
-    def _train_on_host(self, run: Run, threads: int) -> Outcome:
-        bar = self.bar.part(run.method.count_runs(run.data))
-        with one_thread_each():
-            driver = self.driver.subordinate(threads, self.stop, bar)
-            outcome = hosted_outcome(run, self.wanted, driver)
-        bar.complete()
-        return outcome
+        return refused | (self._train_or_refuse(rest, name) if rest else {})
 
     def _raise_if_stopped(self) -> None:
-        if self.stop.is_set() or self.driver.is_stopped:
+        if self.stop.is_set():
             raise _StoppedError
 
     def _train(self, pack: Pack, name: str) -> list[Outcome]:
         if pack.refusal:
             raise UnsuitableDataError(pack.refusal)
+        if (run := self.runs[pack.positions[0]]).method.on_host:
+            outcome = hosted_outcome(
+                run, self.wanted, self.driver.weighings, self._raise_if_stopped
+            )
+            self.bar.advance(1)
+            return [outcome]
         code = self.codes[pack.positions[0]]
         trainer = (FedTrainer if pack.team else PackTrainer)(
             pack,
@@ -279,7 +270,7 @@ class _PackPool:
             nonlocal shown, saved_at
             done = len(pack.positions) * checkpoint.steps / trainer.steps
             self.bar.advance(done - shown)
-            shown, stopping = done, self.stop.is_set() or self.driver.is_stopped
+            shown, stopping = done, self.stop.is_set()
             if store and (stopping or time.monotonic() - saved_at > CHECKPOINT_SECONDS):
                 store.checkpoint(name, checkpoint.arrays())
                 saved_at = time.monotonic()

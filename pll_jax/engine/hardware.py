@@ -52,7 +52,7 @@ class Hardware(NamedTuple):
         return (
             f"{name} needs about {format_bytes(needed)} of memory for {rows:,} training rows, and "
             f"the budget is {format_bytes(self.memory)}. Use fewer rows or a lighter method, or "
-            "raise the budget (--memory, PLL_JAX_MEMORY)."
+            "raise the budget with the option `memory` or PLL_JAX_MEMORY."
         )
 
 

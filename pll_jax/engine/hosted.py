@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import threading
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from pll_jax.engine.evidence import training_rows
+from pll_jax.engine.evidence import Weighings
 from pll_jax.engine.runs import Outcome, Run, Wanted
-from pll_jax.engine.scoring import run_scores
-
-if TYPE_CHECKING:
-    from pll_jax.engine.driver import Driver
+from pll_jax.engine.scoring import scored
+from pll_jax.methods.host import Context, trained_on_host
 
 _BLAS_LOCK = threading.Lock()
 _blas_limits: list[threadpool_limits] = []
@@ -40,24 +38,16 @@ def one_thread_each() -> Iterator[None]:
                 limits.restore_original_limits()
 
 
-def hosted_outcome(run: Run, wanted: Wanted, driver: Driver) -> Outcome:
-    """Fit the run's `HostLearner` to its training rows, and score it on its test rows."""
-    learner, data, (train, test, path), seed = run
-    rows = training_rows(data, train)
+def hosted_outcome(
+    run: Run, wanted: Wanted, weighings: Weighings, stop: Callable[[], None]
+) -> Outcome:
+    """Train the run's method on the host, and score it on its test rows."""
+    method, data, (train, _, path), seed = run
+    evidence, candidates = weighings.evidence(data, train)
+    rows = data if len(train) == len(data) else data.subset(train)
+    rows = rows.replace(candidates=candidates).without_labels()
     seed = int(np.random.SeedSequence([seed, len(path), *path]).generate_state(1)[0] >> 1)
-    fit = learner.fit(rows._without_labels(), seed, driver)
-
-    held_out = within = None
-    if len(test):
-        held_out = fit.model.predict_proba(data.features[test]).astype(np.float32)
-    if len(test) and wanted.disambiguation and data.has_labels:
-        within = fit.model.predict_proba(data.features[test], data.candidates[test]).argmax(axis=1)
-    resolved = fit.label_distributions.argmax(axis=1) if wanted.disambiguation else None
-    return Outcome(
-        finite=True,
-        metrics=run_scores(run, held_out, within, resolved),
-        refusal=fit.omission,  # With one on record, a result folder does not take this as final.
-        search=fit.search,
-        held_out=held_out if wanted.predictions else None,
-        fit=fit if wanted.model else None,
-    )
+    with one_thread_each():
+        member, beliefs = trained_on_host(method, rows, Context(seed, rows.groups, stop), evidence)
+        outcome = scored(run, wanted, member.probabilities, beliefs)
+    return dataclasses.replace(outcome, member=member, beliefs=beliefs) if wanted.model else outcome

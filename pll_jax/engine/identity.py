@@ -20,7 +20,7 @@ from pll_jax.methods.base import Method, plain_value
 
 # Folders that cannot change a run: what they read reaches its key as data and settings. All other
 # code counts, so a file that is added or moved is never forgotten.
-_WITHOUT_INFLUENCE = ("cli", "estimators", "io", "reporting", "review")
+_WITHOUT_INFLUENCE = ("cli", "estimators", "io", "reporting")
 _NUMERICAL_LIBRARIES = (
     "jax",
     "jaxlib",

@@ -13,7 +13,7 @@ from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.device_rows import FirstRows, padded
 from pll_jax.data.features import rows_of
 from pll_jax.data.scalers import Scaler
-from pll_jax.engine.evidence import training_evidence
+from pll_jax.engine.evidence import Weighings
 from pll_jax.engine.keys import key_bits, typed_key
 from pll_jax.engine.placement import Placement
 from pll_jax.engine.planning import Pack, lane_key
@@ -34,14 +34,20 @@ class RefusedLanesError(Exception):
 class Preparer(threading.local):
     """Each thread keeps its latest lane, since a wide one is trained as several packs."""
 
-    def __init__(self, runs: Sequence[Run], devices: Sequence[Any]) -> None:
-        self._runs, self._devices = runs, devices
+    def __init__(self, runs: Sequence[Run], devices: Sequence[Any], weighings: Weighings) -> None:
+        self._runs, self._devices, self._weighings = runs, devices, weighings
         self._latest: dict[Hashable, Prepared] = {}
 
     def __call__(self, pack: Pack) -> Prepared:
         """The scaler and the inputs of each lane."""
         firsts = [self._runs[lane[0]] for lane in pack.lanes]
-        key = (*map(lane_key, firsts), pack.train_rows, pack.test_rows, bool(pack.team))
+        key = (
+            *map(lane_key, firsts),
+            pack.train_rows,
+            pack.test_rows,
+            self._weighings,
+            bool(pack.team),
+        )
         if key in self._latest:
             return self._latest[key]
         self._latest.clear()  # The budget has no room for both.
@@ -50,7 +56,9 @@ class Preparer(threading.local):
         placement = Placement(len(firsts), self._devices)
         for lane, run in enumerate(firsts):
             try:
-                scaler, inputs = lane_inputs(run, pack.train_rows, pack.test_rows, bool(pack.team))
+                scaler, inputs = lane_inputs(
+                    run, pack.train_rows, pack.test_rows, self._weighings, bool(pack.team)
+                )
             except UnsuitableDataError as error:
                 reasons |= dict.fromkeys(pack.lanes[lane], str(error))
             else:
@@ -64,14 +72,14 @@ class Preparer(threading.local):
 
 
 def lane_inputs(
-    run: Run, train_rows: int, test_rows: int, is_fed: bool = False
+    run: Run, train_rows: int, test_rows: int, weighings: Weighings, is_fed: bool = False
 ) -> tuple[Scaler, LaneInputs]:
     """Scale and pad a lane's rows, and prepare what its settings share. Fed rows are left out."""
     data, split = run.data, run.split
     features = rows_of(data.features, split.train)
     scaler = run.method.scaler_for(data, features)
     evidence, candidates = jax.tree.map(
-        lambda each: pad_rows(each, train_rows), tuple(training_evidence(data, split.train))
+        lambda each: pad_rows(each, train_rows), weighings.evidence(data, split.train)
     )
     weights = None
     if data.weights is not None:

@@ -79,7 +79,7 @@ def lanes_of(runs: Sequence[Run], positions: Iterable[int]) -> list[Lane]:
     lanes: dict[Hashable, list[int]] = collections.defaultdict(list)
     for position in positions:
         run = runs[position]
-        lanes[position if run.is_hosted else lane_key(run)].append(position)
+        lanes[position if run.method.on_host else lane_key(run)].append(position)
     return [tuple(lane) for lane in lanes.values()]
 
 
@@ -92,8 +92,11 @@ def plan(
     teams = hardware.teams(sum(map(len, lanes)))
     for lane in lanes:
         run = runs[lane[0]]
-        if run.is_hosted:  # It has no shape, and keeps to its share of the memory by itself.
-            hosted.append(Pack((lane,), 1, train_rows=0, test_rows=0, memory=0))
+        if run.method.on_host:
+            rows = len(run.split.train)
+            needed = sum(run.method.memory_for(run.data, rows))
+            refusal = hardware.refusal(needed, run.method.name, rows)
+            hosted.append(Pack((lane,), 1, 0, 0, 0 if refusal else needed, refusal=refusal))
             continue
         data, is_tested = run.data, len(run.split.test) > 0
         form = (type(data.features), data.features.dtype, data.features.shape[1:], data.image_shape)

@@ -45,20 +45,3 @@ class Progress:
     def advance(self, runs: float) -> None:
         if self._bar:
             self._bar.advance(self._task, runs)
-
-    def part(self, runs: int) -> Part:
-        """One run of this bar, for a learner that trains at most so many of its own."""
-        return Part(self, runs)
-
-
-class Part(Progress):
-    def __init__(self, whole: Progress, runs: int) -> None:
-        self._bar, self._whole, self._runs, self._done = None, whole, runs, 0.0
-
-    def advance(self, runs: float) -> None:
-        runs = min(runs, self._runs - self._done)
-        self._done += runs
-        self._whole.advance(runs / self._runs)
-
-    def complete(self) -> None:
-        self.advance(self._runs)

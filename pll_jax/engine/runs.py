@@ -9,21 +9,16 @@ import numpy as np
 
 from pll_jax.data.dataset import Dataset
 from pll_jax.data.splits import Split
-from pll_jax.fitted.model import Fit
-from pll_jax.methods.base import Method
+from pll_jax.methods.member import Member
 
 
 class Run(NamedTuple):
     """Train one setting on `split.train` with one seed, and score it on `split.test`."""
 
-    method: Any  # A `Method`, or a `HostLearner`.
+    method: Any  # A `Learner`.
     data: Dataset
     split: Split
     seed: int
-
-    @property
-    def is_hosted(self) -> bool:
-        return not isinstance(self.method, Method)
 
 
 class Wanted(NamedTuple):
@@ -32,7 +27,7 @@ class Wanted(NamedTuple):
     disambiguation: bool = False  # Its accuracy, and the accuracy with candidates.
     curves: bool = False  # Held-out scores after every step, in the history.
     predictions: bool = False  # `Outcome.held_out`.
-    model: bool = False  # `Outcome.fit`, and with `disambiguation` the label distributions.
+    model: bool = False  # `Outcome.member`, and with `disambiguation` its `beliefs`.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,6 +40,7 @@ class Outcome:
     seconds: float = 0.0  # This run's share of the wall time, without compilation.
     settled: bool = True
     refusal: str | None = None  # Why the method could not run on this data.
-    search: dict[str, Any] | None = None  # As in `Fit`.
+    search: dict[str, Any] | None = None  # Of `auto`: members, noise, runs and failed_runs.
     held_out: np.ndarray | None = None  # (m, q) probabilities.
-    fit: Fit | None = None
+    member: Member | None = None
+    beliefs: np.ndarray | None = None  # (n, q), of the training rows.

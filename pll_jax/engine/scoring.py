@@ -2,10 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from pll_jax import metrics
-from pll_jax.engine.runs import Run
+from pll_jax.engine.runs import Outcome, Run, Wanted
+
+
+def scored(
+    run: Run, wanted: Wanted, predict: Callable[..., np.ndarray], beliefs: np.ndarray
+) -> Outcome:
+    """The outcome of a model whose `predict(features, candidates=None)` gives probabilities."""
+    data, test = run.data, run.split.test
+    held_out = predict(data.features[test]).astype(np.float32) if len(test) else None
+    within = None
+    if len(test) and wanted.disambiguation and data.has_labels:
+        within = predict(data.features[test], data.candidates[test]).argmax(axis=1)
+    resolved = beliefs.argmax(axis=1) if wanted.disambiguation else None
+    scores = run_scores(run, held_out, within, resolved)
+    return Outcome(True, scores, held_out=held_out if wanted.predictions else None)
 
 
 def run_scores(

@@ -20,8 +20,8 @@ from pll_jax.engine.programs import CURVE_PARTS, Arrangement, LaneInputs
 from pll_jax.engine.runs import Outcome, Run, Wanted
 from pll_jax.engine.scoring import run_scores
 from pll_jax.engine.watching import Watcher
-from pll_jax.fitted.model import Fit, Member, Model
 from pll_jax.methods.base import Method
+from pll_jax.methods.member import Member
 
 
 class Checkpoint(NamedTuple):
@@ -162,7 +162,7 @@ def _stacked_settings(
 
 
 def _outcome(run: Run, scaler: Scaler, result: dict[str, Any], wanted: Wanted) -> Outcome:
-    data, (train, test, _) = run.data, run.split
+    train, test, _ = run.split
     history = _history(run, result["history"])
     if not result["finite"]:
         return Outcome(finite=False, history=history)
@@ -170,10 +170,7 @@ def _outcome(run: Run, scaler: Scaler, result: dict[str, Any], wanted: Wanted) -
     def unpadded(name: str, rows: np.ndarray) -> Any:
         return result[name][: len(rows)] if name in result else None
 
-    held_out, fit = unpadded("held_out", test), None
-    if wanted.model:
-        model = Model((Member(run.method, scaler, result["params"]),), data.classes)
-        fit = Fit(model, result.get("distributions", np.zeros(0))[: len(train)])
+    held_out = unpadded("held_out", test)
     return Outcome(
         finite=True,
         metrics=run_scores(
@@ -182,7 +179,8 @@ def _outcome(run: Run, scaler: Scaler, result: dict[str, Any], wanted: Wanted) -
         history=history,
         settled=bool(result["settled"]) or not run.method.expects_to_settle,
         held_out=held_out if wanted.predictions else None,
-        fit=fit,
+        member=Member(run.method, scaler, result["params"]) if wanted.model else None,
+        beliefs=unpadded("distributions", train),
     )
 
 

@@ -19,6 +19,7 @@ import numpy as np
 
 from pll_jax.data.dataset import Dataset, TrainingSet
 from pll_jax.data.splits import Split
+from pll_jax.engine.evidence import Weighings
 from pll_jax.engine.identity import digest
 from pll_jax.engine.inputs import lane_inputs
 from pll_jax.engine.runs import Run
@@ -75,7 +76,8 @@ def _behaviour(method: Method, data: Dataset) -> list[Any]:
     """The program that `method` traces to on a sample of `data`, and what its `prepare` gives."""
     rows = np.linspace(0, len(data) - 1, min(len(data), _SAMPLE_ROWS), dtype=int)
     try:
-        _, lane = lane_inputs(Run(method, data, Split(rows, rows[:0]), 0), _SAMPLE_ROWS, 0)
+        run = Run(method, data, Split(rows, rows[:0]), 0)
+        _, lane = lane_inputs(run, _SAMPLE_ROWS, 0, Weighings())
         # Unlike any before it, since JAX would answer for an old one from its cache.
         unseen = method._replace(code_digest=uuid.uuid4().hex)
         program = jax.jit(_every_hook).lower(unseen, jax.random.key(0), 0, lane.data, lane.shared)

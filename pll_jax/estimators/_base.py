@@ -23,21 +23,18 @@ from pll_jax.estimators import _frames
 from pll_jax.estimators._said import as_typed, given_taxonomies, ids_of, leaf_sets, training_votes
 from pll_jax.estimators._scorers import covering_scorer
 from pll_jax.estimators._targets import class_array, mask_over, training_mask
-from pll_jax.fitted.file import write_model
-from pll_jax.fitted.model import Fit, Model
+from pll_jax.estimators._weights import checked_weights, weighted
+from pll_jax.fitting.model import Model
+from pll_jax.fitting.model_file import write_model
+from pll_jax.fitting.pipeline import fit_settings
+from pll_jax.fitting.selection import Selection
 from pll_jax.io.labels.taxonomy import Taxonomy, finest_sure, with_first_fitting
 from pll_jax.io.layout import Layout
 from pll_jax.io.opening import is_frame
 from pll_jax.io.options import ReadOptions
+from pll_jax.io.source import source_of
 from pll_jax.io.votes.reading import Voted
 from pll_jax.methods.base import Learner
-from pll_jax.review.calibrating import calibrated
-from pll_jax.review.sampling import Checks
-from pll_jax.review.trust import voters_of
-from pll_jax.tuning import fitting
-from pll_jax.tuning.calibrating import ENOUGH_ROWS, from_checked
-from pll_jax.tuning.selection import Selection
-from pll_jax.tuning.weighting import checked_weights, weighted_fit
 
 _ARRAYS: dict[str, Any] = {
     "accept_sparse": "csr",
@@ -54,6 +51,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
         label_distributions_: (n, q) for each training row, a distribution over its candidates.
         transduction_: (n,) the most likely label of each training row.
         voters_: For each voter, the share of their votes that those labels call right.
+        fit_: The `Fit`. A pickle leaves it out.
     """
 
     classes: Any
@@ -114,34 +112,39 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
         elif needs_encoding:
             features, layout = _frames.learn_frame(X, candidates, options)
         data = Dataset(features, candidates, classes=classes, groups=groups, allow_missing=True)
-        data.word_spans = layout.word_spans if layout else ()
-        data.votes = voted.votes if voted else None
+        data = data.replace(
+            word_spans=layout.word_spans if layout else (), votes=voted and voted.votes
+        )
         if taxonomy and self.classes is None:
-            data = data._with_named_classes()
+            data = data.with_named_classes()
         self._lineages = taxonomy.lineages(data.classes) if taxonomy else ()
         if is_frame(X) and isinstance(features, np.ndarray) and not needs_encoding:
             columns = dict(zip(map(str, X.columns), features.T, strict=True))
             _frames.check_leaks(columns, {}, data.candidates)
 
-        def fitted(data: Dataset) -> Fit:
-            fit = fitting.fit([learner], data, rule, Driver(progress=False))
-            if fit.search and fit.held_out:  # It has held rows out anyway.
-                unseen = fit.held_out(ENOUGH_ROWS, chooses_afresh=False)
-                fit, _ = calibrated(fit, unseen, data, Checks.of(data))
-            return fit
-
-        if sample_weight is None:
-            fit = fitted(data)
-        else:
-            weights = checked_weights(sample_weight, len(data))
-            fit = weighted_fit(fitted, data, weights, learner.takes_weights)
+        layout_to_save = layout or Layout.from_names(getattr(self, "feature_names_in_", ()))
+        source = source_of(data)
+        layout_to_save = dataclasses.replace(layout_to_save, taxonomy=self._lineages)
+        part, rows = (
+            dataclasses.replace(source, layout=layout_to_save).dataset,
+            np.arange(len(data)),
+        )
+        if sample_weight is not None:
+            part, rows = weighted(
+                part, checked_weights(sample_weight, len(data)), learner.takes_weights
+            )
+        # `auto` holds rows out anyway. Any other method trains once.
+        held_out_rows = None if learner.name == "auto" else 0
+        self.fit_ = fit = fit_settings([learner], part, rule, Driver(progress=False), held_out_rows)
         self._model, self._layout, self.classes_ = fit.model, layout, class_array(fit.model.classes)
-        self.label_distributions_ = fit.label_distributions
-        self.transduction_ = self.classes_[fit.label_distributions.argmax(axis=1)]
-        self.voters_ = {
-            each.name: each.reliability for each in voters_of(data, fit.label_distributions)
-        }
+        self.label_distributions_ = fit.model.widened(fit.label_distributions, data, rows)
+        self.transduction_ = self.classes_[self.label_distributions_.argmax(axis=1)]
+        self.voters_ = {each.name: each.reliability for each in fit.voters}
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without `fit_`, which holds the training rows."""
+        return {key: value for key, value in super().__getstate__().items() if key != "fit_"}
 
     def _said(
         self, X: Any, y: Any, votes: Any, taxonomy: Taxonomy | None
@@ -179,7 +182,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
             raise InputError(f"X has {len(unseen)} rows. Give one label for each.")
         if (vague := np.flatnonzero(truth.sum(axis=1) > 1)).size:
             raise InputError(f"Row {vague[0]} has several labels. Give each row its true one.")
-        calibration = from_checked(self._model.calibration, unseen, truth.argmax(axis=1))
+        calibration = self._model.calibration.with_sample(unseen, truth)
         self._model = dataclasses.replace(self._model, calibration=calibration)
         return self
 

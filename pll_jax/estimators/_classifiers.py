@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from pll_jax._defaults import DEFAULT_METHOD
 from pll_jax.errors import InputError
 from pll_jax.estimators._base import BaseClassifier
-from pll_jax.fitted.file import read_model
+from pll_jax.fitting.entries import learner
+from pll_jax.fitting.model_file import read_model
 from pll_jax.io.options import ReadOptions
 from pll_jax.methods import registry
 from pll_jax.methods.base import Learner
-from pll_jax.tuning.entries import learner
 
 
+@dataclass(eq=False, repr=False)
 class PartialLabelClassifier(BaseClassifier):
     """Any method of the library, as a scikit-learn classifier.
 
@@ -33,26 +35,15 @@ class PartialLabelClassifier(BaseClassifier):
         random_state: A seed, a `RandomState`, or None for a new seed at each fit.
     """
 
-    def __init__(
-        self,
-        method: Any = DEFAULT_METHOD,
-        params: Mapping[str, Any] | None = None,
-        *,
-        text: Any = None,
-        images: Any = None,
-        encoder: Any = None,
-        taxonomy: Any = None,
-        classes: Sequence[Any] | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.method = method
-        self.params = params
-        self.text = text
-        self.images = images
-        self.encoder = encoder
-        self.taxonomy = taxonomy
-        self.classes = classes
-        self.random_state = random_state
+    method: Any = DEFAULT_METHOD
+    params: Mapping[str, Any] | None = None
+    _: KW_ONLY
+    text: Any = None
+    images: Any = None
+    encoder: Any = None
+    taxonomy: Any = None
+    classes: Sequence[Any] | None = None
+    random_state: Any = 0
 
     def _learner(self) -> Learner:
         if not isinstance(self.params, Mapping | None):
@@ -63,6 +54,7 @@ class PartialLabelClassifier(BaseClassifier):
         return ReadOptions(text=self.text, images=self.images, encoder=self.encoder)
 
 
+@dataclass(eq=False, repr=False)
 class PLLBCClassifier(BaseClassifier):
     """PLL-BC: a linear model or an MLP, trained with the BC-WN loss.
 
@@ -70,55 +62,33 @@ class PLLBCClassifier(BaseClassifier):
     settings of `pll_jax.method("pll-bc")`.
     """
 
-    def __init__(
-        self,
-        *,
-        learning_rate: float = 0.05,
-        temperature: float = 0.7,
-        weight_decay: float = 1e-3,
-        momentum: float = 0.9,
-        epochs: int = 250,
-        batch_size: int = 128,
-        halve_every: int = 50,
-        optimizer: Any = "sgd",
-        model: Any = "linear",
-        hidden: Sequence[int] = (300, 300, 300, 300),
-        activation: str = "relu",
-        precision: str = "float32",
-        scaling: str = "standard",
-        schedule: str = "halve",
-        rate_warm_up: float = 0.02,
-        augment: Any = "none",
-        stop_after: int = 0,
-        noise: float = 0.0,
-        classes: Sequence[Any] | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.learning_rate = learning_rate
-        self.temperature = temperature
-        self.weight_decay = weight_decay
-        self.momentum = momentum
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.halve_every = halve_every
-        self.optimizer = optimizer
-        self.model = model
-        self.hidden = hidden
-        self.activation = activation
-        self.precision = precision
-        self.schedule = schedule
-        self.rate_warm_up = rate_warm_up
-        self.augment = augment
-        self.stop_after = stop_after
-        self.noise = noise
-        self.scaling = scaling
-        self.classes = classes
-        self.random_state = random_state
+    _: KW_ONLY
+    learning_rate: float = 0.05
+    temperature: float = 0.7
+    weight_decay: float = 1e-3
+    momentum: float = 0.9
+    epochs: int = 250
+    batch_size: int = 128
+    halve_every: int = 50
+    optimizer: Any = "sgd"
+    model: Any = "linear"
+    hidden: Sequence[int] = (300, 300, 300, 300)
+    activation: str = "relu"
+    precision: str = "float32"
+    scaling: str = "standard"
+    schedule: str = "halve"
+    rate_warm_up: float = 0.02
+    augment: Any = "none"
+    stop_after: int = 0
+    noise: float = 0.0
+    classes: Sequence[Any] | None = None
+    random_state: Any = 0
 
     def _learner(self) -> Learner:
         return registry.method("pll-bc", **_settings(self))
 
 
+@dataclass(eq=False, repr=False)
 class PPPLLClassifier(BaseClassifier):
     """PP-PLL: probability propagation over a graph of neighbours.
 
@@ -126,28 +96,16 @@ class PPPLLClassifier(BaseClassifier):
     settings of `pll_jax.method("pp-pll")`.
     """
 
-    def __init__(
-        self,
-        *,
-        k: int = 10,
-        mu: float = 1.0,
-        ridge: float = 0.005,
-        rounds: int = 60,
-        scaling: str = "minmax",
-        balance: float = 0.0,
-        noise: float = 0.0,
-        classes: Sequence[Any] | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.k = k
-        self.mu = mu
-        self.ridge = ridge
-        self.rounds = rounds
-        self.balance = balance
-        self.noise = noise
-        self.scaling = scaling
-        self.classes = classes
-        self.random_state = random_state
+    _: KW_ONLY
+    k: int = 10
+    mu: float = 1.0
+    ridge: float = 0.005
+    rounds: int = 60
+    scaling: str = "minmax"
+    balance: float = 0.0
+    noise: float = 0.0
+    classes: Sequence[Any] | None = None
+    random_state: Any = 0
 
     def _learner(self) -> Learner:
         return registry.method("pp-pll", **_settings(self))

@@ -42,7 +42,7 @@ def load_data(source: Any, **options: Any) -> Dataset:
     Raises:
         InputError: The file is damaged or ambiguous. The message names the place and the cure.
     """
-    return read(source, ReadOptions(**options)).data
+    return read(source, ReadOptions(**options)).dataset
 
 
 load_data.__signature__ = inspect.signature(load_data).replace(  # type: ignore[attr-defined]
@@ -148,7 +148,7 @@ def _read_arrays(
 
 def _with_votes(found: Source, votes: Votes) -> Source:
     votes = votes.subset(found.kept)
-    return dataclasses.replace(found, data=found.data._with(votes=votes, candidates=votes.union))
+    return dataclasses.replace(found, data=found.data.replace(votes=votes, candidates=votes.union))
 
 
 def read_for_prediction(
@@ -206,4 +206,4 @@ def read_like(source: Any, training: Source, options: ReadOptions | None = None)
     data = Dataset(
         rows.features, rows.candidates, names[rows.kept], classes=classes, allow_missing=True
     )
-    return data._with(word_spans=training.data.word_spans)
+    return data.replace(word_spans=training.data.word_spans)

@@ -46,6 +46,26 @@ class Source:
     texts: dict[str, list[str]] = field(default_factory=dict)
     images: dict[str, list[Path | None]] = field(default_factory=dict)
 
+    def subset(self, rows: Any) -> "Source":
+        """As if the input had held only these of the kept rows."""
+        places = np.flatnonzero(self.kept)[rows]
+        columns: dict[str, Any] = {
+            kind: {name: [cells[i] for i in places] for name, cells in getattr(self, kind).items()}
+            for kind in ("ids", "texts", "images")
+        }
+        return replace(self, kept=self.kept[places], lines=self.lines[places], **columns)
+
+    @property
+    def dataset(self) -> Dataset:
+        """The data, from which `source_of` gives this back."""
+        return self.data.replace(source=replace(self, data=None))  # type: ignore[arg-type]
+
+
+def source_of(data: Dataset) -> Source:
+    """What ties `data` to its file. Rows that came as arrays are numbered from 1."""
+    numbered = Source(data, {}, np.ones(len(data), bool), np.arange(1, len(data) + 1))
+    return replace(data.source, data=data) if data.source else numbered
+
 
 @dataclass(frozen=True, eq=False)
 class NewRows:
@@ -82,15 +102,15 @@ def with_id_groups(source: Source) -> Source:
     if groups is None:
         return source
     source.notes.append(f"Rows that share {listed(used)} stay in one fold; --group chooses.")
-    return replace(source, data=source.data._with(groups=groups.astype(np.int32)))
+    return replace(source, data=source.data.replace(groups=groups.astype(np.int32)))
 
 
 def with_taxonomy(source: Source, taxonomy: Taxonomy, keeps_all: bool) -> Source:
     """With each class's lineage. Unless it `keeps_all`, classes that no label covers go."""
-    data = source.data if keeps_all or source.data.test else source.data._with_named_classes()
+    data = source.data if keeps_all or source.data.test else source.data.with_named_classes()
     lineages = taxonomy.lineages(data.classes)
     source.notes.append(
         f"Classes, of the taxonomy's {len(taxonomy.classes):,}: {listed(data.classes)}."
     )
-    data = data._with(taxonomy=tuple(lineage[:-1] for lineage in lineages))
+    data = data.replace(taxonomy=tuple(lineage[:-1] for lineage in lineages))
     return replace(source, data=data, layout=replace(source.layout, taxonomy=lineages))

@@ -15,6 +15,7 @@ from __future__ import annotations
 import abc
 import dataclasses
 import functools
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -53,11 +54,13 @@ class Footprint(NamedTuple):
 
 
 class Learner(Pytree):
-    """A name with checked settings: a `Method`, which is compiled, or a `HostLearner`."""
+    """A name with checked settings: a `Method`, which is compiled; a `HostMethod`; or `auto`."""
 
     name: str = static(default="method")
     pinned: frozenset[str] = static(default=frozenset())  # Set by the user, so never tuned.
 
+    # If so, it is not traced, and has `train`.
+    on_host: ClassVar[bool] = False
     # Up to so many rows, `predict_from` is given NumPy arrays and is not compiled.
     numpy_rows: ClassVar[float] = 0
     # If not, rows are repeated in proportion to their weights.
@@ -155,9 +158,21 @@ class Learner(Pytree):
         intake = self.intake(data)
         return fit_scaler(kind, features, intake, flagged, data.image_shape, data.word_spans)
 
-    def count_runs(self, data: Dataset) -> int:
-        """The most models that one fit to `data` trains."""
-        return 1
+    def memory_for(self, data: Dataset, rows: int) -> Footprint:
+        """The memory needed. The driver splits a study by it, and refuses what cannot fit."""
+        return self.footprint(rows, data.num_features, data.num_classes)
+
+    def footprint(self, rows: int, features: int, classes: int) -> Footprint:
+        """`memory_for`, where these sizes tell all."""
+        return Footprint(shared=0, per_run=32 * (rows + features) * classes)
+
+    def rows_within(self, seconds: float, data: Dataset) -> float:
+        """Its cost: how many rows like those of `data` one core trains it on in this time."""
+        return math.inf
+
+    def for_one_core(self, rows: int) -> Self:
+        """The form of it that is done soonest with a single fit to so many rows on a CPU."""
+        return self
 
     def portable(self) -> Learner:
         """A registered method that predicts as this one does, for a model file to name."""
@@ -312,14 +327,6 @@ class Method(Learner, abc.ABC):
     def for_tracing(self) -> Self:
         """A copy without the fields that only the host reads, so that they cause no compilation."""
         return self._replace(scaling="none", pinned=frozenset())
-
-    def memory_for(self, data: Dataset, rows: int) -> Footprint:
-        """The memory needed. The driver splits a study by it, and refuses what cannot fit."""
-        return self.footprint(rows, data.num_features, data.num_classes)
-
-    def footprint(self, rows: int, features: int, classes: int) -> Footprint:
-        """`memory_for`, where these sizes tell all."""
-        return Footprint(shared=0, per_run=32 * (rows + features) * classes)
 
     def prepare(self, key: jax.Array, data: TrainingSet) -> Any:
         """What all settings share on a split, such as a graph or a kernel.

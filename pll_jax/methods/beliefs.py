@@ -12,10 +12,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from pll_jax._numerics.arrays import namespace
+from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.masks import normalise_on
 
 Array = TypeVar("Array", np.ndarray, jax.Array)
 
+_SECOND_CHANCE = 0.01  # Added to every class's output, so that none is ruled out for good.
 _ANCHORING_ROWS = 10  # Alone in so many sets, a class gets half of the `balance`.
 
 
@@ -39,6 +41,23 @@ def evidence_of(candidates: Any, noise: Any, given: Any = None) -> Any:
 def relabelled(support: Any, evidence: Any) -> Any:
     """The beliefs, given a model's non-negative `support` for each class."""
     return normalise_on(support * evidence, evidence > 0)
+
+
+def first_beliefs(data: TrainingSet) -> Any:
+    """The beliefs before any model."""
+    return relabelled(1, evidence_of(data.candidates, 0.0, data.evidence))
+
+
+def relabelled_by(
+    outputs: Any, data: TrainingSet, noise: Any, balance: Any = 0.0, power: int = 1
+) -> Any:
+    """The beliefs, given the `outputs` of models that did not see their row.
+
+    A regression on vague targets is far less sure than it could be, and wants a `power` of 2.
+    """
+    support = (outputs.clip(min=0) + _SECOND_CHANCE) ** power
+    beliefs = relabelled(support, evidence_of(data.candidates, noise, data.evidence))
+    return balanced(beliefs, balance, data.candidates, data.weights)
 
 
 def weighed(logits: jax.Array, evidence: jax.Array) -> jax.Array:

@@ -25,7 +25,7 @@ _METHODS = {
     "pl-leaf": "methods.kernel.pl_leaf:PLLEAF",
     "gm-pll": "methods.neighbours.gm_pll:GMPLL",
     "loo-kernel": "methods.kernel.loo_kernel:LooKernel",
-    "loo-linear": "host.loo_linear:LooLinear",
+    "loo-linear": "methods.kernel.loo_linear:LooLinear",
     "sure": "methods.kernel.sure:SURE",
     "pl-aggd": "methods.kernel.pl_aggd:PLAGGD",
     "pl-cl": "methods.kernel.pl_cl:PLCL",
@@ -49,9 +49,9 @@ _METHODS = {
     "pico-plus": "methods.deep.pico_plus:PiCOPlus",
     "records": "methods.deep.records:RECORDS",
     "solar": "methods.deep.solar:SoLar",
-    "pl-boost": "host.boost:PLBoost",
-    "pl-forest": "host.forest:PLForest",
-    "auto": "tuning.auto.search:Auto",
+    "pl-boost": "methods.trees.boost:PLBoost",
+    "pl-forest": "methods.trees.forest:PLForest",
+    "auto": "methods.auto:Auto",
 }
 _CAVEATS = {
     "gm-pll": "gm-pll is a reconstruction that was not checked against its authors' code. "

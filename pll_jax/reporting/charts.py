@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 from pll_jax.reporting import wording
 from pll_jax.reporting.sections import grouped
-from pll_jax.reporting.wording import Row
-from pll_jax.tuning.entries import show
+from pll_jax.reporting.wording import Row, show
 
 _MOST_PANELS = 9  # In one figure.
 _BANDS = "Any bands are standard deviations."

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from pll_jax.data.ambiguity import ambiguity_degree
-from pll_jax.data.dataset import UNKNOWN
-from pll_jax.data.diagnostics import Diagnosis
+from pll_jax.data.dataset import UNKNOWN, Dataset
+from pll_jax.data.diagnostics import Diagnosis, diagnose
+from pll_jax.errors import warn
 from pll_jax.io.messages import counted, listed, quoted, spelt_out
 from pll_jax.io.source import Source
 
@@ -20,7 +21,7 @@ def describe(source: Source, diagnosis: Diagnosis) -> dict[str, Any]:
     """The facts, as plain JSON values."""
     data, names = source.data, source.data.classes
     sizes = data.candidates.sum(axis=1)
-    are_sets_sound = data.has_labels and not (data.votes or data._has_wrong_sets)
+    are_sets_sound = data.has_labels and not (data.votes or data.has_wrong_sets)
     degree = ambiguity_degree(data) if are_sets_sound else None
     return {
         "name": data.name,
@@ -93,6 +94,14 @@ def as_text(facts: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
+def warn_of_separation(data: Dataset, **left_out: Any) -> None:
+    """Warn of the classes that the sets cannot tell apart."""
+    for message in separation_warnings(
+        diagnose(data.candidates)._replace(**left_out), data.classes
+    ):
+        warn(f"{data.name}: {message}")
+
+
 def separation_warnings(diagnosis: Diagnosis, classes: Sequence[Any]) -> list[str]:
     """A sentence or two for each way in which the sets fail to tell classes apart."""
 
@@ -129,17 +138,22 @@ def separation_warnings(diagnosis: Diagnosis, classes: Sequence[Any]) -> list[st
     return messages
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[Any]], most: int) -> list[str]:
-    """A name and counts in each row, below an empty line."""
-    if not rows:
-        return []
-    body = ([spelt_out(name), *(f"{n:,}" for n in counts)] for name, *counts in rows[:most])
-    cells = [header, *body]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = [
-        "  ".join([name.ljust(widths[0]), *map(str.rjust, counts, widths[1:])])
-        for name, *counts in cells
+def text_table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[str]:
+    """Lines with a name on the left, and then counts or other figures."""
+    cells = [
+        header,
+        *(
+            [spelt_out(name), *(f"{x:,}" if type(x) is int else x for x in rest)]
+            for name, *rest in rows
+        ),
     ]
-    if len(rows) > most:
-        lines.append(f"and {len(rows) - most:,} more (see --json)")
-    return ["", *lines]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return [
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
+        for name, *rest in cells
+    ]
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[Any]], most: int) -> list[str]:
+    more = [f"and {len(rows) - most:,} more (see --json)"] * (len(rows) > most)
+    return ["", *text_table(header, rows[:most]), *more] if rows else []

@@ -1,8 +1,7 @@
-"""A table, and its Markdown, LaTeX and HTML. All text is escaped here and nowhere else."""
+"""A table, and its Markdown and LaTeX, in which all text is escaped here."""
 
 from __future__ import annotations
 
-import html
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,9 +14,6 @@ class Cell(NamedTuple):
     bold: bool = False
     # A significance mark. "" keeps the room of one, so that a column's digits line up.
     mark: str | None = None
-    # In HTML only: a share to draw as a bar, and small print after the text.
-    bar: float | None = None
-    aside: str = ""
 
 
 class ReportTable(NamedTuple):
@@ -55,10 +51,6 @@ def markdown_text(text: str) -> str:
 
 def latex_text(text: str) -> str:
     return re.sub("-(?=-)", "-{}", one_line(text).translate(_LATEX))  # Two would make a dash.
-
-
-def html_text(text: str) -> str:
-    return html.escape(one_line(text))
 
 
 def as_markdown(table: ReportTable) -> str:
@@ -103,29 +95,6 @@ def as_latex(table: ReportTable) -> str:
             r"\end{tabular}",
             r"\end{table}",
         ]
-    )
-
-
-def as_html(table: ReportTable) -> str:
-    def shown(cell: Cell) -> str:
-        text = f"<b>{html_text(cell.text)}</b>" if cell.bold else html_text(cell.text)
-        if cell.aside:
-            text += f" <small>{html_text(cell.aside)}</small>"
-        if cell.bar is not None:
-            bar = f'<span class="bar"><span style="width:{cell.bar:.1%}"></span></span>'
-            text = f'<span class="meter">{bar}<span>{text}</span></span>'
-        return text if cell.mark is None else f'{text}<span class="mark">{cell.mark}</span>'
-
-    def line(tag: str, cells: Sequence[Cell]) -> str:
-        tags = (f'{tag} class="text"' if side == "l" else tag for side in _alignment(table))
-        parts = (f"<{start}>{shown(cell)}</{tag}>" for start, cell in zip(tags, cells, strict=True))
-        return f"<tr>{''.join(parts)}</tr>"
-
-    return (
-        f"<table><caption>{html_text(table.caption)}</caption>"
-        f"<thead>{line('th', [Cell(name) for name in table.header])}</thead>"
-        f"<tbody>{''.join(line('td', cells) for cells in table.body)}</tbody></table>"
-        + (f'<p class="notes">{html_text(" ".join(table.notes))}</p>' if table.notes else "")
     )
 
 

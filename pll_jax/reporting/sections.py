@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
 from pll_jax import _checks
-from pll_jax.errors import InputError, unknown_name
+from pll_jax.errors import InputError, Option, unknown_name
 from pll_jax.metrics import statistics
 from pll_jax.reporting import wording
 from pll_jax.reporting.wording import Row
@@ -111,7 +111,8 @@ def label_of(name: str, rows: list[Row]) -> str | None:
     labels = list(dict.fromkeys(row["label"] for row in rows if row["method"] == name))
     if len(labels) > 1:
         raise InputError(
-            f"{name} has several rows: {', '.join(map(repr, labels))}. "
-            f"Name one, as in --against {labels[0]!r}."
+            f"{name} has several rows: {', '.join(map(repr, labels))}. Name one, as in ",
+            Option("against", labels[0]),
+            ".",
         )
     return labels[0] if labels else None

@@ -14,8 +14,7 @@ from pll_jax.reporting import wording
 from pll_jax.reporting.markup import Cell, ReportTable
 from pll_jax.reporting.sections import Section, grouped, problem
 from pll_jax.reporting.standings import standings
-from pll_jax.reporting.wording import Row
-from pll_jax.tuning.entries import show
+from pll_jax.reporting.wording import Row, show
 
 # What fits on a printed page. A larger table is cut into parts.
 _MOST_COLUMNS = 6

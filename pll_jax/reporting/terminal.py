@@ -38,13 +38,11 @@ def as_text(rows: list[Row]) -> str:
 
 
 def as_html(rows: list[Row]) -> str:
-    def unbroken(name: str) -> str:
-        return name.replace("-\n", "")
+    from pll_jax.reporting.pages import templates
 
-    return "".join(
-        markup.as_html(table._replace(header=[unbroken(name) for name in table.header]))
-        for table in _tables(rows)
-    )
+    shown = templates.get_template("parts.html").module.report_table  # type: ignore[attr-defined]
+    unbroken = (x._replace(header=[h.replace("-\n", "") for h in x.header]) for x in _tables(rows))
+    return "".join(map(shown, unbroken))
 
 
 def _shown(text: str) -> Text:
@@ -52,7 +50,9 @@ def _shown(text: str) -> Text:
 
 
 def _tables(rows: list[Row]) -> Iterator[markup.ReportTable]:
-    for _, group in itertools.groupby(rows, lambda row: (row["dataset"], row["flip"])):
+    for _, group in itertools.groupby(
+        rows, lambda row: (row["dataset"], row["flip"], row["select"])
+    ):
         block = list(group)
         first, trained = block[0], "seconds" in block[0]
         metrics = [m for m in _HEADINGS if any(row.get(m) is not None for row in block)]

@@ -50,6 +50,13 @@ def score(row: Row, metric: str, *, digits: int = 1, spread: bool = True) -> str
     return f"{mean:.4g}" + ("" if deviation is None else f" ± {deviation:.2g}")
 
 
+def show(value: Any) -> str:
+    """A setting's value as the command line takes it."""
+    if isinstance(value, list | tuple):
+        return "x".join(map(show, value))
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
 def one_line(text: str) -> str:
     """`text` with a space for each line break or control character."""
     return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -12,7 +12,7 @@ from pll_jax import _checks
 from pll_jax.data import generators
 from pll_jax.data.candidates import checked_candidates
 from pll_jax.data.dataset import UNKNOWN, Dataset
-from pll_jax.errors import InputError
+from pll_jax.errors import InputError, Option
 from pll_jax.study.flips import Flip, Step, parse_flip
 
 # Each part of the rows has random draws of its own. Dropped rows may yet be tested on.
@@ -37,7 +37,9 @@ def check_flip(data: Dataset, flip: Flip) -> None:
     if any(step.kind == "hierarchy" for step in flip.steps) and not _siblings(data).any():
         raise InputError(
             f"The flip {flip} adds labels of the same parent, and no two classes of {data.name} "
-            "are known to share one. Name the parents with --taxonomy FILE."
+            "are known to share one. Name the parents with ",
+            Option("taxonomy"),
+            ".",
         )
 
 
@@ -60,7 +62,7 @@ def corrupted_rows(data: Dataset, flip: Any, seed: Any) -> tuple[Dataset, np.nda
     parsed, seed = parse_flip(flip), _checks.convert("seed", seed, _checks.random_seed)
     check_flip(data, parsed)
     drawn, kept = with_sets(data, parsed, seed), kept_rows(data, parsed.steps, seed)
-    return drawn if kept.all() else drawn.subset(kept)._with(test=drawn.test), kept
+    return drawn if kept.all() else drawn.subset(kept).replace(test=drawn.test), kept
 
 
 def kept_rows(data: Dataset, steps: tuple[Step, ...], seed: int) -> np.ndarray:
@@ -106,12 +108,12 @@ def with_sets(data: Dataset, flip: Flip, seed: int) -> Dataset:
                 if step.kind != "longtail" and some.any():
                     mask[some] = after(position, part, mask, some, its_draw)
         known = np.where(part.labels == UNKNOWN, _labels(part), part.labels)
-        return part._with(candidates=mask, labels=known, votes=None)
+        return part.replace(candidates=mask, labels=known, votes=None)
 
     test = data.test
     if test is not None and (test.candidates.sum(axis=1) == 1).all():
         test = flipped(test, _TEST)
-    return flipped(data, _KEPT)._with(test=test)
+    return flipped(data, _KEPT).replace(test=test)
 
 
 def _labels(data: Dataset) -> np.ndarray:
@@ -162,8 +164,8 @@ _GENERATORS = {
 
 def _plausibility_model(data: Dataset, seed: int) -> Any:
     """An MLP trained on the single candidates, on which the CC loss is cross-entropy."""
+    from pll_jax.fitting.sweep import train
     from pll_jax.methods.registry import method
-    from pll_jax.tuning.sweep import train
 
     network = method("cc", model="mlp", hidden=(128,), epochs=20, halve_every=10)
     return train(network, data, seed=seed)

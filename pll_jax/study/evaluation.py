@@ -14,12 +14,13 @@ from pll_jax.engine import failures
 from pll_jax.engine.driver import Driver
 from pll_jax.engine.runs import Outcome, Wanted
 from pll_jax.errors import InputError
+from pll_jax.fitting import grids
+from pll_jax.fitting.entries import Entry
+from pll_jax.fitting.selection import Selection
+from pll_jax.fitting.sweep import padded_histories
 from pll_jax.metrics import registry
 from pll_jax.metrics.registry import Metric
-from pll_jax.tuning import grids, selection
-from pll_jax.tuning.entries import Entry
-from pll_jax.tuning.selection import Selection, Task
-from pll_jax.tuning.sweep import padded_histories
+from pll_jax.study.tuning import Task, tune
 
 METRICS = ("accuracy", "accuracy_with_candidates", "disambiguation_accuracy", "covering_rate")
 _UNSHOWN = ("likelihood", "approx_accuracy")  # Curves that serve only to choose the epoch.
@@ -82,9 +83,7 @@ def evaluate(
 def _tuned(
     driver: Driver, entry: Entry, tasks: Sequence[Task], rule: Selection, wanted: Wanted, title: str
 ) -> tuple[list[Outcome], dict[str, Any]]:
-    winners, outcomes, trained, _ = selection.tune(
-        driver, entry.settings, tasks, rule, wanted, title
-    )
+    winners, outcomes, trained = tune(driver, entry.settings, tasks, rule, wanted, title)
     if any(winners):
         failures.warn_of(entry.label, trained, final=[o for o in outcomes if o.finite])
     tuned = grids.differences([setting.plain_settings for setting in entry.settings])

@@ -42,14 +42,14 @@ def protocol_splits(data: Dataset, protocol: Any, seed: int) -> list[Split]:
 
 def protocol_rows(data: Dataset, protocol: str, validation: Dataset | None = None) -> Dataset:
     """The rows that the splits refer to: the data's, any test split's, then any to validate on."""
-    rows = data._with(test=None)
+    rows = data.replace(test=None, source=None)
     for part in (data.test if protocol == "test" else None, validation):
-        rows = rows if part is None else _joined(rows, part._like(data))
+        rows = rows if part is None else _joined(rows, part.like(data))
     return rows
 
 
 def _joined(first: Dataset, second: Dataset) -> Dataset:
-    return first._with(
+    return first.replace(
         features=stacked(first.features, second.features),
         candidates=np.concatenate([first.candidates, second.candidates]),
         labels=np.concatenate([first.labels, second.labels]),

@@ -94,8 +94,8 @@ class ResultFolder:
         if earlier and (change := _change(earlier["row"], row)):
             warn(
                 f"{self.path} has a row for {row['label']} on {row['dataset']} {change}, which "
-                "this one replaces. To have both, compare them in one call (--vary for settings), "
-                "give the data sets different names, or use another --out folder."
+                "this one replaces. To have both, compare them in one call (varying the "
+                "settings), give the data sets different names, or use another folder."
             )
 
     def save_row(self, row: dict[str, Any]) -> None:

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import pll_jax
-from pll_jax.review import trust
+from pll_jax.fitting import pipeline
 from tests.cli.tables import (
     CLASSES,
     KNN,
@@ -159,7 +159,7 @@ def test_models_pass_between_the_command_and_the_estimators(capsys):
     ],
 )
 def test_mistakes_are_refused_before_training(tmp_path, capsys, monkeypatch, command, words):
-    monkeypatch.delattr(trust, "fit_and_assess")
+    monkeypatch.delattr(pipeline, "fit_settings")
     (tmp_path / "m").write_text("earlier")
     (tmp_path / "link").symlink_to("t.csv")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}

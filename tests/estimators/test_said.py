@@ -7,7 +7,6 @@ from sklearn.exceptions import NotFittedError
 
 from pll_jax import InputError, PartialLabelClassifier
 from pll_jax.estimators._said import training_votes
-from pll_jax.tuning import fitting
 
 X = pd.DataFrame({"id": [3, 2, 1, 0], "size": [1.0, 1.1, 5.0, 5.1]})
 VOTES = pd.DataFrame(
@@ -57,14 +56,12 @@ def test_a_small_matrix_of_whole_numbers_needs_the_classes():
     assert voted([[3, 1], [0, 1]], ["a", "b"]).votes.shares[0].tolist() == [0.75, 0.25]
 
 
-def test_a_frames_repeating_ids_group_its_rows(monkeypatch):
-    seen, fit = [], fitting.fit
-    monkeypatch.setattr(fitting, "fit", lambda *a: seen.append(a[1].groups) or fit(*a))
+def test_a_frames_repeating_ids_group_its_rows():
     patients = np.arange(24) // 3
     frame = pd.DataFrame({"patient_id": patients, "size": np.arange(24) / 7})
     classifier = PartialLabelClassifier("loo-linear")
-    classifier.fit(frame, np.arange(24) % 2).fit(frame.set_index("patient_id"), np.arange(24) % 2)
-    classifier.fit(frame, np.arange(24) % 2, groups=np.arange(24))
+    given = ((frame, None), (frame.set_index("patient_id"), None), (frame, np.arange(24)))
+    seen = [classifier.fit(x, np.arange(24) % 2, groups).fit_.data.groups for x, groups in given]
     np.testing.assert_array_equal(seen, [patients, patients, np.arange(24)])
 
 

@@ -55,11 +55,11 @@ def check(case, run, outcome):
     assert outcome.finite, case
     candidates = run.data.candidates[run.split.train]
     assert outcome.held_out.shape == (len(run.split.test), run.data.num_classes), case
-    assert outcome.fit.label_distributions.shape == candidates.shape, case
-    for probabilities in (outcome.held_out, outcome.fit.label_distributions):
+    assert outcome.beliefs.shape == candidates.shape, case
+    for probabilities in (outcome.held_out, outcome.beliefs):
         assert (probabilities >= 0).all(), case
         assert_allclose(probabilities.sum(axis=1), 1, atol=1e-4, err_msg=case)
-    assert not outcome.fit.label_distributions[~candidates].any(), case
+    assert not outcome.beliefs[~candidates].any(), case
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -78,10 +78,8 @@ def test_awkward_data_gives_probabilities_or_a_refusal(name):
         check(case, run, outcomes[case])
     assert outcomes["ordinary"].refusal is None
     truth = blobs(48).labels
-    assert (
-        outcomes["ordinary"].fit.label_distributions.argmax(axis=1) == truth[TRAIN]
-    ).mean() > 0.7
+    assert (outcomes["ordinary"].beliefs.argmax(axis=1) == truth[TRAIN]).mean() > 0.7
 
     # A row's answer does not depend on the other rows asked, nor on where it is computed.
-    member, query = outcomes["ordinary"].fit.model.members[0], cases["ordinary"].features[TEST[:2]]
+    member, query = outcomes["ordinary"].member, cases["ordinary"].features[TEST[:2]]
     assert_allclose(member.probabilities(query, None), outcomes["ordinary"].held_out[:2], atol=1e-4)

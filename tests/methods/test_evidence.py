@@ -11,7 +11,7 @@ import pll_jax
 from pll_jax import losses
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.methods.beliefs import posterior
-from pll_jax.methods.kernel.kernels import gaussian_ridge
+from pll_jax.methods.kernel.ridge import gaussian_ridge
 from tests.methods.gradient.test_gradient import DATA, KEY, RECIPE, PlainLinear
 from tests.methods.test_beliefs import BALANCED
 

@@ -52,7 +52,7 @@ def test_a_function_gets_what_its_parameters_name_and_only_labelled_rows():
     assert score(reference.matthews_corrcoef, data=half) == pytest.approx(expected)
     assert score(lambda probabilities, labels: probabilities[0, labels[0]]) == P[0, LABELS[0]]
     assert score(lambda candidates: len(candidates), data=half) == 400
-    assert score("ece", data=DATA._without_labels()) is None
+    assert score("ece", data=DATA.without_labels()) is None
     micro = functools.partial(reference.f1_score, average="micro")
     assert metric(micro).name == "f1_score(average='micro')"
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import pll_jax
 from pll_jax import Dataset, InputError, corrupt
 from pll_jax.cli import main
-from pll_jax.comparison import _problems
+from pll_jax.study.comparison import _problems
 from pll_jax.study.flips import parse_flip
 from tests.problems import blobs, without_timing
 
@@ -37,7 +37,7 @@ def test_steps_apply_from_left_to_right_and_noise_spares_a_full_set():
 
 
 def test_hierarchy_adds_siblings_only():
-    data = NUMBERED._with(taxonomy=(("a", "x"), ("b", "x"), ("a", "x"), ()))
+    data = NUMBERED.replace(taxonomy=(("a", "x"), ("b", "x"), ("a", "x"), ()))
     shares = TRUTH.T.astype(float) @ corrupt(data, "hierarchy:0.4").candidates / 1000
     expected = [[1, 0, 0.4, 0], [0, 1, 0, 0], [0.4, 0, 1, 0], [0, 0, 0, 1]]
     assert_allclose(shares, expected, rtol=0.12)

@@ -71,7 +71,7 @@ def test_a_function_selects_and_sees_no_label_unless_it_asks():
         return -candidates[np.arange(len(predicted)), predicted].mean()
 
     options = {"protocol": THIRDS, "grid": {"learning_rate": [0.1, 1e-9]}}
-    unlabelled = DATA._without_labels()
+    unlabelled = DATA.without_labels()
     (row,) = compare(unlabelled, CC, select=worst, **options).rows
     assert (row["select"], row["chosen"]) == ("worst", [{"learning_rate": 1e-9}] * 3)
     assert compare(DATA, CC, select="nll", **options).rows[0]["chosen"][0]["learning_rate"] == 0.1

@@ -57,7 +57,7 @@ def read_source(variables: Variables, name: str, options: ReadOptions, report: R
         )
     assert data is not None
     if votes := read_votes(roles, masks[""]):
-        data.votes = votes.subset(kept)
+        data = data.replace(votes=votes.subset(kept))
     layout = dataclasses.replace(Layout.from_names(names), missing=options.missing)
     lines = np.arange(1, len(kept) + 1)
     return Source(data, _ids(roles, len(kept)), kept, lines, report.notes, layout=layout)

@@ -28,7 +28,7 @@ def read(files: list[Path], name: str) -> Dataset:
         if not np.array_equal(held["clean_label"], data.labels):
             raise ValueError("its true labels are not those of the images")
         votes = np.stack([held[key] for key in _VOTES])
-        return data._with(candidates=np.eye(data.num_classes, dtype=bool)[votes].any(axis=0))
+        return data.replace(candidates=np.eye(data.num_classes, dtype=bool)[votes].any(axis=0))
 
 
 def _read_archive(path: Path, name: str) -> Dataset:
@@ -55,7 +55,7 @@ def _read_archive(path: Path, name: str) -> Dataset:
         if not coarse:
             return data
         parents = {fine: (coarse[parent],) for parent, fine in records[:, :2].tolist()}
-        return data._with(taxonomy=tuple(parents.get(fine, ()) for fine in range(len(classes))))
+        return data.replace(taxonomy=tuple(parents.get(fine, ()) for fine in range(len(classes))))
 
     return split(False, split(True, None))
 

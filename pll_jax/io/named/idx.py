@@ -43,7 +43,7 @@ def read_images(files: list[Path], name: str) -> Dataset:
             pixels /= 255
         mask = labels[:, None] == classes
         data = Dataset(pixels, mask, labels, classes=classes.tolist(), name=name, test=test)
-        return data._with(image_shape=(*images.shape[1:], 1)[:3] if images.ndim in (3, 4) else ())
+        return data.replace(image_shape=(*images.shape[1:], 1)[:3] if images.ndim in (3, 4) else ())
 
     return split(images, labels, split(test_images, test_labels, None))
 

@@ -24,7 +24,7 @@ def load_digits() -> Dataset:
 
     features, labels = sklearn.datasets.load_digits(return_X_y=True)
     data = Dataset(features, labels[:, None] == np.arange(10), labels, name="digits")
-    return data._with(image_shape=(8, 8, 1))
+    return data.replace(image_shape=(8, 8, 1))
 
 
 def set_name(source: str | os.PathLike[str]) -> str | None:

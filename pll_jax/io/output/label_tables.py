@@ -38,12 +38,12 @@ def sure_columns(probabilities: np.ndarray, lineages: Sequence[Lineage], least: 
 
 def resolved_columns(
     distributions: np.ndarray,
-    held_out: np.ndarray,
+    unseen: np.ndarray,
     candidates: np.ndarray,
     classes: Sequence[Any],
     may_overrule: bool = False,
 ) -> Columns:
-    """Each training row's set, label and runner-up, and what was predicted without the row.
+    """Each training row's set, label and runner-up, and the class predicted without it, or -1.
 
     If the model `may_overrule` a set, a last column marks the labels that lie outside theirs.
     """
@@ -51,7 +51,6 @@ def resolved_columns(
     labels, others = distributions.argmax(axis=1), np.where(candidates, distributions, -1)
     others[rows, labels] = -1
     runner_up = np.where(others.max(axis=1) < 0, -1, others.argmax(axis=1))
-    unseen = np.where(np.isnan(held_out[:, 0]), -1, held_out.argmax(axis=1))
     marks = {"overruled": _names(("yes", "no"), candidates[rows, labels].astype(int))}
     return {
         "candidates": set_texts(candidates, classes),

@@ -86,7 +86,7 @@ def read_source(
         groups=_groups(table, layout.group)[kept] if layout.group else None,
         allow_missing=options.missing == "median" or bool(rows_with_gaps(features).any()),
     )
-    data.word_spans = layout.word_spans
+    data = data.replace(word_spans=layout.word_spans)
     dialect, content = _dialect(table, layout.decimal), _content(table, layout)
     return Source(data, _ids(roles), kept, table.lines, report.notes, dialect, layout, **content)
 

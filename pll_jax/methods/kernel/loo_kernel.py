@@ -1,8 +1,7 @@
 """Leave-one-out kernel self-training: each row is relabelled by all the other rows alone."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,10 +9,11 @@ import numpy as np
 
 from pll_jax._checks import count, one_of, positive, whole
 from pll_jax._numerics.arrays import namespace, repeat
-from pll_jax._numerics.linalg import Inverse, dot, inverse_factor
-from pll_jax.data.dataset import TrainingSet
+from pll_jax._numerics.linalg import dot, inverse_factor
+from pll_jax.data.dataset import Dataset, TrainingSet
 from pll_jax.methods.base import Footprint, Grid, Method, Params, log_probabilities
-from pll_jax.methods.beliefs import balanced, evidence_of, relabelled
+from pll_jax.methods.beliefs import first_beliefs, relabelled_by
+from pll_jax.methods.host import Context
 from pll_jax.methods.kernel.kernels import (
     Basis,
     kernel_bytes,
@@ -23,15 +23,12 @@ from pll_jax.methods.kernel.kernels import (
     pairwise_distances,
     ridged_kernel,
 )
+from pll_jax.methods.kernel.ridge import Linear, leave_one_out, leave_one_out_whitened, row_ridges
 from pll_jax.methods.settings import balance_setting, noise_setting, static, traced
 
-_SECOND_CHANCE = 0.01  # Added to every candidate's output, so that none is ruled out for good.
+ROWS_A_SECOND = 1300  # That one core fits a kernel to.
 _EXACT_ROWS_PER_LANDMARK = 3  # Up to here the exact form costs little more.
-_LEAST_WEIGHT = 1e-6
 _JITTER = 1e-3  # Keeps the landmarks' kernel positive definite in float32.
-
-# Maps (n, q) targets to the rows' leave-one-out outputs, or to the basis rows' coefficients.
-_Linear = Callable[[jax.Array], jax.Array]
 
 
 class _Shared(NamedTuple):
@@ -56,6 +53,7 @@ class LooKernel(Method):
     landmarks: int = static(default=2000, check=count)
     balance: float = balance_setting()
     noise: float = noise_setting()
+    on_host: bool = static(default=False)  # type: ignore[misc]
 
     numpy_rows = 2048
     takes_weights = True
@@ -85,6 +83,19 @@ class LooKernel(Method):
 
     def is_exact(self, rows: float) -> bool:
         return rows <= _EXACT_ROWS_PER_LANDMARK * self.landmarks
+
+    def rows_within(self, seconds: float, data: Dataset) -> float:
+        return ROWS_A_SECOND * seconds
+
+    def for_one_core(self, rows: int) -> "LooKernel":
+        """On a few thousand rows, NumPy is done before XLA has compiled."""
+        return self._replace(on_host=self.is_exact(rows))
+
+    def train(self, rows: TrainingSet, context: Context) -> tuple[Params, Any]:
+        """The exact form on the host. It draws nothing, and so needs no key."""
+        key: Any = None
+        state = self._init(key, rows, self.prepare(key, rows))
+        return state.model, state.confidences
 
     def prepare(self, key: jax.Array, data: TrainingSet) -> _Shared:
         valid = data.valid
@@ -116,28 +127,14 @@ class LooKernel(Method):
 
 
 def self_trained(
-    held_out: _Linear, data: TrainingSet, rounds: int, balance: float, noise: float
+    held_out: Linear, data: TrainingSet, rounds: int, balance: float, noise: float
 ) -> jax.Array:
     """The beliefs after so many rounds, each of which relabels the rows by `held_out`."""
-    xp, evidence = namespace(data.candidates), evidence_of(data.candidates, noise, data.evidence)
-
-    def relabel(beliefs: jax.Array) -> jax.Array:
-        support = (xp.maximum(held_out(beliefs), 0) + _SECOND_CHANCE) ** 2
-        return balanced(relabelled(support, evidence), balance, data.candidates, data.weights)
-
-    return repeat(rounds, relabel, relabelled(1, evidence_of(data.candidates, 0.0, data.evidence)))
-
-
-def row_ridges(ridge: float, weights: jax.Array | None) -> jax.Array | float:
-    """A row that weighs twice as much is fitted twice as tightly."""
-    return ridge if weights is None else ridge / weights.clip(min=_LEAST_WEIGHT)
-
-
-def leave_one_out(ridged: jax.Array) -> tuple[_Linear, _Linear]:
-    """From targets to the outputs and the coefficients of the regression on this (n, n) kernel."""
-    inverse = Inverse.of(ridged)
-    diagonal = inverse.diagonal()[:, None]
-    return lambda targets: targets - inverse.times(targets) / diagonal, inverse.times
+    return repeat(
+        rounds,
+        lambda beliefs: relabelled_by(held_out(beliefs), data, noise, balance, power=2),
+        first_beliefs(data),
+    )
 
 
 @partial(jax.jit, static_argnames="kernel")
@@ -149,7 +146,7 @@ def _landmark_distances(data: TrainingSet, landmarks: jax.Array, kernel: str) ->
 
 def _exact(
     shared: _Shared, data: TrainingSet, gamma: float, ridge: float
-) -> tuple[jax.Array, _Linear, _Linear]:
+) -> tuple[jax.Array, Linear, Linear]:
     rate = gamma / mean_over_pairs(shared.distances, data.valid)
     ridges = row_ridges(ridge, data.weights)
     return rate, *leave_one_out(ridged_kernel(shared.distances, data.valid, rate, ridges))
@@ -157,7 +154,7 @@ def _exact(
 
 def _low_rank(
     shared: _Shared, data: TrainingSet, gamma: float, ridge: float
-) -> tuple[jax.Array, _Linear, _Linear]:
+) -> tuple[jax.Array, Linear, Linear]:
     """Ridge regression on Nystrom features. Its hat matrix is `whitened @ whitened.T`, weighted."""
     valid, weights = data.valid, 1 if data.weights is None else data.weights[:, None]
     among, used = shared.distances[shared.landmarks], valid[shared.landmarks]
@@ -165,15 +162,7 @@ def _low_rank(
     embed = inverse_factor(ridged_kernel(among, used, rate, _JITTER)).T
     embedded = dot(jnp.where(valid[:, None] & used, jnp.exp(-rate * shared.distances), 0), embed)
     whiten = inverse_factor(dot(embedded.T, weights * embedded) + ridge * jnp.eye(len(used))).T
-    whitened = dot(embedded, whiten)
-    leverage = weights * jnp.minimum(
-        (whitened**2).sum(axis=1, keepdims=True), 1 / (weights + ridge)
+    held_out, solve = leave_one_out_whitened(
+        dot(embedded, whiten), weights, weights / (weights + ridge)
     )
-
-    def projected(targets: jax.Array) -> jax.Array:
-        return dot((weights * targets).T, whitened).T
-
-    def held_out(targets: jax.Array) -> jax.Array:
-        return (dot(whitened, projected(targets)) - leverage * targets) / (1 - leverage)
-
-    return rate, held_out, lambda targets: dot(embed, dot(whiten, projected(targets)))
+    return rate, held_out, lambda targets: dot(embed, dot(whiten, solve(targets)))

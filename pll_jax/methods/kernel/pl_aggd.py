@@ -10,8 +10,9 @@ from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.masks import normalise_on
 from pll_jax.methods.base import Footprint, Grid, Method, Metrics, Params, log_probabilities
 from pll_jax.methods.beliefs import balanced
-from pll_jax.methods.kernel.evidence import opened_by
-from pll_jax.methods.kernel.kernels import KernelRidge, gaussian_ridge, kernel_bytes, kernel_outputs
+from pll_jax.methods.kernel.kernels import kernel_bytes, kernel_outputs
+from pll_jax.methods.kernel.outside_sets import opened_by
+from pll_jax.methods.kernel.ridge import KernelRidge, gaussian_ridge
 from pll_jax.methods.kernel.simplex import (
     Smoothed,
     convex_graph,

@@ -5,8 +5,9 @@ import jax
 from pll_jax._checks import count, non_negative, positive
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.methods.base import Footprint, Metrics
-from pll_jax.methods.kernel.kernels import gaussian_ridge, kernel_bytes
+from pll_jax.methods.kernel.kernels import kernel_bytes
 from pll_jax.methods.kernel.pl_aggd import PLAGGD, Shared
+from pll_jax.methods.kernel.ridge import gaussian_ridge
 from pll_jax.methods.settings import static, traced
 
 

@@ -16,13 +16,12 @@ from pll_jax.data.dataset import TrainingSet
 from pll_jax.errors import UnsuitableDataError
 from pll_jax.methods.base import Footprint, Grid, Method, Params
 from pll_jax.methods.kernel.kernels import (
-    KernelRidge,
-    LinearRidge,
     kernel_bytes,
     kernel_outputs,
     mean_over_pairs,
     pairwise_distances,
 )
+from pll_jax.methods.kernel.ridge import KernelRidge, LinearRidge
 from pll_jax.methods.settings import static, traced
 
 _DRAWS = 256  # Columns tried at once,

@@ -7,8 +7,9 @@ from pll_jax._checks import count, non_negative, positive
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.methods.base import Footprint, Grid, Method, Metrics, Params, log_probabilities
 from pll_jax.methods.beliefs import balanced, evidence_of
-from pll_jax.methods.kernel.evidence import opened_by
-from pll_jax.methods.kernel.kernels import KernelRidge, gaussian_ridge, kernel_bytes, kernel_outputs
+from pll_jax.methods.kernel.kernels import kernel_bytes, kernel_outputs
+from pll_jax.methods.kernel.outside_sets import opened_by
+from pll_jax.methods.kernel.ridge import KernelRidge, gaussian_ridge
 from pll_jax.methods.kernel.simplex import project
 from pll_jax.methods.settings import balance_setting, noise_setting, static, traced
 

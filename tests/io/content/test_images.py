@@ -9,7 +9,7 @@ from PIL import Image
 import pll_jax
 from pll_jax.cli import main
 from pll_jax.io.content.images import pixels
-from pll_jax.tuning.auto.portfolio import portfolio
+from pll_jax.methods.auto import Auto
 from tests.io.content.samples import labelled, pictures, table, texts
 from tests.io.helpers import quietly, refused, warned
 
@@ -91,7 +91,7 @@ def test_each_refusal_names_its_cure(tmp_path):
     refused(path, "--encoder", "--ignore 'age'", images="photo")
     source = quietly(path, images="photo", id="photo", ignore="age")
     assert [*source.ids] == ["photo"]
-    assert portfolio(source.data, 120)[0].model == "convnet"
+    assert Auto().entrants(source.data)[0][0].model == "convnet"
 
 
 def test_a_convnet_learns_from_paths_and_predicts_from_another_folder(tmp_path, capsys):

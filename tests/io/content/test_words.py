@@ -90,7 +90,7 @@ def test_a_plain_sequence_of_texts(form, tmp_path):
 
 def test_word_counts_and_plain_counts_are_different_runs(tmp_path):
     data = pll_jax.load_data(table(tmp_path / "t.csv", SETS, note=TEXTS), text="note")
-    both = (data, data._with(word_spans=()))
+    both = (data, data.replace(word_spans=()))
     runs = [Run(pll_jax.method("cc"), each, whole(240), 0) for each in both]
     assert len({*run_keys(runs, ["", ""], None)}) == 2
 

@@ -2,7 +2,8 @@ import jax
 import numpy as np
 import pytest
 
-from pll_jax.methods.kernel.kernels import gaussian_ridge, kernel_outputs
+from pll_jax.methods.kernel.kernels import kernel_outputs
+from pll_jax.methods.kernel.ridge import gaussian_ridge
 from tests.methods.kernel.reference import QUERIES, ROWS, UNIFORM, X, padded, ridge_regression
 
 

@@ -1,1 +1,0 @@
-"""A fitted model, and its file."""

@@ -1,0 +1,1 @@
+"""From data to a model and its figures: `fit` and `train`. docs/architecture.md follows one."""

@@ -1,0 +1,109 @@
+"""`Fit`: a model with all that fitting it showed, and the ways to look at both."""
+
+from __future__ import annotations
+
+import dataclasses
+import html
+import os
+from typing import Any
+
+import numpy as np
+
+from pll_jax import _checks
+from pll_jax._files import PathLike, atomic_writer
+from pll_jax.data.dataset import Dataset
+from pll_jax.fitting import summary
+from pll_jax.fitting.assessment import Assessment
+from pll_jax.fitting.figures import Share
+from pll_jax.fitting.model_file import write_model
+from pll_jax.fitting.sheet import sheet_columns
+from pll_jax.io.loading import read_for_prediction
+from pll_jax.io.opening import is_frame
+from pll_jax.io.options import ReadOptions
+from pll_jax.io.output.label_tables import Columns, resolved_columns, with_ids
+from pll_jax.io.output.writing import write_table
+from pll_jax.io.source import source_of
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Fit(Assessment):
+    """What `pll_jax.fit` returns. It prints, and shows in a notebook, as its summary.
+
+    Attributes:
+        data: The `Dataset`. Its `classes` name the columns of every array here.
+        label_distributions: (n, q) for each training row. The largest is its label's confidence.
+        out_of_fold: (n, q) calibrated probabilities from models that never saw the row, or NaN.
+        chosen: A line for each member of the model.
+    """
+
+    marks_accepted: bool = False
+
+    def __repr__(self) -> str:
+        return summary.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>"
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `pll-jax fit --json` prints; docs/guide.md describes it."""
+        kinds = ("single", "checked", "sample", "test")
+        majorities = (self.figures[f"{kind}_accuracy"].majority for kind in kinds)
+        accept = self.acceptance
+        return {
+            **{key: figure.model.to_dict() for key, figure in self.figures.items()},
+            "majority": next((each for each in majorities if each.rows), Share(0, 0)).to_dict(),
+            "majorities": {key: figure.majority.to_dict() for key, figure in self.figures.items()},
+            "model": list(self.chosen),
+            "voters": [voter._asdict() for voter in self.voters],
+            "calibration": self.model.calibration.kind,
+            "accept": accept and accept._asdict() | {"right": accept.right.to_dict()},
+            "notes": [*summary.notes(self)],
+        }
+
+    def predict_proba(self, rows: Any) -> np.ndarray:
+        """(m, q) probabilities of a file or frame with the same columns, or of an array."""
+        if isinstance(rows, str | os.PathLike) or is_frame(rows):
+            layout, every_row = source_of(self.data).layout, ReadOptions(missing="median")
+            rows = read_for_prediction(rows, layout, self.data.classes, options=every_row).features
+        return self.model.predict_proba(rows.features if isinstance(rows, Dataset) else rows)
+
+    def predict(self, rows: Any) -> np.ndarray:
+        """(m,) the most likely class of each of the `rows` that `predict_proba` takes."""
+        return np.fromiter(self.data.classes, object)[self.predict_proba(rows).argmax(axis=1)]
+
+    def save(self, path: PathLike) -> None:
+        """Write a model file, for `load_model` and `pll-jax predict`."""
+        write_model(path, self.model, source_of(self.data).layout)
+
+    def report(self, path: PathLike) -> None:
+        """Write one HTML page on how far the model can be trusted, which needs no other file."""
+        from pll_jax.fitting.page import page_of  # It loads matplotlib.
+
+        page = page_of(self).encode(errors="replace")
+        with atomic_writer(path) as file:
+            file.write(page)
+
+    def resolved_labels(self) -> Any:
+        """A pandas frame with a line for each input row, as `pll-jax disambiguate` writes it."""
+        import pandas
+
+        return pandas.DataFrame(with_ids(source_of(self.data), self.label_columns()))
+
+    def review(self, path: PathLike | None, rows: int) -> np.ndarray:
+        """Write a sheet for an expert: so many doubtful rows, and as many drawn at random.
+
+        Returns:
+            (n,) each row's mark: "doubtful", "random" or "".
+        """
+        count, source = _checks.convert("review", rows, _checks.count), source_of(self.data)
+        marks = self.checks.to_review(self.label_distributions, self.is_open, count, self.seed)
+        write_table(path, sheet_columns(source, self.label_columns(), marks), source.dialect)
+        return marks
+
+    def label_columns(self) -> Columns:
+        beliefs, sets, classes = self.label_distributions, self.data.candidates, self.data.classes
+        columns = resolved_columns(beliefs, self.predicted, sets, classes, self.doubts_sets)
+        if self.marks_accepted and self.acceptance:
+            is_accepted = self.acceptance.accepts(beliefs, self.checks.labels)
+            columns["accepted"] = np.where(is_accepted, "yes", "no")
+        return columns

@@ -1,0 +1,170 @@
+"""`fit`: weigh, race, refit, calibrate and assess. The command and the estimators call it."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pll_jax import _checks
+from pll_jax._defaults import DEFAULT_ACCEPTED_RATE, DEFAULT_METHOD
+from pll_jax.data.dataset import UNKNOWN, Dataset
+from pll_jax.engine import failures
+from pll_jax.engine.driver import Driver
+from pll_jax.engine.runs import Outcome
+from pll_jax.errors import InputError, Option
+from pll_jax.fitting.calibration import Calibration, calibration_of, twins_in
+from pll_jax.fitting.checks import Checks, with_answers
+from pll_jax.fitting.confidence import confident_beliefs
+from pll_jax.fitting.entries import entries
+from pll_jax.fitting.fitted import Fit
+from pll_jax.fitting.search import Found, search
+from pll_jax.fitting.selection import Selection
+from pll_jax.fitting.sheet import read_checks
+from pll_jax.io.loading import load_data
+from pll_jax.reporting.description import warn_of_separation
+
+_ENOUGH_ROWS, _ENOUGH_OF_A_KIND = 2000, 600  # For the figures.
+
+
+def fit(
+    data: Any,
+    method: Any = DEFAULT_METHOD,
+    *,
+    grid: Any = None,
+    draws: int | None = None,
+    select: Any = "likelihood",
+    verified: Any = (),
+    use_truth: bool = False,
+    accept: float | None = None,
+    every_row: bool = False,
+    seed: int = 0,
+    memory: int | str | None = None,
+    progress: Any = None,
+) -> Fit:
+    """Tune a method on held-out rows, refit it on all, calibrate it, and measure how good it is.
+
+    True labels reach training only with `use_truth`, selection only by a rule that needs them, and
+    calibration only from a random sample.
+
+    Args:
+        data: A `Dataset`; or a path, a set's name or a frame, for `load_data`.
+        method: A name, a `pll_jax.method(...)`, a `LossMethod` or a scikit-learn classifier.
+        grid: With `draws` and `select`, as in `compare`.
+        verified: The path of a filled-in sheet from `Fit.review`, or several.
+        use_truth: Train on the checked labels too.
+        accept: Mark the resolved labels that the random sample shows to be right at this rate.
+        every_row: Predict every row out of fold, and not only enough for the figures.
+        memory: The budget for each device, such as "4GB".
+        progress: As in `compare`.
+
+    >>> print(fit("animals.csv", "pp-pll"))  # doctest: +SKIP
+    """
+    rule = Selection.checked(select, None, seed)
+    settings = entries([method], grid, None, draws, rule.seed)[0].settings
+    rate = accept and _checks.convert("accept", accept, _checks.proper_fraction)
+    data = data if isinstance(data, Dataset) else load_data(data)
+    checks = read_checks([verified] if isinstance(verified, str | os.PathLike) else verified, data)
+    if rate and not checks.sampled.any():
+        raise InputError(
+            Option("accept"),
+            " needs a checked random sample. Fill in a review sheet, and pass it as ",
+            Option("verified"),
+            ".",
+        )
+    if use_truth and not checks.known.any():
+        raise InputError(
+            Option("use_truth"),
+            f" needs checked rows, and {data.name} has none. Name their column with ",
+            *(Option("truth"), ", or a filled-in review sheet with ", Option("verified"), "."),
+        )
+    warn_of_separation(with_answers(data, checks.labels) if use_truth else data)
+    driver, rows = Driver(memory=memory, progress=progress), math.inf if every_row else None
+    return fit_settings(settings, data, rule, driver, rows, checks, use_truth, rate)
+
+
+def fit_settings(
+    settings: Sequence[Any],
+    data: Dataset,
+    rule: Selection,
+    driver: Driver,
+    held_out_rows: float | None = None,
+    checks: Checks | None = None,
+    use_truth: bool = False,
+    accept: float | None = None,
+) -> Fit:
+    """`fit`, once its arguments are checked. With no `held_out_rows`, nothing is calibrated."""
+    checks, given = checks or Checks.of(data), data.without_labels()
+    rows = _enough_rows(data, checks) if held_out_rows is None else held_out_rows
+
+    def searched(labels: np.ndarray, rows: float) -> tuple[Dataset, Found]:
+        told = with_answers(given, labels) if use_truth else given
+        if rule.metric.needs_truth:
+            told = told.replace(labels=labels)
+        return told, search(settings, told, rule, driver, rows)
+
+    told, found = searched(checks.labels, rows)
+    failures.warn_of(settings[0].name, found.outcomes, [x for x in found.outcomes if x.member])
+    noise, weighing, calibration = found.model.noise, driver.weighings.of(given), Calibration()
+    if rows:
+        calibration = calibration_of(found.out_of_fold, given, checks, noise, weighing)
+        calibration = calibration._replace(twins=twins_in(told))
+
+    def beliefs_of(told: Dataset, found: Found) -> np.ndarray:
+        """A method has learnt the weighed votes, and its own would count the features twice."""
+        if not told.votes:
+            return found.beliefs
+        return (
+            driver.weighings.of(told).with_opinion(calibration.scoring(found.out_of_fold)).beliefs
+        )
+
+    beliefs, acceptance = beliefs_of(told, found), None
+    is_open = (data.candidates.sum(axis=1) > 1) | bool(noise or weighing)
+    for hidden in _blind_parts(checks.fair & is_open & use_truth, told):
+        labels = np.where(hidden, UNKNOWN, checks.labels)
+        beliefs[hidden] = beliefs_of(*searched(labels, rows if weighing else 0))[hidden]
+    resolved_blind = beliefs.argmax(axis=1)
+    if rows:
+        beliefs, acceptance = confident_beliefs(
+            *(beliefs, found.out_of_fold, given, checks, calibration),
+            noise=noise,
+            weighing=weighing,
+            used_truth=use_truth,
+            rate=accept or DEFAULT_ACCEPTED_RATE,
+        )
+    return Fit(
+        data,
+        checks,
+        dataclasses.replace(found.model, calibration=calibration),
+        beliefs,
+        calibration.evened(calibration.tempering(found.out_of_fold)),
+        found.predicted,
+        resolved_blind,
+        found.chosen,
+        acceptance,
+        use_truth,
+        rule.seed,
+        [Outcome(each.finite, refusal=each.refusal) for each in found.outcomes],
+        marks_accepted=bool(accept),
+    )
+
+
+def _enough_rows(data: Dataset, checks: Checks) -> float:
+    """So many random rows hold enough of each kind that a figure rests on, or else are all."""
+    kinds = (checks.known & ~checks.sampled, checks.sampled, data.candidates.sum(axis=1) == 1)
+    return max([_ENOUGH_ROWS, *(_ENOUGH_OF_A_KIND / kind.mean() for kind in kinds if kind.any())])
+
+
+def _blind_parts(judged: np.ndarray, told: Dataset) -> list[np.ndarray]:
+    """Masks of the checked rows whose answers one refit does without. Half the exact rows stay.
+
+    A held-out model would not do: it lacks the row and its group, which the unchecked rows'
+    labels had the benefit of.
+    """
+    count = 1 if 2 * judged.sum() <= (told.candidates.sum(axis=1) == 1).sum() else 2
+    parts = np.array_split(np.random.default_rng(0).permutation(np.flatnonzero(judged)), count)
+    return [np.isin(np.arange(len(judged)), part) for part in parts if part.size]

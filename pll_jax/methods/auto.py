@@ -1,0 +1,145 @@
+"""`auto`: a table of settings to race. `fitting.search` averages those that do well."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pll_jax import _checks
+from pll_jax.data.dataset import Dataset
+from pll_jax.methods.base import Learner
+from pll_jax.methods.registry import method
+from pll_jax.methods.settings import static
+
+LEAST_ROWS = 1500  # No budget cuts a fit to fewer.
+
+_LEAST_SETTINGS = 3
+_FITS = 8  # The budget is shared among so many fits of full size.
+_NETWORK = "proden"  # It keeps beliefs, so a network can be balanced as its rivals are.
+_EXAMPLES_SEEN = 3e5  # By a dense network in one fit, whatever the number of rows.
+_PIXELS_A_SECOND = 3e5  # Of the budget, that a convnet sees in one of its five fits.
+
+
+def _has_pixels(data: Dataset) -> bool:
+    """In images under 16 pixels a side there is little to convolve."""
+    return data.features.ndim > 2 and min(data.image_shape[:2]) >= 16
+
+
+def _stays_sparse(data: Dataset) -> bool:
+    """Words, and sparse rows of which a kernel's dense copy would be too large."""
+    is_sparse = not isinstance(data.features, np.ndarray)
+    return bool(data.word_spans) or (is_sparse and data.num_features > 2000)
+
+
+def _is_table(data: Dataset) -> bool:
+    return not _has_pixels(data)
+
+
+def _is_dense_table(data: Dataset) -> bool:
+    return _is_table(data) and not _stays_sparse(data)
+
+
+def _is_large(data: Dataset) -> bool:
+    """From here on kernels are of low rank, and networks catch up."""
+    return _is_table(data) and len(data) >= 6000
+
+
+def _repays_compiling(data: Dataset) -> bool:
+    """A smooth kernel does all that a linear model can, but for many features or classes."""
+    is_wide = data.num_features >= 64 and len(data) * data.num_features >= 100_000
+    is_crowded = data.num_classes > data.num_features and len(data) >= 1000
+    return _is_large(data) or (_is_dense_table(data) and (is_wide or is_crowded))
+
+
+class _Entrant(NamedTuple):
+    name: str
+    settings: dict[str, Any]
+    suits: Callable[[Dataset], Any]
+
+
+def _kernel(scaling: str, kernel: str, gamma: float, suits: Any = _is_dense_table) -> _Entrant:
+    return _Entrant("loo-kernel", {"scaling": scaling, "kernel": kernel, "gamma": gamma}, suits)
+
+
+def _network(model: str, scaling: str, suits: Callable[[Dataset], Any]) -> _Entrant:
+    return _Entrant(_NETWORK, {"model": model, "scaling": scaling, "hidden": (256,)}, suits)
+
+
+# The most promising first, and unlike ones early, since a small budget takes only the first few.
+_ENTRANTS = (
+    _Entrant(_NETWORK, {"model": "convnet", "batch_size": 64, "learning_rate": 0.02}, _has_pixels),
+    _Entrant("pl-boost", {}, _is_table),
+    _Entrant("loo-linear", {"ridge": 0.2}, _stays_sparse),
+    _Entrant("loo-linear", {"ridge": 2.0}, _stays_sparse),
+    _kernel("rank", "laplace", 2.0),
+    _kernel("root", "rbf", 2.0, lambda data: not _stays_sparse(data)),
+    _network("linear", "standard", _repays_compiling),
+    _kernel("global", "rbf", 2.0, lambda data: _is_dense_table(data) and data.votes),
+    _Entrant("pl-forest", {}, _is_table),
+    _kernel("rank", "rbf", 0.5),
+    _network("linear", "global", lambda data: _repays_compiling(data) and not data.word_spans),
+    _kernel("root", "rbf", 0.5),
+    _network("linear", "sphere", _repays_compiling),
+    _network("mlp", "standard", lambda data: _is_large(data) and _is_dense_table(data)),
+    _network("mlp", "global", lambda data: _is_large(data) and _is_dense_table(data)),
+)
+
+
+def _share_or_auto(value: Any) -> float | str:
+    try:
+        return "auto" if value == "auto" else _checks.below_one(value)
+    except ValueError as error:
+        raise ValueError(f"auto, or {error}") from None
+
+
+class Auto(Learner):
+    """Race trees, kernels and networks on held-out rows, and average the good ones.
+
+    `budget` is roughly the most seconds of one CPU core to spend on a fit. It is turned into
+    settings and rows by the data's shape and not by a clock, so a seed gives one model.
+    """
+
+    name: str = static(default="auto")
+    budget: float = static(default=120.0, check=_checks.positive)
+    balance: float = static(default=0.5, check=_checks.fraction)
+    noise: Any = static(default="auto", check=_share_or_auto)
+
+    takes_weights = True
+
+    @property
+    def model_name(self) -> str:
+        return "ensemble"
+
+    def entrants(self, data: Dataset, noise: float = 0.0) -> list[tuple[Any, float]]:
+        """A setting for each second of the budget, with the most rows that it may train on.
+
+        Args:
+            noise: The estimated share of wrong sets, for `noise="auto"`.
+        """
+        # Weighed votes have been balanced already.
+        balance = 0.0 if data.votes and "balance" not in self.pinned else self.balance
+        shared = {"balance": balance, "noise": noise if self.noise == "auto" else self.noise}
+        suited = [each for each in _ENTRANTS if each.suits(data)]
+        settings = [
+            method(name, **(given | shared | self._sized(name, given, data)))
+            for name, given, _ in suited[: max(_LEAST_SETTINGS, int(self.budget))]
+        ]
+        return [(s, max(LEAST_ROWS, s.rows_within(self.budget / _FITS, data))) for s in settings]
+
+    def _sized(self, name: str, given: dict[str, Any], data: Dataset) -> dict[str, Any]:
+        """The settings that depend on the data."""
+        if given.get("model") == "convnet":
+            pixels = len(data) * math.prod(data.image_shape[:2])
+            epochs = int(np.clip(_PIXELS_A_SECOND * self.budget / pixels, 2, 60))
+            augment = "shift" if epochs >= 20 else "none"  # Not `crop`: letters have no mirror.
+            return {"epochs": epochs, "schedule": "cosine", "augment": augment}
+        if name == _NETWORK:  # The rate is halved after each fifth.
+            fifth = int(np.clip(_EXAMPLES_SEEN / len(data) / 5, 1, 50))
+            return {"epochs": 5 * fifth, "halve_every": fifth}
+        # Weighed votes have had the features' say, which rounds would count again.
+        rounds = {"rounds": 0} if data.votes and name.startswith("loo-") else {}
+        # City-block distances are no matmul, and cost too much among many features.
+        return rounds | ({"kernel": "rbf"} if "kernel" in given and data.num_features > 400 else {})

@@ -1,0 +1,1 @@
+"""Methods that grow trees on the host."""

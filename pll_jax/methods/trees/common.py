@@ -1,0 +1,22 @@
+"""What `pl-boost` and `pl-forest` share."""
+
+from pll_jax.data.dataset import Dataset
+from pll_jax.methods.host import HostMethod
+from pll_jax.methods.settings import balance_setting, noise_setting
+
+_CELLS_A_SECOND = 1e6  # Filled cells x classes that one core grows trees on.
+
+
+class TreeMethod(HostMethod):
+    balance: float = balance_setting()
+    noise: float = noise_setting()
+
+    takes_gaps = True
+
+    @property
+    def model_name(self) -> str:
+        return "trees"
+
+    def rows_within(self, seconds: float, data: Dataset) -> float:
+        filled_per_row = max(1, (data.features != 0).sum() / len(data))
+        return _CELLS_A_SECOND * seconds / filled_per_row / data.num_classes

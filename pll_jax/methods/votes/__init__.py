@@ -1,0 +1,1 @@
+"""Weighing the votes of people and of labelling rules."""

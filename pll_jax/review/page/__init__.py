@@ -1,1 +1,0 @@
-"""The page that `--report` writes: a module for each of its sections."""

@@ -1,1 +1,0 @@
-"""Chooses among settings, without true labels."""

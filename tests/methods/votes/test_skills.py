@@ -1,0 +1,51 @@
+"""The voters' likelihoods, against steps worked by hand."""
+
+import numpy as np
+from numpy.testing import assert_allclose
+
+from pll_jax.data.rules import have_one_answer
+from pll_jax.data.votes import Votes
+from pll_jax.methods.votes.skills import Choosers, Triggers
+
+
+def one_voter(count, rows, answers):
+    return Votes.of(count, np.array(rows), np.zeros(len(rows), int), np.array(answers, bool), ("",))
+
+
+def test_a_skill_and_confusions_that_leave_the_vote_out():
+    # The voter picks class 0 for two rows of class 0, and for one of two rows of class 1.
+    choosers = Choosers(one_voter(4, range(4), np.eye(2)[[0, 0, 0, 1]]))
+    choosers.learn(np.eye(2)[[0, 0, 1, 1]])
+    skill = (3 + 5 * (3 + 0.8) / (4 + 1)) / (4 + 5)
+    assert_allclose(np.exp(choosers.log_likelihood())[0], [skill, 1 - skill])
+    # Without row 2, class 0 has two rows with that pick, and class 1 one row without it.
+    expected = [(2 + 10 * skill) / 12, 10 * (1 - skill) / 11]
+    assert_allclose(np.exp(choosers.log_likelihood(10))[2], expected)
+
+
+def test_a_voter_who_is_always_wrong_counts_for_nothing():
+    choosers = Choosers(one_voter(90, range(90), np.eye(3)[np.arange(90) % 3]))
+    choosers.learn(np.repeat((1 - np.eye(3))[None] / 2, 30, axis=0).reshape(90, 3))
+    assert_allclose(np.exp(choosers.log_likelihood()), 1 / 3)
+
+
+def test_an_answer_that_is_a_set_has_the_sum_of_its_classes_chances():
+    choosers = Choosers(one_voter(3, range(3), [[1, 0, 0], [0, 1, 0], [1, 1, 0]]))
+    choosers.learn(np.array([[0.8, 0.1, 0.1], [0.2, 0.7, 0.1], [0.5, 0.4, 0.1]]))
+    first, second, either = np.exp(choosers.log_likelihood())
+    assert_allclose(first + second, either)
+
+
+def test_a_rule_that_fires_speaks_for_its_class_and_one_that_is_silent_against_it():
+    # It fires on 20 of 100 rows, all of its class, which has half of the rows.
+    triggers = Triggers(one_voter(100, range(20), [[1, 0]] * 20), np.zeros(100, bool))
+    triggers.learn(np.eye(2)[np.arange(100) // 50])
+    precision = (20 + 25 * 0.8) / (20 + 25)
+    rates = np.array([precision, 1 - precision]) * 20 / 50
+    assert_allclose(np.exp(triggers.log_likelihood)[[0, 99]], [rates, 1 - rates])
+
+
+def test_a_few_equal_answers_may_be_chance():
+    voters, picks = np.repeat([0, 1, 2], [3, 30, 40]), np.r_[[0] * 3, [1] * 30, [0] * 39, 1]
+    votes = Votes.of(73, np.arange(73), voters, np.eye(2, dtype=bool)[picks], tuple("abc"))
+    assert have_one_answer(votes).tolist() == [False, True, False]
