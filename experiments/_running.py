@@ -60,8 +60,6 @@ def run(name: str, description: str | None, *studies: Study, small: Sequence[Stu
     if small:
         parser.add_argument("--small", action="store_true", help="the protocol for a CPU")
     args = parser.parse_args()
-    shared = {label: its for study in studies for label, its in study.shared.items()}
-    args.methods = ",".join(dict.fromkeys(shared.get(m, m) for m in _chosen(args.methods, [])))
     try:
         studies = _with_own_methods(small if small and args.small else studies, args)
         _check_choices(args, studies)

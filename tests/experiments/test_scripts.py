@@ -27,7 +27,7 @@ QUICK = {
     "pp_pll_fig2": (" --set k=10", {"lost"}, 6),
     "leaderboard": (" --methods pl-knn", {"lost"}, 1),
     "balance": (" --methods ipal", {"msrcv2", "msrcv2-true"}, 3),
-    "cifar10": (" --methods proden --small", {"cifar10-small"}, 1),
+    "cifar10": (" --methods cc --small", {"cifar10-small"}, 1),
     "generated": (" --datasets segment --methods pl-knn", {"segment"}, 2),
 }
 
@@ -79,7 +79,7 @@ def test_quick_fills_a_scratch_summary_that_the_page_can_show(script, tmp_path, 
         ("pll_bc_table1", "--datasets mnist", {"pll-bc": 4 * 5 * (90 + 1), "cc": 4 * 5 * 16}),
         ("pll_bc_table1", "--datasets mnist --fixed --seeds 1 --flips pair*", {"pll-bc": 2}),
         ("pll_bc_table2", "--datasets lost", {"pll-bc": 10 * (180 + 1), "lws": 10 * (30 + 1)}),
-        ("pll_bc_table2", "--datasets lost --methods dnpl", {"cc": 10 * (30 + 1)}),
+        ("pll_bc_table2", "--datasets lost --methods cc", {"cc": 10 * (30 + 1)}),
         ("pll_bc_fig2", "--datasets lost --fixed", {"pll-bc": 10, "naive": 10}),
         ("pp_pll_table3", "--datasets lost", {"pl-leaf": 10, "pl-ecoc": 10, "pl-svm": 80}),
         ("pp_pll_uci", "--datasets glass --flips *r=2", {"pp-pll": 70, "gm-pll": 70 * 7}),
