@@ -2,7 +2,8 @@
 
 Each takes `logits` of shape (..., q) and a mask of `candidates` of any dtype, and returns one
 loss per row, in float32 or wider. Positive entries mark the candidates, so a mask may be 0/1 or
--1/+1. Options are keyword-only and may be traced.
+-1/+1, and weights such as [0.9, 0.1, 0.001] make a full set. For those, use `cross_entropy`.
+Options are keyword-only and may be traced.
 
 A row with no candidate is padding: its loss and gradient are 0. A class whose logit is -inf is
 padding too, and changes nothing.

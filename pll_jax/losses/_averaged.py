@@ -9,14 +9,20 @@ from pll_jax.losses import _masked as masked
 
 @jax.jit
 def abs_mae(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
-    """ABS-MAE (Lv et al., TPAMI 2024): the mean over S of 2 (1 - p_j)."""
+    """ABS-MAE (Lv et al., TPAMI 2024): the mean over S of 2 (1 - p_j).
+
+    `candidates` is a mask, not weights: every positive entry counts in full.
+    """
     rows = masked.sides(logits, candidates)
     return masked.mean(-2 * jnp.expm1(rows.log_p), rows.inside)
 
 
 @jax.jit
 def abs_gce(logits: ArrayLike, candidates: ArrayLike, *, power: ArrayLike = 0.7) -> jax.Array:
-    """ABS-GCE (Lv et al., TPAMI 2024): the mean over S of (1 - p_j^power) / power."""
+    """ABS-GCE (Lv et al., TPAMI 2024): the mean over S of (1 - p_j^power) / power.
+
+    `candidates` is a mask, not weights: every positive entry counts in full.
+    """
     rows = masked.sides(logits, candidates)
     return masked.mean(-jnp.expm1(power * rows.log_p) / power, rows.inside)
 
@@ -26,6 +32,8 @@ def clpl(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
     """CLPL (Cour et al., JMLR 2011): psi(mean over S of z_j) + sum over S' of psi(-z_j).
 
     psi(t) = max(0, 1 - t)^2, on raw scores.
+
+    `candidates` is a mask, not weights: every positive entry counts in full.
     """
     z, inside, outside = masked.sides(logits, candidates)
     shortfall = jnp.where(inside.any(axis=0), jax.nn.relu(1 - masked.mean(z, inside)), 0)
@@ -38,6 +46,8 @@ def libra(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
 
     (1 - P(S)) * (log(1 - P(S)) - mean over S of log p_j), with no gradient through the first
     factor. It can be negative, and is 0 for a full set.
+
+    `candidates` is a mask, not weights: every positive entry counts in full.
     """
     rows = masked.sides(logits, candidates)
     odds = masked.logsumexp(rows.logits, rows.outside) - masked.mean(rows.logits, rows.inside)

@@ -24,6 +24,8 @@ def pll_bc(logits: ArrayLike, candidates: ArrayLike, *, temperature: ArrayLike =
 
     Within each side w = softmax(z / temperature), with no gradient through it. A temperature
     near 0 gives BC-Max, and a large one BC-Avg.
+
+    `candidates` is a mask, not weights: every positive entry counts in full.
     """
     gap, two_sided = pooled_gap(*masked.classes_first(logits, candidates), temperature)
     return jnp.where(two_sided, jax.nn.softplus(gap), 0)
@@ -31,14 +33,20 @@ def pll_bc(logits: ArrayLike, candidates: ArrayLike, *, temperature: ArrayLike =
 
 @jax.jit
 def pll_bc_avg(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
-    """BC-Avg (Eq. 9): softplus(mean over S' of z_j - mean over S of z_j)."""
+    """BC-Avg (Eq. 9): softplus(mean over S' of z_j - mean over S of z_j).
+
+    `candidates` is a mask, not weights: every positive entry counts in full.
+    """
     z, inside, outside = rows = masked.sides(logits, candidates)
     return rows.if_two_sided(jax.nn.softplus(masked.mean(z, outside) - masked.mean(z, inside)))
 
 
 @jax.jit
 def pll_bc_max(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
-    """BC-Max (Eq. 11): softplus(max over S' of z_j - max over S of z_j)."""
+    """BC-Max (Eq. 11): softplus(max over S' of z_j - max over S of z_j).
+
+    `candidates` is a mask, not weights: every positive entry counts in full.
+    """
     z, inside, outside = rows = masked.sides(logits, candidates)
     gap = masked.maximum(z, outside) - masked.maximum(z, inside)
     return rows.if_two_sided(jax.nn.softplus(gap))
@@ -51,6 +59,8 @@ def binary_probability(
     """f1 = sigmoid(z+ - z-), the estimate that the true label is a candidate.
 
     1 for a full set and 0 for an empty one.
+
+    `candidates` is a mask, not weights: every positive entry counts in full.
 
     Args:
         pooling: "wn" (Eq. 15), "avg" (Eq. 9) or "max" (Eq. 11). It cannot be traced.

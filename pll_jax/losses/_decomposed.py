@@ -26,6 +26,8 @@ def idgp(
 
     v is a softmax within S of -g, with +g at the class of largest c; no gradient reaches g.
     The warm-up loss is `proden`.
+
+    `candidates` is a mask, not weights: every positive entry counts in full.
     """
     rows = masked.sides(logits, candidates)
     c = masked.constant("weights", weights, rows.logits)
@@ -49,6 +51,8 @@ def idgp_auxiliary(
     BCE(r, b) + BCE(r, mask) - sum softmax_S(z)_j log(1 - r_j) + ramp * sum b_j log(b_j / r_j),
 
     with no gradient through z.
+
+    `candidates` is a mask, not weights: every positive entry counts in full.
     """
     rows = masked.sides(auxiliary_logits, candidates)
     b = masked.constant("false_weights", false_weights, rows.logits)

@@ -12,6 +12,8 @@ def naive(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
     """Cross-entropy towards the candidate with the largest logit: -max over S of log p_j.
 
     The "Naive" baseline of PLL-BC's Section 4.5 and Fig. 2; it has no equation number there.
+
+    `candidates` is a mask, not weights: every positive entry counts in full.
     """
     rows = masked.sides(logits, candidates)
     return -masked.total(rows.log_p, masked.best(rows.logits, rows.inside))
@@ -23,6 +25,8 @@ def cc(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
 
     Feng et al. (NeurIPS 2020), without their constant log(2^(q-1) - 1). It is cross-entropy for
     a single candidate and 0 for a full set.
+
+    `candidates` is a mask, not weights: every positive entry counts in full.
     """
     return -masked.sides(logits, candidates).log_set_probability
 
@@ -32,6 +36,8 @@ def mcl_log(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
     """MCL-LOG: -(q - 1) / |S'| * log P(S), and 0 for a full set.
 
     Feng et al. (ICML 2020), without their factor 2, which only rescales the learning rate.
+
+    `candidates` is a mask, not weights: every positive entry counts in full.
     """
     rows = masked.sides(logits, candidates)
     return -_complement_weight(rows) * rows.log_set_probability
@@ -39,7 +45,10 @@ def mcl_log(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
 
 @jax.jit
 def mcl_exp(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
-    """MCL-EXP: (q - 1) / |S'| * exp(-P(S)), and 0 for a full set. See `mcl_log`."""
+    """MCL-EXP: (q - 1) / |S'| * exp(-P(S)), and 0 for a full set. See `mcl_log`.
+
+    `candidates` is a mask, not weights: every positive entry counts in full.
+    """
     rows = masked.sides(logits, candidates)
     return _complement_weight(rows) * jnp.exp(-jnp.exp(rows.log_set_probability))
 

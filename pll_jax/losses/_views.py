@@ -17,7 +17,10 @@ def cross_entropy(logits: ArrayLike, targets: ArrayLike) -> jax.Array:
 
 @jax.jit
 def non_candidate(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
-    """-sum over S' of log(1 - p_j): only what the set rules out."""
+    """-sum over S' of log(1 - p_j): only what the set rules out.
+
+    `candidates` is a mask, not weights: every positive entry counts in full.
+    """
     return lwc(logits, candidates, ~boolean(candidates))
 
 
@@ -28,6 +31,8 @@ def crdpll(
     """CRDPLL (Wu et al., ICML 2022), for (views, ..., q) `logits`, the weak view first.
 
     `non_candidate` of that view + consistency * sum over the views of KL(w || p).
+
+    `candidates` is a mask, not weights: every positive entry counts in full.
     """
     logits, weights = jnp.asarray(logits), jax.lax.stop_gradient(weights * boolean(candidates))
     entropy = -jax.scipy.special.xlogy(weights, weights).sum(axis=-1)
@@ -61,6 +66,8 @@ def dirk_targets(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
     """DIRK's (Wu et al., AAAI 2024) targets from a teacher's logits.
 
     The teacher's ranking stays within S and within S', and every candidate comes first.
+
+    `candidates` is a mask, not weights: every positive entry counts in full.
     """
     rows = masked.sides(jax.lax.stop_gradient(logits), candidates)
     z, inside, outside = rows

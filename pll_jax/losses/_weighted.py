@@ -14,7 +14,10 @@ from pll_jax.losses import _masked as masked
 
 @jax.jit
 def uniform_weights(candidates: ArrayLike) -> jax.Array:
-    """The first weights of PRODEN, RC and CAVL: 1 / |S| on each candidate."""
+    """The first weights of PRODEN, RC and CAVL: 1 / |S| on each candidate.
+
+    `candidates` is a mask, not weights: every positive entry counts in full.
+    """
     return uniform_on(boolean(candidates))
 
 
@@ -24,6 +27,8 @@ def proden(logits: ArrayLike, candidates: ArrayLike, weights: ArrayLike) -> jax.
 
     The loss of PRODEN (Lv et al., ICML 2020), of RC (Feng et al., NeurIPS 2020, without their
     factor 1/2) and of CAVL (Zhang et al., ICLR 2022). They differ in how w is updated.
+
+    `candidates` is a mask, not weights: every positive entry counts in full.
     """
     rows = masked.sides(logits, candidates)
     weights = masked.constant("weights", weights, rows.logits)
@@ -35,6 +40,8 @@ def proden_weights(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
     """The next weights of PRODEN and RC: softmax(z) within S, and 0 outside.
 
     PRODEN takes the logits that gave the loss; RC takes new ones, after the parameter update.
+
+    `candidates` is a mask, not weights: every positive entry counts in full.
     """
     rows = masked.sides(jax.lax.stop_gradient(logits), candidates)
     return masked.classes_last(masked.softmax(rows.logits, rows.inside))
@@ -49,6 +56,8 @@ def cavl_weights(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
     """CAVL's next weights: 1 on the candidate with the largest z_j |1 - z_j|.
 
     Takes the logits after the parameter update.
+
+    `candidates` is a mask, not weights: every positive entry counts in full.
     """
     z, inside, _ = masked.sides(logits, candidates)
     return masked.classes_last(masked.best(z * jnp.abs(1 - z), inside).astype(z.dtype))
@@ -62,6 +71,8 @@ def lws(
 
     sum over S of w_j sigmoid(-z_j) + beta * sum over S' of w_j sigmoid(z_j). The weights start
     at 1 / q.
+
+    `candidates` is a mask, not weights: every positive entry counts in full.
     """
     z, inside, outside = masked.sides(logits, candidates)
     terms = masked.constant("weights", weights, z) * jax.nn.sigmoid(jnp.where(inside, -z, z))
@@ -75,6 +86,8 @@ def lwc(
     """The leveraged weighted loss in its cross-entropy form (Wen et al., ICML 2021).
 
     -sum over S of w_j log p_j - beta * sum over S' of w_j log(1 - p_j).
+
+    `candidates` is a mask, not weights: every positive entry counts in full.
     """
     rows = masked.sides(logits, candidates)
     weights, log_p = masked.constant("weights", weights, rows.logits), rows.log_p
@@ -96,6 +109,8 @@ def lws_weights(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
     """The next weights of LWS and LWC: softmax(z) within S plus softmax(z) within S'.
 
     Takes the logits after the parameter update.
+
+    `candidates` is a mask, not weights: every positive entry counts in full.
     """
     z, inside, outside = masked.sides(jax.lax.stop_gradient(logits), candidates)
     return masked.classes_last(masked.softmax(z, inside) + masked.softmax(z, outside))
