@@ -42,15 +42,19 @@ _SMALL = {
 SMALL = Study(
     datasets=("cifar10-small",),
     flips=("binomial:0.5",),
-    methods={"proden": _SMALL | _WEAK}
-    | dict.fromkeys(("crdpll", "pico", "papi", "dirk", "able"), _SMALL),
+    methods=dict.fromkeys(("proden", "umip"), _SMALL | _WEAK)
+    | dict.fromkeys(("crdpll", "pico", "papi", "dirk", "able", "crosel", "ill"), _SMALL),
     protocol="test",
+)
+# A control: `pico` and `able` classify the view `simclr`, and `dirk` the view `auto`.
+SMALL_VIEWS = dataclasses.replace(
+    SMALL, methods={"proden": _SMALL}, vary={"augment": ("simclr", "auto")}
 )
 SMALL_PLL_BC = dataclasses.replace(
     SMALL, methods={"pll-bc": _SMALL | {"temperature": 0.7}}, vary={"augment": ("crop", "none")}
 )
 SMALL_TRUE_LABELS = dataclasses.replace(SMALL, flips=(), methods={"cc": _SMALL | _WEAK})
-SMALL_STUDIES = (SMALL_PLL_BC, SMALL, SMALL_TRUE_LABELS)
+SMALL_STUDIES = (SMALL_PLL_BC, SMALL, SMALL_VIEWS, SMALL_TRUE_LABELS)
 
 if __name__ == "__main__":
     run("cifar10", __doc__, FULL, FULL_TRUE_LABELS, small=SMALL_STUDIES)

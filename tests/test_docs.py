@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 
@@ -22,6 +23,8 @@ def run(page):
 
 def test_the_readme(capsys):
     names = run("README.md")
+    assert (names["predicted"] == names["data"].labels[1500:]).mean(axis=1).min() > 0.85
+    assert len(np.unique(names["predicted"], axis=0)) > 1
     assert names["runs"].predict_proba(names["data"].features).shape == (2, 5, 1797, 10)
     assert re.search(r"pll-bc +linear +4 +9\d\.\d ±", capsys.readouterr().out)
 
@@ -35,6 +38,36 @@ def test_adding_a_method(capsys):
     assert [row["label"] for row in rows] == ["focal (gamma=0.5)", "focal (gamma=2)", "cc"]
     assert min(row["accuracy"] for row in rows) > 0.9
     assert "slow-proden" in capsys.readouterr().out
+
+    before, after = names["weights"]["params"], names["tuned"].params["params"]
+    assert (before["body"]["kernel"] == after["body"]["kernel"]).all()
+    assert (before["head"]["kernel"] != after["head"]["kernel"]).all()
+    assert (names["sam_runs"].predict_proba(data.features).argmax(-1) == data.labels).mean() > 0.9
+    assert_takes_a_step_of_sam(names["SAM"], blobs())
+
+
+def assert_takes_a_step_of_sam(kind, data):
+    def slope(theta):
+        return jax.grad(lambda t: pll_jax.losses.pll_bc(inputs @ t.T, data.candidates).mean())(
+            theta
+        )
+
+    method, key = kind(radius=0.5, learning_rate=1.0, weight_decay=0), jax.random.key(0)
+    first = method.init(key, data.features, data.candidates)
+    last, _ = method.batch_step(key, first, data.features, data.candidates)
+    start, end = (np.hstack(jax.tree.leaves(method.export(state))) for state in (first, last))
+    inputs = np.column_stack([np.ones(len(data)), data.features])  # The bias comes first.
+    worst = start + 0.5 * slope(start) / np.linalg.norm(slope(start))
+    np.testing.assert_allclose(end, start - slope(worst), atol=5e-3)
+    assert abs(slope(worst) - slope(start)).max() > 0.05
+
+
+def test_the_methods_in_a_users_own_program():
+    names = run("docs/jax.md")
+    assert names["accuracies"].min() > 0.85
+    assert names["curve"][-1] < 0.9 * names["curve"][0]
+    beliefs = names["proden"].disambiguate(names["state"], names["x"], names["candidates"])
+    assert (beliefs.argmax(axis=1) == names["data"].labels[:400]).mean() > 0.9
 
 
 def test_the_curves_reach_tensorboard(tmp_path, monkeypatch):

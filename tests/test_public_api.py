@@ -28,7 +28,7 @@ METHODS = {
     pll_jax.PartialLabelClassifier: "fit predict predict_proba calibrate predict_set score save",
     Batch: "view",
     Comparison: "to_dict",
-    Network: "__call__ embed project twin with_params",
+    Network: "__call__ embed project twin with_params eval",
     Runs: "predict_proba",
 }
 

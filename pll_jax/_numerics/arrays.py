@@ -44,10 +44,15 @@ def jit_unless_numpy(function: Callable[..., T], **options: Any) -> Callable[...
     return lambda *args: (function if namespace(args[0]) is np else compiled)(*args)
 
 
+def with_dtypes_of(before: T, after: T) -> T:
+    """A loop's next state. With `jax_enable_x64`, float64 inputs would widen parts of it."""
+    return jax.tree.map(lambda old, new: jnp.asarray(new, jnp.result_type(old)), before, after)
+
+
 def repeat(times: int, function: Callable[[T], T], start: T) -> T:
     """`function` applied so many times."""
     if namespace(start) is jnp:
-        return jax.lax.fori_loop(0, times, lambda _, value: function(value), start)
+        return jax.lax.fori_loop(0, times, lambda _, x: with_dtypes_of(x, function(x)), start)
     for _ in range(times):
         start = function(start)
     return start

@@ -80,6 +80,8 @@ class PLLBCClassifier(BaseClassifier):
     rate_warm_up: float = 0.02
     augment: Any = "none"
     stop_after: int = 0
+    initial_params: Any = None
+    frozen_params: str | Sequence[str] = ()
     noise: float = 0.0
     classes: Sequence[Any] | None = None
     random_state: Any = 0

@@ -21,11 +21,12 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
+import joblib
 import numpy as np
 from jax.core import Tracer
 
 from pll_jax._checks import convert
-from pll_jax._numerics.arrays import namespace
+from pll_jax._numerics.arrays import namespace, with_dtypes_of
 from pll_jax._numerics.blocks import PREDICTION_ROWS, map_blocks
 from pll_jax._numerics.branches import only_if
 from pll_jax.data.dataset import Dataset, TrainingSet
@@ -255,7 +256,8 @@ class Method(Learner, abc.ABC):
         shapes_of(state).check_same(data)
 
         def take() -> tuple[Any, Metrics]:
-            return self._step(key, state.steps, state.learnt, data, state.prepared)
+            learnt, metrics = self._step(key, state.steps, state.learnt, data, state.prepared)
+            return with_dtypes_of(state.learnt, learnt), metrics
 
         if (settled := self.settled(state)) is False:
             learnt, metrics = take()
@@ -399,6 +401,9 @@ def plain_value(value: Any) -> Any:
         return [plain_value(item) for item in value]
     if value is None or isinstance(value, str | int | float):
         return value
+    leaves = jax.tree.leaves(value) if isinstance(value, dict) else []
+    if leaves and all(isinstance(leaf, np.ndarray | jax.Array) for leaf in leaves):
+        return f"weights-{joblib.hash(jax.tree.map(np.asarray, value))[:8]}"
     if dataclasses.is_dataclass(value):  # A flax module.
         names = (f.name for f in dataclasses.fields(value) if f.name not in ("parent", "name"))
         fields = ", ".join(f"{name}={plain_value(getattr(value, name))}" for name in names)

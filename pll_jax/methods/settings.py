@@ -15,7 +15,7 @@ from pll_jax._checks import below_one, boolean, convert, fraction, number, one_o
 from pll_jax.data.scalers import SCALINGS
 
 
-def traced(*, default: float, check: Callable[[Any], float]) -> Any:
+def traced(*, default: float | None, check: Callable[[Any], Any]) -> Any:
     """A continuous setting: a leaf, so that a sweep over it is one program."""
     return dataclasses.field(default=default, metadata={"check": check})
 

@@ -40,7 +40,9 @@ def test_every_float_setting_and_the_data_can_be_mapped_over(name):
     def run(settings, features, candidates):
         return answers(brief(name, **settings), features, candidates)
 
-    shapes = jax.eval_shape(jax.vmap(run), floats, np.stack([X, X]), np.stack([SETS, SETS]))
+    with jax.enable_x64():  # Parts of a state must not widen from step to step.
+        features = np.stack([X, X]).astype(float)
+        shapes = jax.eval_shape(jax.vmap(run), floats, features, np.stack([SETS, SETS]))
     assert [each.shape for each in shapes] == [(2, 32, 4)] * 2
 
 

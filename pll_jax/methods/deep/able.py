@@ -36,7 +36,9 @@ class ABLE(WithBeliefs):
         )
         logits = logits[:size]
         labels = likeliest(logits, batch.evidence) * batch.counted[:, None]
-        weights = jnp.tile(beliefs / labels.sum(axis=0).clip(min=1) @ labels.T, (2, 2))
+        # The authors' code reads an unrelated row's beliefs, of which |S| / q falls on this set.
+        shares = beliefs * batch.candidates.mean(axis=1, keepdims=True)
+        weights = jnp.tile(shares / labels.sum(axis=0).clip(min=1) @ labels.T, (2, 2))
         visible = ~jnp.eye(2 * size, dtype=bool) & jnp.tile(batch.counted, 2)
         contrast = losses.contrastive(
             vectors, vectors, weights, visible, temperature=self.temperature

@@ -1,5 +1,6 @@
 """What several of these methods are built from."""
 
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -60,7 +61,11 @@ def mean_over(chosen: jax.Array, row_losses: jax.Array, batch: Batch) -> jax.Arr
 
 
 def mixed_entropy(
-    network: Network, key: jax.Array, features: jax.Array, targets: jax.Array, alpha: Any
+    network: Callable[..., jax.Array],
+    key: jax.Array,
+    features: jax.Array,
+    targets: jax.Array,
+    alpha: Any,
 ) -> jax.Array:
     """The cross-entropy of rows that are mixed with others, but stay mostly themselves."""
     mixed, targets = augment.mixup(key, features, targets, alpha, fold=True)

@@ -29,7 +29,7 @@ def footprint(method: GradientMethod, data: Dataset, rows: int) -> Footprint:
     per_row, fixed = _traced_sizes(program, kinds, shape, classes)
     if not method.is_slow_in_loops:
         widths = sum(method.hidden) * (method.model == "mlp") + classes
-        passes = (1 + method.has_twin) if method.features_untouched else 4
+        passes = (1 + method.has_twin) * (1 if method.features_untouched else 4)
         fixed += 4 * widths * (6 * passes * method.batch_size + min(rows, method.prediction_rows))
     return Footprint(rows * (24 + 2 * classes), 2 * per_row * rows + fixed)
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import copy
+import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import flax.linen as nn
@@ -9,6 +12,11 @@ import jax
 
 from pll_jax import networks
 from pll_jax.errors import InputError
+
+
+def dropout_keys(key: jax.Array) -> Iterator[jax.Array]:
+    """A network and its copies draw from one of these, so that no two calls share a mask."""
+    return map(jax.random.fold_in, itertools.repeat(key), itertools.count())
 
 
 class Network:
@@ -23,11 +31,12 @@ class Network:
         modules: dict[str, nn.Module],
         params: dict[str, Any],
         statistics: dict[str, Any],
-        key: jax.Array,
+        keys: Iterator[jax.Array],
         classes: int,
     ) -> None:
         self.params, self._statistics = params, dict(statistics)
-        self._modules, self._key, self._classes = modules, key, classes
+        self._modules, self._keys, self._classes = modules, keys, classes
+        self._is_training = True
 
     def __call__(self, features: Any) -> jax.Array:
         """The (B, q) logits."""
@@ -47,10 +56,21 @@ class Network:
         """The logits of a second classifier, which is trained too. It needs `has_twin`."""
         return self._classify("twin", features)[0]
 
-    def with_params(self, params: dict[str, Any]) -> Network:
-        """A teacher: the same modules with other parameters, no gradient and no lasting trace."""
-        frozen = jax.lax.stop_gradient(params)
-        return Network(self._modules, frozen, self._statistics, self._key, self._classes)
+    def with_params(self, params: dict[str, Any], *, differentiable: bool = False) -> Network:
+        """A copy with other parameters, whose calls leave the batch statistics as they are.
+
+        Unless it is `differentiable`, it is a teacher: no gradient flows to `params`.
+        """
+        other = copy.copy(self)
+        other.params = params if differentiable else jax.lax.stop_gradient(params)
+        other._statistics = jax.lax.stop_gradient(self._statistics)
+        return other
+
+    def eval(self) -> Network:
+        """A copy that runs as in prediction: without dropout, and on the stored statistics."""
+        other = self.with_params(self.params, differentiable=True)
+        other._is_training = False
+        return other
 
     def _classify(self, name: str, features: Any) -> tuple[jax.Array, Any]:
         logits, embeddings = networks.logits_and_embeddings(self._apply(name, features))
@@ -65,9 +85,10 @@ class Network:
         if name not in self._modules:
             cure = "projection = 128" if name == "projection" else "has_twin = True"
             raise InputError(f"The method has no {name}. Give its class the attribute `{cure}`.")
-        self._key = jax.random.fold_in(self._key, 0)  # Each call has a dropout of its own.
         variables = {"params": self.params[name], **self._statistics[name]}
+        if not self._is_training:
+            return networks.apply_trained(self._modules[name], variables, inputs)
         outputs, self._statistics[name] = networks.apply_training(
-            self._modules[name], variables, inputs, self._key
+            self._modules[name], variables, inputs, next(self._keys)
         )
         return outputs

@@ -5,7 +5,7 @@ optax is imported where it is used: that is slow, and prediction does without it
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import jax
@@ -14,7 +14,6 @@ import jax.numpy as jnp
 from pll_jax import _checks
 
 _COSINE_FLOOR = 1e-3
-_PROBE = jax.ShapeDtypeStruct((1,), jnp.float32)
 
 
 def optimizer_setting(value: Any) -> str | Callable[..., Any]:
@@ -25,8 +24,8 @@ def optimizer_setting(value: Any) -> str | Callable[..., Any]:
     return _checks.one_of("optimizer", ("sgd", "adam", "yogi"))(value)
 
 
-def transformation(optimizer: Any, rate: Any, weight_decay: Any, momentum: Any) -> Any:
-    """The optimiser, with weight decay applied once."""
+def transformation(optimizer: Any, rate: Any, weight_decay: Any, momentum: Any, params: Any) -> Any:
+    """The optimiser for these `params`, with weight decay applied once."""
     import optax
 
     if isinstance(optimizer, str):
@@ -34,7 +33,7 @@ def transformation(optimizer: Any, rate: Any, weight_decay: Any, momentum: Any) 
         inner = getattr(optax, optimizer)(rate, **options)
     elif _takes_decay(optimizer):
         return optimizer(rate, weight_decay=weight_decay)
-    elif _decays_itself(optimizer):
+    elif _decays_itself(optimizer(rate), params):
         return optimizer(rate)
     else:
         inner = optimizer(rate)
@@ -42,15 +41,34 @@ def transformation(optimizer: Any, rate: Any, weight_decay: Any, momentum: Any) 
     return optax.chain(optax.add_decayed_weights(weight_decay), inner)
 
 
-@functools.cache
-def has_own_schedule(optimizer: Any) -> bool:
-    if isinstance(optimizer, str):
-        return False
+def joined(by_module: dict[str, Any]) -> dict[str, Any]:
+    """What an optimiser's masks see: the classifier's own tree, with any other modules added."""
+    others = {f"network.{name}": each for name, each in by_module.items() if name != "classifier"}
+    return {**by_module["classifier"], **others}
 
+
+def parted(tree: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """Undo `joined`, for the modules of these `names`."""
+    rest = dict(tree)
+    others = {name: rest.pop(f"network.{name}") for name in names if name != "classifier"}
+    return {"classifier": rest, **others}
+
+
+@functools.cache
+def needs_plain_rate(optimizer: Any) -> bool:
+    """Some of optax's schedules cannot be built from a traced number."""
+    try:
+        if callable(optimizer):
+            jax.eval_shape(lambda rate: optimizer(rate) and None, 0.1)
+    except jax.errors.JAXTypeError:
+        return True
+    return False
+
+
+def has_own_schedule(state: Any) -> bool:
     def is_schedule(node: Any) -> bool:
         return type(node).__name__.endswith("ScheduleState")  # Not all of these are public.
 
-    state = jax.eval_shape(optimizer(0.1).init, _PROBE)
     return any(map(is_schedule, jax.tree.leaves(state, is_schedule)))
 
 
@@ -65,12 +83,11 @@ def _takes_decay(optimizer: Any) -> bool:
     return "weight_decay" in inspect.signature(optimizer).parameters and not is_given
 
 
-@functools.cache
-def _decays_itself(optimizer: Any) -> bool:
+def _decays_itself(optimizer: Any, params: Any) -> bool:
     """Then it cannot take a step without seeing the parameters."""
-    init, update = optimizer(0.1)
+    init, update = optimizer
     try:
-        jax.eval_shape(lambda x: update(x, init(x), None), _PROBE)
+        jax.eval_shape(lambda x: update(x, init(x), None), params)
     except ValueError:
         return True
     return False

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from pll_jax import _checks, losses
+from pll_jax._numerics.arrays import with_dtypes_of
 from pll_jax.data.masks import normalise_on
 from pll_jax.methods.beliefs import balanced, evidence_of, posterior
 from pll_jax.methods.gradient.batches import Batch
@@ -74,6 +75,5 @@ class POP(WithEvidence):
         entries = before.any(axis=1).sum(dtype=jnp.float32) * before.shape[1]
         stalled = (before & ~remaining).sum() < _FEW_REMOVED * entries
         threshold *= jnp.where(stalled & (threshold < _LARGEST_THRESHOLD), 1 + self.growth, 1)
-        return State(
-            Row(normalise_on(summed, remaining), remaining, summed), jnp.minimum(threshold, 1)
-        )
+        rows = Row(normalise_on(summed, remaining), remaining, summed)
+        return with_dtypes_of(state, State(rows, jnp.minimum(threshold, 1)))

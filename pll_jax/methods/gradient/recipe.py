@@ -11,12 +11,13 @@ import jax
 import jax.numpy as jnp
 
 from pll_jax import _checks, networks
+from pll_jax._numerics.arrays import is_traced
 from pll_jax.data.dataset import Dataset
 from pll_jax.data.features import is_sparse, pixel_range
 from pll_jax.data.scalers import Intake
 from pll_jax.errors import InputError, UnsuitableDataError
 from pll_jax.methods.base import Grid, Method, Params
-from pll_jax.methods.gradient import optimizers
+from pll_jax.methods.gradient import optimizers, parameters
 from pll_jax.methods.gradient.views import changes_colours, scaled, view_setting
 from pll_jax.methods.settings import static, traced
 
@@ -33,9 +34,16 @@ def _model(value: Any) -> str | nn.Module:
         except TypeError:
             raise ValueError("a module with hashable attributes (tuples, not lists)") from None
         return value
-    if not isinstance(value, str):
-        raise ValueError("a network's name or an instance of a flax.linen.Module")
-    return _checks.one_of("model", (*_FOR_VECTORS, *networks.ENCODERS))(value)
+    if isinstance(value, str):
+        return _checks.one_of("model", (*_FOR_VECTORS, *networks.ENCODERS))(value)
+    from pll_jax.methods.gradient.nnx_modules import as_linen  # flax.nnx is slow to import.
+
+    if (module := as_linen(value)) is None:
+        raise ValueError(
+            "a network's name, an instance of a flax module, or a function of `rngs` that makes "
+            "a flax.nnx module"
+        )
+    return module
 
 
 def _widths(value: Any) -> tuple[int, ...]:
@@ -68,8 +76,9 @@ class Recipe(Method):
     activation: str = _choice("activation", *networks.ACTIVATIONS)
     precision: str = _choice("precision", "float32", "bfloat16")
     augment: Any = static(default="none", check=view_setting)
-    # optax builds a schedule from plain numbers, so an optimiser with one has its rate compiled in.
-    compiled_rate: float | None = static(default=None)
+    initial_params: Any = traced(default=None, check=parameters.initial_setting)
+    frozen_params: tuple[str, ...] = static(default=(), check=parameters.paths_setting)
+    compiled_rate: float | None = static(default=None)  # For an optimiser that `needs_plain_rate`.
 
     keeps_rows: ClassVar[bool] = False
     merges_settings: ClassVar[bool] = True
@@ -79,8 +88,13 @@ class Recipe(Method):
 
     def _as_fields(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         new = vars(self) | dict(settings)
-        is_scheduled = optimizers.has_own_schedule(new["optimizer"])
-        return {**settings, "compiled_rate": new["learning_rate"] if is_scheduled else None}
+        rate = new["learning_rate"] if optimizers.needs_plain_rate(new["optimizer"]) else None
+        if is_traced(rate):
+            raise InputError(
+                "The optimizer builds its schedule from plain numbers, so learning_rate cannot be "
+                "traced. Give it a plain value, or use schedule='cosine'."
+            )
+        return {**settings, "compiled_rate": rate}
 
     def classifier(self, classes: int) -> nn.Module:
         if not isinstance(self.model, str):
@@ -142,7 +156,9 @@ class Recipe(Method):
 
     @property
     def model_name(self) -> str:
-        return self.model if isinstance(self.model, str) else type(self.model).__name__
+        if isinstance(self.model, str):
+            return self.model
+        return getattr(self.model, "title", type(self.model).__name__)
 
     @property
     def has_user_code(self) -> bool:
@@ -162,7 +178,7 @@ class Recipe(Method):
         return {key: f"{on}={to}" for key, (on, to) in needs.items() if getattr(self, on) != to}
 
     def portable(self) -> Method:
-        """A network predicts alike whatever loss, optimiser and views trained it."""
+        """A network predicts alike whatever start, loss, optimiser and views trained it."""
         from pll_jax.methods import registry
 
         if not isinstance(self.model, str):
@@ -178,7 +194,8 @@ class Recipe(Method):
             known = registry.method("cc")
         fields = {key: getattr(self, key) for key in known._field_converters() if key in vars(self)}
         settings = self.settings if known.name == self.name else fields
-        return known.with_settings(**{k: v for k, v in settings.items() if not callable(v)})
+        plain = {key: value for key, value in settings.items() if not callable(value)}
+        return known.with_settings(**plain | {"initial_params": None})
 
     def default_grid(self) -> Grid:
         rates = (0.01, 0.1) if self.optimizer == "sgd" else (0.001, 0.01)
@@ -207,21 +224,35 @@ class Recipe(Method):
         return networks.transpose_kernels(variables) if self.model == "mlp" else variables
 
     def _rate(self, epoch: jax.Array, within_epoch: Any) -> Any:
-        if self.compiled_rate is not None:
-            return self.compiled_rate
         if self.schedule == "cosine":
             done = (epoch + within_epoch) / self.epochs
             return self.learning_rate * optimizers.cosine(done, self.rate_warm_up)
         return self.learning_rate * 0.5 ** (epoch // self.halve_every if self.halve_every else 0)
 
-    def _descend(self, params: Any, state: Any, gradients: Any, rate: Any, moves: jax.Array) -> Any:
-        """The next parameters and optimiser state. Unless it `moves`, the gradients are zero."""
+    def _first_optimizer_state(self, params: Any) -> Any:
+        settings = (self.compiled_rate or self.learning_rate, self.weight_decay, self.momentum)
+        params = optimizers.joined(params)
+        return optimizers.transformation(self.optimizer, *settings, params).init(params)
+
+    def _descend(
+        self, params: Any, state: Any, gradients: Any, reached: Any, rate: Any, moves: jax.Array
+    ) -> Any:
+        """The next parameters and optimiser state. Unless it `moves`, the gradients are zero.
+
+        A parameter that the gradient has not `reached` is frozen: it does not even decay.
+        """
+        if optimizers.has_own_schedule(state):
+            rate = self.compiled_rate or self.learning_rate
         settings = (rate, self.weight_decay, self.momentum)
         if self.optimizer == "sgd":  # It can stand still by its settings, and so update in place.
             settings = either(moves, settings, (0, 0, 1))
-        optimizer = optimizers.transformation(self.optimizer, *settings)
-        updates, state_after = optimizer.update(gradients, state, params)
-        after = jax.tree.map(jnp.add, params, updates), state_after
+        live = jax.tree.map(lambda x, on: x if on else jnp.zeros_like(x), params, reached)
+        live, gradients = optimizers.joined(live), optimizers.joined(gradients)
+        optimizer = optimizers.transformation(self.optimizer, *settings, live)
+        updates, state_after = optimizer.update(gradients, state, live)
+        updates = optimizers.parted(updates, params)
+        moved = jax.tree.map(lambda x, on, by: x + by if on else x, params, reached, updates)
+        after = moved, state_after
         return after if self.optimizer == "sgd" else either(moves, after, (params, state))
 
 

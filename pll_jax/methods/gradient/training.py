@@ -12,13 +12,14 @@ import jax
 import jax.numpy as jnp
 
 from pll_jax import losses, networks
+from pll_jax._numerics.arrays import with_dtypes_of
 from pll_jax._numerics.blocks import map_blocks
 from pll_jax.data.dataset import Dataset, TrainingSet
 from pll_jax.data.device_rows import CELLS_AT_ONCE
 from pll_jax.data.masks import boolean
 from pll_jax.errors import InputError
 from pll_jax.methods.base import Footprint, Metrics, Params, jit_inline
-from pll_jax.methods.gradient import memory, optimizers
+from pll_jax.methods.gradient import memory, parameters
 from pll_jax.methods.gradient.batches import (
     Batch,
     Draw,
@@ -28,7 +29,7 @@ from pll_jax.methods.gradient.batches import (
     whole_draw,
     written_back,
 )
-from pll_jax.methods.gradient.network import Network
+from pll_jax.methods.gradient.network import Network, dropout_keys
 from pll_jax.methods.gradient.recipe import Recipe, either
 from pll_jax.methods.gradient.views import scaled
 from pll_jax.methods.state import MethodState, shapes_of
@@ -140,16 +141,19 @@ class GradientMethod(Recipe):
                 )
                 inputs = networks.required(networks.logits_and_embeddings(outputs)[1])
             variables[name] = networks.initialise(module, jax.random.fold_in(key, number), inputs)
+            if name != "projection" and self.initial_params is not None:
+                given = parameters.overlaid(self._as_in_files(variables[name]), self.initial_params)
+                variables[name] = self._as_in_files(given)
         params = {name: each.pop("params") for name, each in variables.items()}
-        own = self.initial_state(Network(modules, params, variables, key, classes), data.candidates)
+        own = self.initial_state(
+            Network(modules, params, variables, dropout_keys(key), classes), data.candidates
+        )
         own = jax.tree.map(jnp.asarray, own)
         if any(leaf.shape[:1] != (len(data.candidates),) for leaf in jax.tree.leaves(own.per_row)):
             raise InputError(
                 "The per-row state must be arrays with one entry per row of candidates."
             )
-        settings = (self.compiled_rate or self.learning_rate, self.weight_decay, self.momentum)
-        optimizer = optimizers.transformation(self.optimizer, *settings).init(params)
-        return Training(params, variables, optimizer, own)
+        return Training(params, variables, self._first_optimizer_state(params), own)
 
     def _step(
         self, key: jax.Array, index: jax.Array, state: Training, data: TrainingSet, shared: None
@@ -210,10 +214,11 @@ class GradientMethod(Recipe):
         classes = picked.candidates.shape[1]
         view_key, dropout_key, own_key = jax.random.split(key, 3)
         batch, modules = self._batch(view_key, index, picked, draw), self._modules(classes)
+        keys = dropout_keys(dropout_key)
         before = state.own._replace(per_row=gathered(state.own.per_row, draw.rows))
 
         def mean_loss(params: Any) -> tuple[jax.Array, Any]:
-            network = Network(modules, params, state.statistics, dropout_key, classes)
+            network = Network(modules, self._partly_frozen(params), state.statistics, keys, classes)
             result = self.objective(network, own_key, batch, before, index / self.epochs)
             row_losses, own, logged = self._checked(result, len(draw.rows))
             if picked.weights is not None:
@@ -222,18 +227,27 @@ class GradientMethod(Recipe):
             sums = {name: jnp.mean(x) * draw.counted.sum() for name, x in logged.items()}
             return total / size, (own, network._statistics, sums | {"loss": total})
 
-        gradients, (own, statistics, sums) = jax.grad(mean_loss, has_aux=True)(state.params)
-        moves = draw.counted[0]  # A batch of padding alone changes nothing.
-        params, optimizer = self._descend(state.params, state.optimizer, gradients, rate, moves)
-        own = self.after_step(
-            Network(modules, params, state.statistics, dropout_key, classes), batch, own
+        gradients, reached, (own, statistics, sums) = parameters.gradients_of(
+            mean_loss, state.params
         )
+        moves = draw.counted[0]  # A batch of padding alone changes nothing.
+        params, optimizer = self._descend(
+            state.params, state.optimizer, gradients, reached, rate, moves
+        )
+        own = self.after_step(Network(modules, params, state.statistics, keys, classes), batch, own)
         self._check_state(before, own, "objective or after_step")
         per_row = written_back(state.own.per_row, draw, before.per_row, own.per_row)
         statistics, overall = either(
             moves, (statistics, own.overall), (state.statistics, before.overall)
         )
-        return Training(params, statistics, optimizer, State(per_row, overall)), sums
+        after = Training(params, statistics, optimizer, State(per_row, overall))
+        return with_dtypes_of(state, after), sums
+
+    def _partly_frozen(self, params: dict[str, Any]) -> dict[str, Any]:
+        return {
+            name: each if name == "projection" else parameters.with_frozen(each, self.frozen_params)
+            for name, each in params.items()
+        }
 
     def _batch(self, key: jax.Array, index: jax.Array, picked: TrainingSet, draw: Draw) -> Batch:
         return Batch.of(key, picked, draw, self.augment)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from pll_jax._checks import count, one_of, positive
-from pll_jax._numerics.arrays import on_host
+from pll_jax._numerics.arrays import on_host, repeat
 from pll_jax._numerics.linalg import dot
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.errors import UnsuitableDataError
@@ -162,13 +162,13 @@ def svm_targets(
     loss's proximal step, which moves an output towards a margin of 1, by at most `reach`.
     """
 
-    def iterate(_: jax.Array, targets: jax.Array) -> jax.Array:
+    def iterate(targets: jax.Array) -> jax.Array:
         outputs = regress(targets)
         mirrored = 2 * outputs - targets
         improved = mirrored + signs * (1 - signs * mirrored).clip(0, reach)
         return targets + _RELAXATION * (improved - outputs)
 
-    return jax.lax.fori_loop(0, rounds, iterate, signs)
+    return repeat(rounds, iterate, jnp.asarray(signs))
 
 
 def _decode(margins: jax.Array, code: jax.Array) -> jax.Array:

@@ -10,6 +10,7 @@ from scipy.special import softmax
 
 import pll_jax
 from pll_jax import State, augment, losses
+from pll_jax.methods.deep.crosel import History
 from pll_jax.methods.deep.pico import Memory
 from pll_jax.methods.deep.pico_plus import Row
 
@@ -46,6 +47,12 @@ class PlainNetwork:
     def with_params(self, params):
         return PlainNetwork(params)
 
+    def twin(self, x):
+        return PlainNetwork(OLD_PARAMS)(x)
+
+    def eval(self):
+        return self
+
 
 @dataclasses.dataclass
 class PlainBatch:
@@ -57,7 +64,7 @@ class PlainBatch:
         return np.where(SETS, 1, self.outside).astype(np.float32)
 
     def view(self, key, name):
-        return STRONG
+        return WEAK if name == "none" else STRONG
 
 
 NETWORK = PlainNetwork(PARAMS)
@@ -289,7 +296,9 @@ def test_able():
         row, others = anchor % ROWS, np.arange(2 * ROWS) != anchor
         weights = [BELIEFS[row, label] / np.sum(label == GUESSES) for label in labels[others]]
         pulled[row] += contrast(vectors[anchor], vectors[others], weights, 0.1) / 2
-    close(loss, entropy(BELIEFS, Z1) + 0.1 / 0.07 * pulled)
+    # What the authors' code gives each set, on average over the unrelated rows that it reads.
+    masses = (SETS @ RANDOM.dirichlet(np.ones(CLASSES), 10**6).T).mean(axis=1)
+    close(loss, entropy(BELIEFS, Z1) + 0.1 / 0.07 * masses * pulled)
     close(state.per_row, within(Z1))
 
 
@@ -307,3 +316,48 @@ def test_dirk():
         close(found, entropy(targets, own))
     after = pll_jax.method("dirk").after_step(NETWORK, PlainBatch(), state)
     close(after.overall, 0.99 * OLD_PARAMS + 0.01 * PARAMS)
+
+
+def test_ill():
+    loss, _ = step("ill", State(), 3)
+    negative = -(~SETS * np.log(1 - softmax(Z1, axis=1))).sum(axis=1)
+    close(loss, negative + sum(entropy(within(Z1), z) for z in (Z1, Z2, Z2)) / 3)
+
+
+def test_umip():
+    loss, state = step("umip", State(BELIEFS), 3)
+    share_key, partner_key = jax.random.split(KEY)
+    draws = np.asarray(jax.random.beta(share_key, 1.0, 1.0, (ROWS,)))
+    partners = np.asarray(jax.random.permutation(partner_key, ROWS))
+    assert draws.min() < 0.5
+    assert (SETS[partners] & ~SETS).any()
+    for i, (share, j) in enumerate(zip(np.maximum(draws, 1 - draws), partners, strict=True)):
+        aims = (share * BELIEFS[i] + (1 - share) * BELIEFS[j]) * SETS[i]
+        (logits,) = NETWORK([share * WEAK[i] + (1 - share) * WEAK[j]])
+        close(loss[i], entropy(BELIEFS[i], Z1[i]) + entropy(aims / aims.sum(), logits))
+    close(pll_jax.method("umip").after_step(NETWORK, PlainBatch(), state).per_row, within(Z1))
+
+
+def test_crosel():
+    labels, confidences = np.tile(GUESSES[:, None, None], (2, 3)), np.full((ROWS, 2, 3), 0.95)
+    labels[1, 0, 0] += 1  # Unsteady,
+    labels[2, 0] = SETS[2].argmin()  # no candidate,
+    confidences[3, 1] = [0.7, 0.95, 1]  # and unsure.
+    trusted = np.array([[1, 0, 0, 1, 1, 1], [1, 1, 1, 0, 1, 1]], bool)
+    before = State(History(labels, confidences), 0.75)
+    loss, state, _ = step("crosel", before, 3)
+
+    expected, views, learners = 0, np.vstack([WEAK, STRONG]), (NETWORK, NETWORK.twin)
+    for learner, other in zip(learners, (1, 0), strict=True):
+        key = jax.random.split(KEY, 3)[1 + other]
+        mixing = np.asarray(augment.mixup(key, np.eye(2 * ROWS), (), 0.75, fold=True)[0])
+        aims = np.vstack([within(2 * learner(STRONG)), within(2 * learner(WEAK))])
+        expected += entropy(np.eye(CLASSES)[GUESSES], learner(WEAK))[trusted[other]].mean()
+        expected += 0.25 * 4 * entropy(mixing @ aims, learner(mixing @ views)).mean()
+    close(loss.mean(), expected)
+    p = softmax([learner(WEAK) for learner in learners], axis=-1)
+    close(state.per_row.labels, np.dstack([labels[..., 1:], p.argmax(axis=-1).T]))
+    close(state.per_row.confidences[..., -1], p.max(axis=-1).T)
+    close(step("crosel", before, 0)[0], -np.log((p * SETS).sum(axis=-1)).sum(axis=0))
+    sets = SETS & (np.arange(ROWS) < 5)[:, None]  # The last is padding.
+    close(pll_jax.method("crosel").after_epoch(before, sets, 0.5).overall, 0.7)
