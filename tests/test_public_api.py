@@ -24,7 +24,7 @@ METHODS = {
     pll_jax.Dataset: "subset replace",
     pll_jax.Fit: "to_dict predict predict_proba save report resolved_labels review",
     pll_jax.GradientMethod: "with_settings initial_state objective after_step after_epoch "
-    "init step predict disambiguate export settled batch_step end_epoch",
+    "init step predict disambiguate export settled batch_step finish_epoch",
     pll_jax.PartialLabelClassifier: "fit predict predict_proba calibrate predict_set score save",
     Batch: "view",
     Comparison: "to_dict",

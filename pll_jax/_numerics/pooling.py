@@ -3,6 +3,7 @@
 This is the hot loop of most studies. `methods.pll_bc.binary_loss` says the same, plainly.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -12,14 +13,14 @@ from jax.typing import ArrayLike
 
 
 def pooled_gap(
-    logits: jax.Array, inside: jax.Array, temperature: ArrayLike
+    logits: jax.Array, inside: jax.Array, temperature: ArrayLike, hold: Callable[[Any], Any]
 ) -> tuple[jax.Array, jax.Array]:
     """The weighted mean of (q, ...) `logits` outside less that `inside`, and where both exist.
 
-    Within each side the weights are softmax(logits / temperature), with no gradient through them.
+    Within each side the weights are softmax(logits / temperature), which `hold` keeps constant.
     A logit of -inf is on neither side.
     """
-    (z, temperature), sides = _held((logits, temperature)), (inside, ~inside)
+    (z, temperature), sides = hold((logits, temperature)), (inside, ~inside)
     top_in, top_out = (jnp.where(side, z, -jnp.inf).max(axis=0) for side in sides)
     # One exponential serves both sides, since each logit is shifted by its own side's maximum.
     shift_in, shift_out = (jnp.where(top == -jnp.inf, 0, top) for top in (top_in, top_out))
@@ -35,7 +36,7 @@ def pooled_gap(
 
 
 @jax.custom_jvp
-def _held(values: Any) -> Any:
+def held_once(values: Any) -> Any:
     """`stop_gradient`, but for the first derivative only.
 
     Training then takes the paper's steps, and a gradient through training sees all that they
@@ -44,4 +45,4 @@ def _held(values: Any) -> Any:
     return values
 
 
-_held.defjvp(lambda args, _: (args[0], zero_from_primal(args[0], True)), symbolic_zeros=True)
+held_once.defjvp(lambda args, _: (args[0], zero_from_primal(args[0], True)), symbolic_zeros=True)

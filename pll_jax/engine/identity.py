@@ -16,7 +16,8 @@ from pll_jax.data.dataset import Dataset
 from pll_jax.data.disk_rows import DiskRows, is_on_disk
 from pll_jax.data.features import is_sparse, row_blocks
 from pll_jax.engine.runs import Run
-from pll_jax.methods.base import Method, plain_value
+from pll_jax.methods.base import Method
+from pll_jax.methods.settings import plain_value
 
 # Folders that cannot change a run: what they read reaches its key as data and settings. All other
 # code counts, so a file that is added or moved is never forgotten.

@@ -110,7 +110,7 @@ def advance(
         def step(learnt: Any, index: jax.Array) -> Any:
             before = lane.state_of(method, learnt, index)
             if isinstance(lane.data.features, FirstRows):  # It has been fed its batches.
-                state, metrics = method.end_epoch(before, lane.data.candidates), dict[str, Any]()  # type: ignore[attr-defined]
+                state, metrics = method.finish_epoch(before, lane.data.candidates), dict[str, Any]()  # type: ignore[attr-defined]
             else:
                 key = step_key(lane.step_key, index)
                 state, metrics = method.step(key, before, **lane.data._asdict())

@@ -24,7 +24,8 @@ from pll_jax.engine.identity import digest
 from pll_jax.engine.inputs import lane_inputs
 from pll_jax.engine.runs import Run
 from pll_jax.errors import UnsuitableDataError
-from pll_jax.methods.base import Method, plain_value
+from pll_jax.methods.base import Method
+from pll_jax.methods.settings import plain_value
 
 _SAMPLE_ROWS = 1024  # Few enough for any `prepare` to be cheap.
 

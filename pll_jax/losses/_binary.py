@@ -7,6 +7,7 @@ cross-entropy, counted once. A full set has no negative side, so its loss is 0.
 
 import functools
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -27,7 +28,14 @@ def pll_bc(logits: ArrayLike, candidates: ArrayLike, *, temperature: ArrayLike =
 
     `candidates` is a mask, not weights: every positive entry counts in full.
     """
-    gap, two_sided = pooled_gap(*masked.classes_first(logits, candidates), temperature)
+    return pooled_loss(logits, candidates, temperature, jax.lax.stop_gradient)
+
+
+def pooled_loss(
+    logits: ArrayLike, candidates: ArrayLike, temperature: ArrayLike, hold: Callable[[Any], Any]
+) -> jax.Array:
+    """`pll_bc`, given the function that keeps its weights constant."""
+    gap, two_sided = pooled_gap(*masked.classes_first(logits, candidates), temperature, hold)
     return jnp.where(two_sided, jax.nn.softplus(gap), 0)
 
 

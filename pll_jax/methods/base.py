@@ -13,27 +13,23 @@ underscore, whose `state` is only what it learns.
 from __future__ import annotations
 
 import abc
-import dataclasses
 import functools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
-import joblib
 import numpy as np
-from jax.core import Tracer
 
-from pll_jax._checks import convert
 from pll_jax._numerics.arrays import namespace, with_dtypes_of
 from pll_jax._numerics.blocks import PREDICTION_ROWS, map_blocks
 from pll_jax._numerics.branches import only_if
 from pll_jax.data.dataset import Dataset, TrainingSet
 from pll_jax.data.features import columns_with_gaps
 from pll_jax.data.scalers import Intake, Scaler, fit_scaler
-from pll_jax.errors import InputError, unknown_name
-from pll_jax.methods.settings import Pytree, scaling_setting, static
+from pll_jax.errors import InputError
+from pll_jax.methods.settings import Configured, scaling_setting, static
 from pll_jax.methods.state import MethodState, Shapes, checked_rows, shapes_of
 
 Grid = Mapping[str, Sequence[Any]]
@@ -54,11 +50,8 @@ class Footprint(NamedTuple):
     per_run: int
 
 
-class Learner(Pytree):
-    """A name with checked settings: a `Method`, which is compiled; a `HostMethod`; or `auto`."""
-
-    name: str = static(default="method")
-    pinned: frozenset[str] = static(default=frozenset())  # Set by the user, so never tuned.
+class Learner(Configured):
+    """What can be fitted: a `Method`, which is compiled; a `HostMethod`; or `auto`."""
 
     # If so, it is not traced, and has `train`.
     on_host: ClassVar[bool] = False
@@ -68,74 +61,6 @@ class Learner(Pytree):
     takes_weights: ClassVar[bool] = False
     # If not, the scaler fills them in.
     takes_gaps: ClassVar[bool] = False
-
-    def __init__(self, **given: Any) -> None:
-        defaults = {field.name: field.default for field in dataclasses.fields(self)}  # type: ignore[arg-type]
-        inner = defaults.keys() - self._field_converters()
-        vars(self).update(defaults, **{key: given.pop(key) for key in inner & given.keys()})
-        self._configure(given)
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """Every setting's key and value."""
-        return {key: getattr(self, key) for key in self._field_converters()}
-
-    @property
-    def plain_settings(self) -> dict[str, Any]:
-        """The settings as JSON holds them. Code, such as a user's module, is given by its name."""
-        return {key: plain_value(value) for key, value in self.settings.items()}
-
-    def with_settings(self, **settings: Any) -> Self:
-        """A copy with these settings, checked. `compare` does not tune a setting given here."""
-        other = self._replace()
-        other._configure(settings)
-        return other
-
-    def __repr__(self) -> str:
-        return f"{self.name}({', '.join(f'{k}={v!r}' for k, v in self.settings.items())})"
-
-    def _configure(self, settings: Mapping[str, Any]) -> None:
-        """Check and take `settings`. Only for an object that is still being made."""
-        converters = self._converters()
-        for key in settings:
-            if key not in converters:
-                raise unknown_name(f"{self.name} setting", key, converters)
-        checked = {
-            key: value if isinstance(value, Tracer) else convert(key, value, converters[key])
-            for key, value in settings.items()
-        }
-        vars(self).update(self._as_fields(checked), pinned=self.pinned | set(settings))
-        self._check_tracers()
-
-    def _check_tracers(self) -> None:
-        for field in dataclasses.fields(self):  # type: ignore[arg-type]
-            if not isinstance(value := getattr(self, field.name), Tracer):
-                continue
-            if field.metadata.get("static"):
-                raise InputError(
-                    f"{field.name} fixes the program of {self.name}, and so cannot be traced. "
-                    "Give it a plain value."
-                )
-            if value.shape:
-                raise InputError(
-                    f"{field.name} must be one number, but has shape {value.shape}. For several "
-                    "values, use jax.vmap."
-                )
-
-    def _field_converters(self) -> dict[str, Callable[[Any], Any]]:
-        checks = {field.name: field.metadata.get("check") for field in dataclasses.fields(self)}  # type: ignore[arg-type]
-        return {key: check for key, check in checks.items() if check}
-
-    def _converters(self) -> dict[str, Callable[[Any], Any]]:
-        return self._field_converters()
-
-    def _as_fields(self, settings: Mapping[str, Any]) -> dict[str, Any]:
-        return dict(settings)
-
-    def _replace(self, **fields: Any) -> Self:
-        other = object.__new__(type(self))
-        vars(other).update(vars(self), **fields)
-        return other
 
     @property
     def has_user_code(self) -> bool:
@@ -322,7 +247,7 @@ class Method(Learner, abc.ABC):
     def is_slow_in_loops(self) -> bool:
         """Whether a CPU should have each part of a step called from the host.
 
-        A network has `parts`, `take_part` and `end_epoch`, which together make its `step`.
+        A network has `parts`, `take_part` and `finish_epoch`, which together make its `step`.
         """
         return False
 
@@ -392,20 +317,3 @@ def log_probabilities(scores: jax.Array) -> jax.Array:
     ranks = xp.exp(scores - scores.max(axis=-1, keepdims=True))
     weights = xp.maximum(scores, 0) + _FLOOR * (1 + ranks / ranks.sum(axis=-1, keepdims=True))
     return xp.log(weights / weights.sum(axis=-1, keepdims=True))
-
-
-def plain_value(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, tuple | list):
-        return [plain_value(item) for item in value]
-    if value is None or isinstance(value, str | int | float):
-        return value
-    leaves = jax.tree.leaves(value) if isinstance(value, dict) else []
-    if leaves and all(isinstance(leaf, np.ndarray | jax.Array) for leaf in leaves):
-        return f"weights-{joblib.hash(jax.tree.map(np.asarray, value))[:8]}"
-    if dataclasses.is_dataclass(value):  # A flax module.
-        names = (f.name for f in dataclasses.fields(value) if f.name not in ("parent", "name"))
-        fields = ", ".join(f"{name}={plain_value(getattr(value, name))}" for name in names)
-        return f"{type(value).__name__}({fields})"
-    return getattr(value, "__name__", type(value).__name__)

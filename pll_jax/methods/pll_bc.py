@@ -10,6 +10,8 @@ import jax.numpy as jnp
 
 from pll_jax import losses
 from pll_jax._checks import positive
+from pll_jax._numerics.pooling import held_once
+from pll_jax.losses._binary import pooled_loss
 from pll_jax.methods.gradient.batches import Batch
 from pll_jax.methods.gradient.evidence import WithEvidence
 from pll_jax.methods.gradient.loss_method import LossMethod
@@ -21,8 +23,8 @@ from pll_jax.methods.settings import static, traced
 def binary_loss(logits: jax.Array, candidates: jax.Array, temperature: float) -> jax.Array:
     """BC-WN for one row, whose boolean set is neither empty nor full.
 
-    Training calls `losses.pll_bc`, which is tested to give this value and gradient, in fewer
-    passes over the logits.
+    Training and `losses.pll_bc` call `pooled_loss`, which is tested to give this value and
+    gradient, in fewer passes over the logits.
     """
 
     def pooled(side: jax.Array) -> jax.Array:
@@ -45,7 +47,7 @@ class PLLBC(WithEvidence):
         self, network: Network, key: jax.Array, batch: Batch, state: State, progress: jax.Array
     ) -> tuple[jax.Array, State]:
         logits = network(batch.features)
-        loss = losses.pll_bc(logits, batch.candidates, temperature=self.temperature)
+        loss = pooled_loss(logits, batch.candidates, self.temperature, hold=held_once)
         return _allowing_for_noise(loss, batch), state
 
 

@@ -1,18 +1,21 @@
-"""Declaring a method's settings: the fields of a frozen dataclass that JAX can flatten."""
+"""Declaring and checking settings: the fields of a frozen dataclass that JAX can flatten."""
 
 import ast
 import contextlib
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable
-from typing import Any, dataclass_transform
+from collections.abc import Callable, Mapping
+from typing import Any, Self, dataclass_transform
 
 import jax
+import joblib
 import numpy as np
+from jax.core import Tracer
 
 from pll_jax._checks import below_one, boolean, convert, fraction, number, one_of
 from pll_jax.data.scalers import SCALINGS
+from pll_jax.errors import InputError, unknown_name
 
 
 def traced(*, default: float | None, check: Callable[[Any], Any]) -> Any:
@@ -97,3 +100,95 @@ def like(current: Any, value: Any) -> Any:
         array = np.asarray(value)
         return array.astype(np.float32) if array.dtype.kind == "f" else array
     return value
+
+
+class Configured(Pytree):
+    """A name with checked settings. Those that are leaves may be tracers, which are not checked."""
+
+    name: str = static(default="method")
+    pinned: frozenset[str] = static(default=frozenset())  # Set by the user, so never tuned.
+
+    def __init__(self, **given: Any) -> None:
+        defaults = {field.name: field.default for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+        inner = defaults.keys() - self._field_converters()
+        vars(self).update(defaults, **{key: given.pop(key) for key in inner & given.keys()})
+        self._configure(given)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Every setting's key and value."""
+        return {key: getattr(self, key) for key in self._field_converters()}
+
+    @property
+    def plain_settings(self) -> dict[str, Any]:
+        """The settings as JSON holds them. Code, such as a user's module, is given by its name."""
+        return {key: plain_value(value) for key, value in self.settings.items()}
+
+    def with_settings(self, **settings: Any) -> Self:
+        """A copy with these settings, checked. `compare` does not tune a setting given here."""
+        other = self._replace()
+        other._configure(settings)
+        return other
+
+    def __repr__(self) -> str:
+        return f"{self.name}({', '.join(f'{k}={v!r}' for k, v in self.settings.items())})"
+
+    def _configure(self, settings: Mapping[str, Any]) -> None:
+        """Check and take `settings`. Only for an object that is still being made."""
+        converters = self._converters()
+        for key in settings:
+            if key not in converters:
+                raise unknown_name(f"{self.name} setting", key, converters)
+        checked = {
+            key: value if isinstance(value, Tracer) else convert(key, value, converters[key])
+            for key, value in settings.items()
+        }
+        vars(self).update(self._as_fields(checked), pinned=self.pinned | set(settings))
+        self._check_tracers()
+
+    def _check_tracers(self) -> None:
+        for field in dataclasses.fields(self):  # type: ignore[arg-type]
+            if not isinstance(value := getattr(self, field.name), Tracer):
+                continue
+            if field.metadata.get("static"):
+                raise InputError(
+                    f"{field.name} fixes the program of {self.name}, and so cannot be traced. "
+                    "Give it a plain value."
+                )
+            if value.shape:
+                raise InputError(
+                    f"{field.name} must be one number, but has shape {value.shape}. For several "
+                    "values, use jax.vmap."
+                )
+
+    def _field_converters(self) -> dict[str, Callable[[Any], Any]]:
+        checks = {field.name: field.metadata.get("check") for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+        return {key: check for key, check in checks.items() if check}
+
+    def _converters(self) -> dict[str, Callable[[Any], Any]]:
+        return self._field_converters()
+
+    def _as_fields(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        return dict(settings)
+
+    def _replace(self, **fields: Any) -> Self:
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), **fields)
+        return other
+
+
+def plain_value(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, tuple | list):
+        return [plain_value(item) for item in value]
+    if value is None or isinstance(value, str | int | float):
+        return value
+    leaves = jax.tree.leaves(value) if isinstance(value, dict) else []
+    if leaves and all(isinstance(leaf, np.ndarray | jax.Array) for leaf in leaves):
+        return f"weights-{joblib.hash(jax.tree.map(np.asarray, value))[:8]}"
+    if dataclasses.is_dataclass(value):  # A flax module.
+        names = (f.name for f in dataclasses.fields(value) if f.name not in ("parent", "name"))
+        fields = ", ".join(f"{name}={plain_value(getattr(value, name))}" for name in names)
+        return f"{type(value).__name__}({fields})"
+    return getattr(value, "__name__", type(value).__name__)

@@ -110,7 +110,7 @@ def test_batches_of_ones_own_make_the_same_epochs(name):
     state = method.init(KEY, X, SETS)
     for loss in history["loss"]:
         state, metrics = method.batch_step(KEY, state, *batch, rows if name == "proden" else None)
-        state = method.end_epoch(state, SETS)
+        state = method.finish_epoch(state, SETS)
         assert_allclose(metrics["loss"], loss, rtol=1e-3)
     jax.tree.map(lambda a, b: assert_allclose(a, b, atol=1e-3), state, expected)
 
@@ -138,7 +138,7 @@ def test_a_named_view_takes_plain_images_for_images():
         ("cc", lambda m, s: m.predict(s, X[0]), "Only the number of rows may differ"),
         ("cc", lambda m, s: m.predict(jax.tree.map(lambda x: x[None], s), X), "jax.vmap"),
         ("cc", lambda m, s: m.batch_step(KEY, s, X[:4, :2], SETS[:4]), "Only the number of rows"),
-        ("cc", lambda m, s: m.end_epoch(s, SETS[:4]), "those of all rows"),
+        ("cc", lambda m, s: m.finish_epoch(s, SETS[:4]), "those of all rows"),
         ("cc", lambda m, s: m.with_settings(epochs=s.steps), "epochs fixes the program"),
         ("cc", lambda m, s: m.with_settings(momentum=jnp.ones(2) * s.steps), "one number"),
         ("proden", lambda m, s: m.batch_step(KEY, s, X[:4], SETS[:4]), "`rows`"),

@@ -9,7 +9,7 @@ import flax.linen as nn
 from flax import nnx
 
 from pll_jax import networks
-from pll_jax.methods.base import plain_value
+from pll_jax.methods.settings import plain_value
 
 
 class NNX(nn.Module):
@@ -29,7 +29,8 @@ class NNX(nn.Module):
             module.train()
             nodes = (node for _, node in nnx.iter_graph(module))
             streams = sorted({node.tag for node in nodes if isinstance(node, nnx.RngStream)})
-            nnx.reseed(module, **{stream: self.make_rng("dropout") for stream in streams})
+            keys: dict[str, Any] = {stream: self.make_rng("dropout") for stream in streams}
+            nnx.reseed(module, **keys)
             if "rngs" in inspect.signature(module.__call__).parameters:
                 options["rngs"] = nnx.Rngs(self.make_rng("dropout"))
             return module(features, **options)

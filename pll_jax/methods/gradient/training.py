@@ -100,7 +100,7 @@ class GradientMethod(Recipe):
         """One optimiser step on the mean loss of a mini-batch of any size, and its scalars.
 
         `rows` are the (B,) different places of its rows among those that `init` was given. Only a
-        method that keeps a state for each row needs them. Schedules move on with `end_epoch`.
+        method that keeps a state for each row needs them. Schedules move on with `finish_epoch`.
         """
         data, shapes = self._rows(features, candidates, weights, evidence), shapes_of(state)
         shapes.check_columns("features", features)
@@ -120,7 +120,7 @@ class GradientMethod(Recipe):
         return dataclasses.replace(state, learnt=learnt), jax.tree.map(lambda x: x / count, sums)
 
     @jit_inline
-    def end_epoch(self, state: MethodState, candidates: Any) -> MethodState:
+    def finish_epoch(self, state: MethodState, candidates: Any) -> MethodState:
         """What `step` does after its last mini-batch, given the (n, q) mask of all rows."""
         if (made_for := shapes_of(state).candidates) != jnp.shape(candidates):
             raise InputError(

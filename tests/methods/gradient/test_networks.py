@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import pll_jax
 from pll_jax import InputError, losses
-from pll_jax.fitted.file import read_model
+from pll_jax.fitting.model_file import read_model
 from tests.problems import blobs
 
 DATA = blobs(32)
