@@ -28,9 +28,12 @@ from pll_jax._files import cache_folder
 
 ENCODERS = {"text": "sentence-transformers/all-MiniLM-L6-v2", "image": "facebook/dinov2-small"}
 AGGREGATORS = {"MV": MajorityVote, "DS": lambda: DawidSkene(n_iter=100)}
-DESIGN = ("enisear", "labelme", "labelme_vgg", "leaves", "music", "polarity")
+CROWDS = (
+    *("enisear", "labelme", "labelme_vgg", "leaves", "music", "polarity"),
+    *("cifar10s", "deisear", "newsgroups"),
+)
 # In cifar10s each person also gave the classes that they could not rule out.
-SETS = (*DESIGN, "cifar10s", "deisear", "newsgroups", "cifar10s:sets", "cifar10s:one-set")
+SETS = (*CROWDS, "cifar10s:sets", "cifar10s:one-set")
 
 
 class Problem(NamedTuple):
@@ -111,7 +114,7 @@ def main() -> None:
         scores = ours(name, args.shuffled) | kept(name, args.shuffled)
         scores = dict(sorted(scores.items(), key=lambda each: each[0].startswith("new")))
         lead = scores["new: ours"] - max(scores[f"new: {side}"] for side in AGGREGATORS)
-        figures.add(name, scores | {"lead": lead, "designed on": name in DESIGN})
+        figures.add(name, scores | {"lead": lead})
 
 
 if __name__ == "__main__":

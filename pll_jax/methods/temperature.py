@@ -9,7 +9,7 @@ import numpy as np
 _MOST_CELLS, _LEAST_ROWS = 300_000, 30  # Of the probabilities that two numbers are fitted to.
 _BOUNDS = np.log([(0.05, 20), (1e-6, 3)])
 _SPREADS = np.array([1, 3])  # Of the two logarithms, in the pull towards a guess.
-_SHARPEST = 60.0
+_SHARPEST, _MOST_NOISE = 60.0, 0.6
 
 
 class Tempering(NamedTuple):
@@ -77,18 +77,21 @@ def likeliest_sharpness(offset: np.ndarray, outputs: np.ndarray, log_evidence: n
     ).x
 
 
-def likeliest_noise(outputs: np.ndarray, sets: np.ndarray, most: float) -> tuple[float, np.ndarray]:
-    """The share of wrong sets, up to `most` and at any sharpness; and each set's log-likelihood."""
+def likeliest_noise(outputs: np.ndarray, sets: np.ndarray) -> tuple[float, np.ndarray]:
+    """The share of wrong sets, fitted with the sharpness; and each row's influence on it."""
     from scipy import optimize, special
 
     sizes, logs = sets.sum(axis=1), np.log(outputs.clip(min=0) + 0.01)
 
-    def likelihoods(values: np.ndarray) -> np.ndarray:
-        slope, power, share = values
+    def likelihoods(slope: float, power: float, share: float) -> np.ndarray:
         on_set = (special.softmax(slope * outputs + power * logs, axis=1) * sets).sum(axis=1)
         right, wrong = on_set / sizes, (1 - on_set).clip(min=0) / (sets.shape[1] - sizes)
-        return np.log((1 - share) * right + share * wrong + 1e-12)
+        return (1 - share) * right + share * wrong + 1e-12
 
-    bounds = [(0, _SHARPEST), (0, 6), (0, most)]
-    best = optimize.minimize(lambda x: -likelihoods(x).mean(), [4, 0.5, most / 6], bounds=bounds).x
-    return float(best[2]), likelihoods(best)
+    bounds = [(0, _SHARPEST), (0, 6), (0, _MOST_NOISE)]
+    best = optimize.minimize(
+        lambda x: -np.log(likelihoods(*x)).mean(), [4, 0.5, 0.1], bounds=bounds
+    )
+    slope, power, share = best.x
+    slopes = (likelihoods(slope, power, 1) - likelihoods(slope, power, 0)) / likelihoods(*best.x)
+    return float(share), slopes / ((slopes**2).sum() + 1e-12)

@@ -34,7 +34,10 @@ EDITS = {
         "def _disambiguate(self, *args): return super()._disambiguate(*args) ** helper()",
     ),
     "the number of steps": ("pop", "steps = property(lambda self: helper())"),
-    "a learner that is not traced": ("auto", "def default_grid(self): return {'budget': [VALUE]}"),
+    "a learner that is not traced": (
+        "pl-forest",
+        "def default_grid(self): return {'trees': [VALUE]}",
+    ),
 }
 
 

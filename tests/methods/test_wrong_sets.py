@@ -46,6 +46,13 @@ def test_wrong_sets_are_found_where_classes_lie_far_apart_and_not_where_they_ove
     assert wrong_share(blobs(classes, 1.2, 0, seed=seed)) == 0
 
 
+@pytest.mark.parametrize("sizes", [[0.7, 0.3], [0.5, *[0.1] * 5]])
+def test_uneven_classes_with_useless_features_are_not_taken_for_wrong_sets(sizes):
+    random = np.random.default_rng(0)
+    labels = random.choice(len(sizes), 1000, p=sizes)
+    assert wrong_share(pll_jax.Dataset(random.normal(size=(1000, 3)), labels)) == 0
+
+
 def test_rows_of_one_group_do_not_vouch_for_each_other():
     data = blobs(4, 8, 0.25, copies=5, seed=1)
     assert wrong_share(data) > 0.12
