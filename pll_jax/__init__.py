@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     )
     from pll_jax.fitting.fitted import Fit
     from pll_jax.fitting.pipeline import fit
-    from pll_jax.fitting.sweep import train
     from pll_jax.io.loading import load_data
     from pll_jax.methods.gradient.loss_method import LossMethod
     from pll_jax.methods.gradient.training import GradientMethod, State
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
     from pll_jax.study.comparison import compare
     from pll_jax.study.corruption import corrupt
     from pll_jax.study.report_files import report
+    from pll_jax.study.sweep import train
 
 # Imported on first use: JAX and scikit-learn take seconds, and `--help` needs neither.
 _HOMES = {
@@ -52,7 +52,7 @@ _HOMES = {
     "method": "methods.registry",
     "method_names": "methods.registry",
     "report": "study.report_files",
-    "train": "fitting.sweep",
+    "train": "study.sweep",
     "train_keys": "engine.keys",
 }
 _SUBMODULES = ("augment", "data", "graph", "losses")

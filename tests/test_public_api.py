@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pll_jax
 from pll_jax.cli import build_parser
-from pll_jax.fitting.sweep import Runs
 from pll_jax.methods.gradient.batches import Batch
 from pll_jax.methods.gradient.network import Network
 from pll_jax.study.comparison import Comparison
+from pll_jax.study.sweep import Runs
 
 PINNED = Path(__file__).parent / "samples" / "public_api.txt"
 MODULES = (

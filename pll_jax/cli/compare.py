@@ -76,7 +76,7 @@ def run(args: argparse.Namespace) -> None:
     rules = [name.strip() for name in args.select.split(",")]
     with method_flags.user_code([*names, *metrics, *rules, *(args.flip or ())]):
         result = compare(
-            [source.data for source in sources],
+            [source.dataset for source in sources],
             methods,
             protocol=args.protocol,
             seeds=args.seeds,

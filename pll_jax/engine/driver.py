@@ -66,17 +66,12 @@ class Driver:
         With a store, or if they all make this call `on_every_host`, hosts that outnumber the runs
         of a network train each one together.
         """
-        together = self._hosts_together(runs) if self.store or on_every_host else None
-        if not self.store or wanted.model:  # A store holds no models.
-            packs = plan(runs, wanted, together or self.hardware, range(len(runs)))
-            return _in_order(
-                _PackPool(runs, wanted, self, None, [""] * len(runs)).run(packs, (), title)
-            )
-        codes = code_digests(runs)
-        ledger = self._ledger(runs, wanted, codes)
-        outcomes = self._reused(ledger)
+        codes = code_digests(runs) if self.store else [""] * len(runs)
+        ledger = self._ledger(runs, wanted, codes) if self.store else None
+        together = self._hosts_together(runs) if ledger or on_every_host else None
+        outcomes = self._reused(ledger) if ledger else {}
         positions: Sequence[int] = range(len(runs))
-        if jax.process_count() > 1 and not together:
+        if ledger and jax.process_count() > 1 and not together:
             # Shared out before planning, since hosts that differ in size would plan differently.
             lane_by_lane = [each for lane in lanes_of(runs, positions) for each in lane]
             positions = _for_this_host(lane_by_lane)
@@ -84,7 +79,7 @@ class Driver:
         packs = plan(runs, wanted, together or self.hardware, positions)
         pool = _PackPool(runs, wanted, self, ledger, codes)
         outcomes |= pool.run(packs, outcomes, title)
-        return _in_order(ledger.completed(outcomes))
+        return _in_order(ledger.completed(outcomes) if ledger else outcomes)
 
     def execute_part(
         self, runs: Sequence[Run], part: Collection[int], wanted: Wanted, title: str
@@ -111,16 +106,17 @@ class Driver:
         ledger = self._ledger(runs, wanted, [""] * len(runs)) if self.store else None
         outcomes = self._reused(ledger) if ledger else {}
         for i in (i for i in _for_this_host(range(len(runs))) if i not in outcomes):
-            began, outcome = time.perf_counter(), outcome_of(runs[i])
-            outcomes[i] = dataclasses.replace(outcome, seconds=time.perf_counter() - began)
+            with Stopwatch() as clock:
+                outcome = outcome_of(runs[i])
+            outcomes[i] = dataclasses.replace(outcome, seconds=clock.seconds)
             if ledger:
                 ledger.record({i: outcomes[i]})
         return _in_order(ledger.completed(outcomes) if ledger else outcomes)
 
     def _ledger(self, runs: Sequence[Run], wanted: Wanted, codes: list[str]) -> Ledger:
         assert self.store
-        keys = identity.run_keys(runs, codes, tuple(wanted._replace(predictions=False)))
-        return Ledger(self.store, runs, keys, self._asked_budget, wanted.predictions)
+        keys = identity.run_keys(runs, codes, wanted)
+        return Ledger(self.store, runs, keys, self._asked_budget, wanted)
 
     def _hosts_together(self, runs: Sequence[Run]) -> hardware.Hardware | None:
         are_few = len(runs) < jax.process_count()
@@ -213,7 +209,7 @@ class _PackPool:
         share = clock.seconds / threads / len(positions)
         timed = {i: dataclasses.replace(outcomes[i], seconds=share) for i in positions}
         if self.ledger:
-            self.ledger.record(timed)
+            timed = self.ledger.record(timed)
             self.ledger.store.discard(name)
         return timed
 

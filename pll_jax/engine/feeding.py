@@ -86,21 +86,17 @@ class FedTrainer(PackTrainer):
         return jax.tree.map(lambda *each: np.concatenate(each, axis=2)[:, :, :count], *results)
 
     def _fed(self, read: Reader, blocks: Iterable[np.ndarray]) -> Iterator[jax.Array]:
-        """The values for each array of row numbers, read while the one before is in use."""
-        with futures.ThreadPoolExecutor(1) as thread:
-            tasks = (thread.submit(self._on_devices, read, numbers) for numbers in blocks)
-            current = next(tasks)
-            for following in tasks:
-                self._raise_if_stopped()
-                yield current.result()
-                current = following
-            yield current.result()
+        """The values for each array of row numbers."""
+        mapped: Any = _map_ahead if is_on_disk(self._run.data.features) else map
+        for values in mapped(functools.partial(self._on_devices, read), blocks):
+            self._raise_if_stopped()
+            yield values
 
     def _on_devices(self, read: Reader, numbers: np.ndarray) -> jax.Array:
         """The last axis of `numbers` is filled up with repeats, and divided among the devices."""
         mesh, example = self._placement.mesh, self._arguments[2].data.features
-        spare = [(0, 0)] * (numbers.ndim - 1) + [(0, -numbers.shape[-1] % mesh.size)]
-        numbers = np.pad(numbers, spare, mode="edge")
+        rows = numbers.shape[-1]
+        numbers = numbers.take(np.arange(rows + -rows % mesh.size), axis=-1, mode="clip")
 
         def share(index: Any) -> np.ndarray:
             own = numbers[index[: numbers.ndim]]
@@ -122,6 +118,17 @@ class FedTrainer(PackTrainer):
         if is_on_disk(features):
             return lambda numbers: values_of(scaler(features[numbers]))
         return values_of(scaler(features)).__getitem__
+
+
+def _map_ahead(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+    """`map`, with a thread that works on the next item while a result is in use."""
+    with futures.ThreadPoolExecutor(1) as thread:
+        tasks = (thread.submit(function, item) for item in items)
+        current = next(tasks)
+        for following in tasks:
+            yield current.result()
+            current = following
+        yield current.result()
 
 
 @program(static_argnames="arrangement")
@@ -183,6 +190,7 @@ def _resolved(method: Any, params: Any, rows: TrainingSet) -> dict[str, jax.Arra
     return {"distributions": beliefs, "disambiguated": beliefs.argmax(axis=-1)}
 
 
+@functools.cache
 def _by_rows(mesh: Any, axis: int) -> jax.NamedSharding:
     return jax.NamedSharding(mesh, jax.P(*[None] * axis, *mesh.axis_names))
 

@@ -15,7 +15,8 @@ import numpy as np
 from pll_jax.data.dataset import Dataset
 from pll_jax.data.disk_rows import DiskRows, is_on_disk
 from pll_jax.data.features import is_sparse, row_blocks
-from pll_jax.engine.runs import Run
+from pll_jax.engine.runs import Run, Wanted
+from pll_jax.io.source import source_of
 from pll_jax.methods.base import Method
 from pll_jax.methods.settings import plain_value
 
@@ -61,13 +62,19 @@ def _votes_digest(data: Dataset) -> str | None:
     return votes and digest(votes.tally, votes.voters, votes.answers, votes.certain)  # type: ignore[return-value]
 
 
-def run_keys(runs: Sequence[Run], codes: Sequence[str], options: Any) -> list[str]:
-    """A key for each run, from its data, split, seed, setting and code, and from `options`."""
+def run_keys(runs: Sequence[Run], codes: Sequence[str], wanted: Wanted) -> list[str]:
+    """A key for each run, from its data, split, seed, setting and code, and the scores wanted."""
     datasets = {id(run.data): run.data for run in runs}
     splits = {id(run.split): run.split for run in runs}
     data_keys = {
         address: digest(
-            data_digest(data), data.groups, _votes_digest(data), data.image_shape, data.word_spans
+            data_digest(data),
+            data.groups,
+            _votes_digest(data),
+            data.image_shape,
+            data.word_spans,
+            # A model file also holds the names of the classes and columns.
+            wanted.model_file and (data.classes, source_of(data).layout),
         )
         for address, data in datasets.items()
     }
@@ -77,7 +84,7 @@ def run_keys(runs: Sequence[Run], codes: Sequence[str], options: Any) -> list[st
             package_digest(),
             data_keys[id(run.data)],
             split_keys[id(run.split)],
-            (run.seed, options, code),
+            (run.seed, wanted.disambiguation, wanted.curves, code),
             sorted(run.method.plain_settings.items()),
             sorted(_internals(run.method).items()),
         )

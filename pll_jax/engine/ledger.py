@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from pll_jax.engine.identity import digest
-from pll_jax.engine.runs import Outcome, Run
+from pll_jax.engine.runs import Outcome, Run, Wanted
+from pll_jax.methods.member import Member
 
 _POLL_SECONDS = 0.2
 
@@ -22,6 +25,10 @@ class Store(Protocol):
     def save(
         self, keys: Sequence[str], runs: Sequence[Run], outcomes: Sequence[Outcome]
     ) -> None: ...
+
+    def save_model(self, key: str, run: Run, member: Member) -> Path: ...
+
+    def read_model(self, path: Path, run: Run) -> Member | None: ...
 
     def restore(self, name: str) -> dict[str, np.ndarray] | None: ...
 
@@ -41,26 +48,46 @@ class Ledger(NamedTuple):
     runs: Sequence[Run]
     keys: Sequence[str]
     asked_budget: int | None
-    predictions: bool  # If so, a run whose predictions were not kept counts as not done.
+    wanted: Wanted  # A run counts as not done if its predictions or model are wanted, and gone.
 
     def finished(self) -> dict[int, Outcome]:
         return self._found(self.keys)
 
-    def record(self, outcomes: dict[int, Outcome]) -> None:
+    def record(self, outcomes: dict[int, Outcome]) -> dict[int, Outcome]:
+        """Store `outcomes`, and give them back without the models that only the store wanted."""
+        outcomes = {i: self._with_model_file(i, outcome) for i, outcome in outcomes.items()}
         keys = [self._refusal_key(i) if outcomes[i].refusal else self.keys[i] for i in outcomes]
         self.store.save(keys, [self.runs[i] for i in outcomes], list(outcomes.values()))
+        return outcomes
 
     def completed(self, outcomes: dict[int, Outcome]) -> dict[int, Outcome]:
         """`outcomes` and the other hosts' share. JAX ends the wait if one of them dies."""
         refusal_keys = [self._refusal_key(i) for i in range(len(self.keys))]
         while len(outcomes) < len(self.keys):
             time.sleep(_POLL_SECONDS)
-            outcomes = self._found(refusal_keys) | self.finished() | outcomes
+            outcomes = (
+                self._found(refusal_keys, outcomes) | self._found(self.keys, outcomes) | outcomes
+            )
         return outcomes
 
     def _refusal_key(self, position: int) -> str:
         return digest(self.keys[position], self.asked_budget)
 
-    def _found(self, keys: Sequence[str]) -> dict[int, Outcome]:
-        found = self.store.find(keys, self.predictions)
-        return {position: found[key] for position, key in enumerate(keys) if key in found}
+    def _with_model_file(self, position: int, outcome: Outcome) -> Outcome:
+        if not (self.wanted.model_file and outcome.member):
+            return outcome
+        path = self.store.save_model(self.keys[position], self.runs[position], outcome.member)
+        return replace(
+            outcome, model_file=path, member=outcome.member if self.wanted.model else None
+        )
+
+    def _found(self, keys: Sequence[str], known: Container[int] = ()) -> dict[int, Outcome]:
+        by_key = self.store.find(keys, self.wanted.predictions)
+        found = {i: by_key[key] for i, key in enumerate(keys) if key in by_key and i not in known}
+        for i in [i for i, outcome in found.items() if self.wanted.model and outcome.finite]:
+            path = found[i].model_file
+            if path and (member := self.store.read_model(path, self.runs[i])):
+                found[i] = replace(found[i], member=member)
+            else:
+                del found[i]
+        return found

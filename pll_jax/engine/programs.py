@@ -157,7 +157,7 @@ def finish(
 
         if wanted.disambiguation:
             result["disambiguated"] = result["distributions"].argmax(axis=-1)
-        if wanted.model:
+        if wanted.model or wanted.model_file:
             return result | {"params": params}
         return {name: value for name, value in result.items() if name != "distributions"}
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ class Wanted(NamedTuple):
     curves: bool = False  # Held-out scores after every step, in the history.
     predictions: bool = False  # `Outcome.held_out`.
     model: bool = False  # `Outcome.member`, and with `disambiguation` its `beliefs`.
+    model_file: bool = False  # That the store keeps the model.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,3 +46,4 @@ class Outcome:
     held_out: np.ndarray | None = None  # (m, q) probabilities.
     member: Member | None = None
     beliefs: np.ndarray | None = None  # (n, q), of the training rows.
+    model_file: Path | None = None

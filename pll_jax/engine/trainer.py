@@ -179,7 +179,7 @@ def _outcome(run: Run, scaler: Scaler, result: dict[str, Any], wanted: Wanted) -
         history=history,
         settled=bool(result["settled"]) or not run.method.expects_to_settle,
         held_out=held_out if wanted.predictions else None,
-        member=Member(run.method, scaler, result["params"]) if wanted.model else None,
+        member=Member(run.method, scaler, result["params"]) if "params" in result else None,
         beliefs=unpadded("distributions", train),
     )
 

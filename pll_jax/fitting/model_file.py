@@ -38,8 +38,13 @@ class ModelFile(NamedTuple):
     layout: Layout
 
 
-def write_model(path: str | os.PathLike[str], model: Model, layout: Layout) -> None:
-    """Write `model`, and the layout of the table that it was trained on, atomically."""
+def write_model(
+    path: str | os.PathLike[str], model: Model, layout: Layout, *, any_module: bool = False
+) -> None:
+    """Write `model`, and the layout of the table that it was trained on, atomically.
+
+    With `any_module`, a user's own network is not refused: the file then has its weights alone.
+    """
     classes = [plain(name) for name in model.classes]
     for name in classes:
         if not isinstance(name, str | int | float):
@@ -55,18 +60,23 @@ def write_model(path: str | os.PathLike[str], model: Model, layout: Layout) -> N
         "classes": classes,
         "layout": layout.to_json(),
         "calibration": model.calibration._asdict() | {"scores": "calibration/scores"},
-        "members": [_described(each, str(i), arrays) for i, each in enumerate(model.members)],
+        "members": [
+            _described(each, str(i), arrays, any_module) for i, each in enumerate(model.members)
+        ],
     }
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     with atomic_writer(path) as file:
         np.savez(file, **arrays)  # type: ignore[arg-type]
 
 
-def read_model(path: str | os.PathLike[str]) -> ModelFile:
-    """Read and check a model file. Nothing in it is unpickled or run."""
+def read_model(path: str | os.PathLike[str], method: Any = None) -> ModelFile:
+    """Read and check a model file. Nothing in it is unpickled or run.
+
+    A `method` takes the place of the one that the file names.
+    """
     try:
         with Path(path).open("rb") as file:
-            return _read(file)
+            return _read(file, method)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except OSError as error:
@@ -75,7 +85,9 @@ def read_model(path: str | os.PathLike[str]) -> ModelFile:
         ) from None
 
 
-def _described(member: Member, prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
+def _described(
+    member: Member, prefix: str, arrays: dict[str, np.ndarray], any_module: bool
+) -> dict[str, Any]:
     """A member as JSON that names its arrays, which are added to `arrays`."""
 
     def named(tree: Any, name: str) -> Any:
@@ -84,27 +96,36 @@ def _described(member: Member, prefix: str, arrays: dict[str, np.ndarray]) -> di
         arrays[name] = np.asarray(tree)
         return name
 
-    method = member.method.portable()
+    try:
+        method, params = member.method.portable(), member.params
+    except InputError:
+        if not any_module:
+            raise
+        from flax import serialization
+
+        method, params = None, serialization.to_state_dict(member.params)
     scaler = member.scaler._asdict()
     scaler |= named({key: scaler[key] for key in _SCALER_ARRAYS}, f"{prefix}/scaler")
     return {
-        "method": method.name,
-        "settings": method.plain_settings,
+        "method": method and method.name,
+        "settings": (method or member.method).plain_settings,
         "weight": float(member.weight),
         "tempering": member.tempering,
         "scaler": scaler,
-        "params": named(member.params, f"{prefix}/params"),
+        "params": named(params, f"{prefix}/params"),
     }
 
 
-def _read(file: IO[bytes]) -> ModelFile:
+def _read(file: IO[bytes], method: Any) -> ModelFile:
     if file.read(2) != b"PK":
         raise InputError(_FOREIGN if file.tell() else "It is empty. Save or copy the model again.")
     with limits.parsing("a model file"):
         limits.check_archive(file)
         with zipfile.ZipFile(file) as archive:
             header = _header(archive)
-            members = tuple(_member(each, archive) for each in header["members"])
+            members = tuple(
+                _member(each, archive, method or _method(each)) for each in header["members"]
+            )
             calibration = _calibration(header.get("calibration"), archive)
         content = ModelFile(
             Model(members, tuple(header["classes"]), calibration),
@@ -139,19 +160,27 @@ def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     return array
 
 
-def _member(described: dict[str, Any], archive: zipfile.ZipFile) -> Member:
-    def loaded(tree: Any) -> Any:
-        if isinstance(tree, dict):
-            return {key: loaded(value) for key, value in tree.items()}
-        return _array(archive, tree)
-
+def _method(described: dict[str, Any]) -> Any:
+    if described["method"] is None:
+        raise InputError(
+            "It holds the weights of your own flax module, but not its code. Read them with "
+            "`numpy.load`: their names start with '0/params/'."
+        )
     try:
-        method = registry.method(described["method"], **described["settings"])
+        return registry.method(described["method"], **described["settings"])
     except InputError as error:
         raise InputError(
             f"It needs a method or setting that pll-jax {__version__} lacks; if a newer version "
             f"wrote it, upgrade. {error}"
         ) from None
+
+
+def _member(described: dict[str, Any], archive: zipfile.ZipFile, method: Any) -> Member:
+    def loaded(tree: Any) -> Any:
+        if isinstance(tree, dict):
+            return {key: loaded(value) for key, value in tree.items()}
+        return _array(archive, tree)
+
     # Format 1 has no more than a scaler's first five fields.
     fields = {k: loaded(v) if k in _SCALER_ARRAYS else v for k, v in described["scaler"].items()}
     fields["image_shape"] = tuple(fields.get("image_shape", ()))

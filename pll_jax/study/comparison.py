@@ -7,6 +7,7 @@ import itertools
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
@@ -21,7 +22,6 @@ from pll_jax.engine.watching import Watch
 from pll_jax.errors import InputError, Option, unknown_name, warn
 from pll_jax.fitting.entries import Entry, entries
 from pll_jax.fitting.selection import Selection
-from pll_jax.fitting.sweep import checked_seeds
 from pll_jax.io.loading import load_data, read, read_like
 from pll_jax.metrics import statistics
 from pll_jax.reporting import terminal
@@ -31,6 +31,7 @@ from pll_jax.reporting.wording import Row, main_metric, problem_name
 from pll_jax.study import corruption, evaluation, protocols
 from pll_jax.study.flips import Flip, parse_flip
 from pll_jax.study.results import ResultFolder
+from pll_jax.study.sweep import checked_seeds
 from pll_jax.study.tuning import Task, count_runs
 
 SCHEMA_VERSION = 1
@@ -42,10 +43,11 @@ class Comparison:
     Attributes:
         rows: A dict for each data set, flip and method; docs/results-format.md lists the keys.
         reused_runs: How many runs were found in the result folder instead of trained.
+        models: For each row, the model file of each seed and split; None where none was kept.
     """
 
-    def __init__(self, rows: list[Row], reused_runs: int = 0) -> None:
-        self.rows, self.reused_runs = rows, reused_runs
+    def __init__(self, rows: list[Row], reused_runs: int, models: list[list[Path | None]]) -> None:
+        self.rows, self.reused_runs, self.models = rows, reused_runs, models
 
     def to_dict(self) -> dict[str, Any]:
         """What `pll-jax compare --json` prints."""
@@ -145,7 +147,7 @@ def compare(
         against: The method to test the others against.
         test: For `against`: the t-test, "paired" or "corrected"; or "wilcoxon".
         curves: Also score the test rows after every step, in each row's "history".
-        out: A result folder. Runs found in it are not repeated.
+        out: A result folder. Runs found in it are not repeated. It keeps the final networks.
         keep_probabilities: Keep the test rows' probabilities there too, so that further
             `metrics` train nothing. Asking for `metrics` keeps them anyway.
         dry_run: Train nothing; the rows give the number of runs.
@@ -171,8 +173,10 @@ def compare(
         )
     folder = None if out is None or dry_run else ResultFolder.create(out)
     driver = Driver(memory=memory, store=folder, progress=progress)
+    request = request._replace(keeps_networks=folder is not None)
 
     rows: list[Row] = []
+    models: list[list[Path | None]] = []
     with contextlib.ExitStack() as stack:
         if len(rules) > 1 and not folder:  # The rules share their runs through a folder.
             driver.store = ResultFolder.create(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -182,16 +186,21 @@ def compare(
             for entry, row in zip(listed, block, strict=True):
                 if dry_run:
                     row["runs"] = count_runs(entry.settings, tasks, rule)
+                    models.append([])
                     continue
                 if folder:
                     folder.warn_of_replacing(row)
-                row |= evaluation.evaluate(driver, entry, tasks, rule, request, problem_name(row))
+                measured, files = evaluation.evaluate(
+                    driver, entry, tasks, rule, request, problem_name(row)
+                )
+                row |= measured
+                models.append(files)
                 if folder:
-                    folder.save_row(row)
+                    folder.save_row(row, files)
             if reference is not None and not dry_run:
                 _add_verdicts(block, block[reference], test)
-                for row in block if folder else ():
-                    folder.save_row(row)  # type: ignore[union-attr]
+                for row, files in zip(block, models[len(rows) :], strict=True) if folder else ():
+                    folder.save_row(row, files)  # type: ignore[union-attr]
             rows += block
 
     errors = [row["error"] for row in rows if row.get("error")]
@@ -199,7 +208,7 @@ def compare(
         raise InputError(errors[0])
     for error in dict.fromkeys(errors):
         warn(error)
-    return Comparison(rows, driver.reused_runs if folder else 0)
+    return Comparison(rows, driver.reused_runs if folder else 0, models)
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -215,7 +224,7 @@ def _read_validation(validation: Any, sources: list[Any]) -> tuple[Any, list[Any
     if not sources or isinstance(sources[0], Dataset):
         return load_data(validation), sources
     training = read(sources[0])
-    return read_like(validation, training), [training.data, *sources[1:]]
+    return read_like(validation, training), [training.dataset, *sources[1:]]
 
 
 def _problems(

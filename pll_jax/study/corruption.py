@@ -14,6 +14,7 @@ from pll_jax.data.candidates import checked_candidates
 from pll_jax.data.dataset import UNKNOWN, Dataset
 from pll_jax.errors import InputError, Option
 from pll_jax.study.flips import Flip, Step, parse_flip
+from pll_jax.study.sweep import train
 
 # Each part of the rows has random draws of its own. Dropped rows may yet be tested on.
 _KEPT, _TEST, _DROPPED = range(3)
@@ -164,7 +165,6 @@ _GENERATORS = {
 
 def _plausibility_model(data: Dataset, seed: int) -> Any:
     """An MLP trained on the single candidates, on which the CC loss is cross-entropy."""
-    from pll_jax.fitting.sweep import train
     from pll_jax.methods.registry import method
 
     network = method("cc", model="mlp", hidden=(128,), epochs=20, halve_every=10)

@@ -6,6 +6,7 @@ import collections
 import functools
 import warnings
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,9 +18,9 @@ from pll_jax.errors import InputError
 from pll_jax.fitting import grids
 from pll_jax.fitting.entries import Entry
 from pll_jax.fitting.selection import Selection
-from pll_jax.fitting.sweep import padded_histories
 from pll_jax.metrics import registry
 from pll_jax.metrics.registry import Metric
+from pll_jax.study.sweep import padded_histories
 from pll_jax.study.tuning import Task, tune
 
 METRICS = ("accuracy", "accuracy_with_candidates", "disambiguation_accuracy", "covering_rate")
@@ -37,6 +38,7 @@ class Request(NamedTuple):
     metrics: Sequence[Metric] = ()
     curves: bool = False
     keeps_probabilities: bool = False
+    keeps_networks: bool = False
 
     @classmethod
     def checked(cls, metrics: Iterable[Any], curves: bool, keeps_probabilities: bool) -> Request:
@@ -55,9 +57,11 @@ def evaluate(
     rule: Selection,
     request: Request,
     problem: str,
-) -> dict[str, Any]:
-    """The measured part of a result row; docs/results-format.md describes its keys."""
-    wanted = Wanted(True, request.curves, request.keeps_probabilities)
+) -> tuple[dict[str, Any], list[Path | None]]:
+    """The measured part of a row, as in docs/results-format.md; and each task's model file."""
+    # The other models hold training rows, which are large and may be private.
+    keeps_models = request.keeps_networks and not getattr(entry.settings[0], "keeps_rows", True)
+    wanted = Wanted(True, request.curves, request.keeps_probabilities, model_file=keeps_models)
     outcomes, effort = _tuned(driver, entry, tasks, rule, wanted, f"{problem}, {entry.label}")
     usable = [outcome for outcome in outcomes if outcome.finite]
     scores = {
@@ -69,7 +73,7 @@ def evaluate(
         known = [value for value in values if value is not None]
         summary[name] = float(np.mean(known)) if known else None
         summary[f"{name}_std"] = float(np.std(known, ddof=1)) if len(known) > 1 else None
-    return summary | {
+    summary |= {
         "metrics": [metric.name for metric in request.metrics],
         "evaluations": len(usable),
         **effort,
@@ -78,6 +82,7 @@ def evaluate(
         "history": _over_runs(np.nanmean, usable),
         "history_std": _over_runs(functools.partial(np.nanstd, ddof=1), usable),
     }
+    return summary, [outcome.model_file for outcome in outcomes]
 
 
 def _tuned(

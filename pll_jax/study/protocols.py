@@ -1,6 +1,7 @@
 """Evaluation protocols: which rows are trained on, and which are tested."""
 
 import copy
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from pll_jax.data.dataset import Dataset
 from pll_jax.data.features import stacked
 from pll_jax.data.splits import Split
 from pll_jax.errors import InputError, unknown_name
+from pll_jax.io.source import source_of
 
 PROTOCOLS = ("cv10", "cv5", "half10", "test")
 
@@ -45,7 +47,8 @@ def protocol_rows(data: Dataset, protocol: str, validation: Dataset | None = Non
     rows = data.replace(test=None, source=None)
     for part in (data.test if protocol == "test" else None, validation):
         rows = rows if part is None else _joined(rows, part.like(data))
-    return rows
+    # They are no one file's rows, but a model of them reads the same columns.
+    return dataclasses.replace(source_of(rows), layout=source_of(data).layout).dataset
 
 
 def _joined(first: Dataset, second: Dataset) -> Dataset:

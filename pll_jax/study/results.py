@@ -1,4 +1,4 @@
-"""Result folders: records of runs, rows of comparisons, and checkpoints.
+"""Result folders: records of runs, rows of comparisons, models and checkpoints.
 
 Every file is written whole under a name made from its content's keys, and none is edited. So a
 killed process leaves nothing broken, and processes that share a folder need no lock.
@@ -30,6 +30,10 @@ from pll_jax._version import __version__
 from pll_jax.engine.identity import digest, library_versions
 from pll_jax.engine.runs import Outcome, Run
 from pll_jax.errors import InputError, warn
+from pll_jax.fitting.model import Model
+from pll_jax.fitting.model_file import read_model, write_model
+from pll_jax.io.source import source_of
+from pll_jax.methods.member import Member
 
 FORMAT_VERSION = 1
 REPORT_FILES = ("results.csv", "tables.tex", "report.tex", "report.md", "report.html")
@@ -98,11 +102,14 @@ class ResultFolder:
                 "settings), give the data sets different names, or use another folder."
             )
 
-    def save_row(self, row: dict[str, Any]) -> None:
+    def save_row(self, row: dict[str, Any], models: Sequence[Path | None] = ()) -> None:
         path = self._row_path(row)
         earlier = _read_json(path, "row")
         created = earlier["created"] if earlier else _now()
-        _write_json(path, {"created": created, "environment": _environment(), "row": row})
+        files = [each and each.relative_to(self.path).as_posix() for each in models]
+        _write_json(
+            path, {"created": created, "environment": _environment(), "row": row, "models": files}
+        )
 
     def find(self, keys: Sequence[str], predictions: bool = False) -> dict[str, Outcome]:
         for file in sorted(set(self.path.glob("runs/*.json")) - self._files_read):
@@ -119,6 +126,7 @@ class ResultFolder:
                 settled=record["settled"],
                 refusal=record["refusal"],
                 search=record["search"],
+                model_file=path if (path := self._model_path(key)).exists() else None,
             )
             for key in keys
             if (record := self._records.get(key))
@@ -141,6 +149,20 @@ class ResultFolder:
         path = self.path / "runs" / f"{digest(*keys)}.json"
         _write_json(path, {"created": _now(), "environment": _environment(), "runs": records})
 
+    def save_model(self, key: str, run: Run, member: Member) -> Path:
+        path, data = self._model_path(key), run.data
+        path.parent.mkdir(exist_ok=True)
+        classes = tuple(x if isinstance(x, int | float) else str(x) for x in data.classes)
+        write_model(path, Model((member,), classes), source_of(data).layout, any_module=True)
+        return path
+
+    def read_model(self, path: Path, run: Run) -> Member | None:
+        """A file that is damaged only costs time."""
+        try:
+            return read_model(path, run.method).model.members[0]
+        except InputError:
+            return None
+
     def checkpoint(self, name: str, arrays: dict[str, np.ndarray]) -> None:
         _write_arrays(self._checkpoint_path(name), arrays)
 
@@ -155,6 +177,9 @@ class ResultFolder:
 
     def _probabilities_path(self, key: str) -> Path:
         return self.path / "probabilities" / f"{key}.npz"
+
+    def _model_path(self, key: str) -> Path:
+        return self.path / "models" / f"{key}.npz"
 
     def _checkpoint_path(self, name: str) -> Path:
         return self.path / "checkpoints" / f"{name}.npz"

@@ -157,20 +157,20 @@ def test_threads_take_turns_to_read_checkpoints(tmp_path, monkeypatch):
 
 
 def test_a_full_disk_loses_nothing_that_was_written(tmp_path, monkeypatch, a_file_for_each_fold):
-    sync, calls = os.fsync, []
+    sync = os.fsync
 
-    def full_after_three_files(descriptor):
-        calls.append(descriptor)
-        if len(calls) > 3:
+    def full_after_two_runs(descriptor):
+        if len(list(tmp_path.glob("runs/*.json"))) >= 2:
             raise OSError(errno.ENOSPC, "No space left on device")
         sync(descriptor)
 
     with monkeypatch.context() as patch, pytest.raises(InputError, match="No space left"):
-        patch.setattr(os, "fsync", full_after_three_files)
+        patch.setattr(os, "fsync", full_after_two_runs)
         compare(tmp_path)
     assert not list(tmp_path.rglob("*.part"))
+    written = list(tmp_path.glob("runs/*.json"))
     resumed = compare(tmp_path)
-    assert resumed.reused_runs == 2
+    assert resumed.reused_runs == len(written) >= 2
     assert without_timing(resumed.rows) == without_timing(compare(None).rows)
 
 

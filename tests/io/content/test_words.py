@@ -15,7 +15,7 @@ from pll_jax.data.features import dense
 from pll_jax.data.scalers import SCALINGS
 from pll_jax.data.splits import whole
 from pll_jax.engine.identity import run_keys
-from pll_jax.engine.runs import Run
+from pll_jax.engine.runs import Run, Wanted
 from pll_jax.io.content.words import learn_vocabulary
 from tests.io.content.samples import labelled, table, texts
 from tests.io.helpers import quietly, refused, warned
@@ -92,7 +92,7 @@ def test_word_counts_and_plain_counts_are_different_runs(tmp_path):
     data = pll_jax.load_data(table(tmp_path / "t.csv", SETS, note=TEXTS), text="note")
     both = (data, data.replace(word_spans=()))
     runs = [Run(pll_jax.method("cc"), each, whole(240), 0) for each in both]
-    assert len({*run_keys(runs, ["", ""], None)}) == 2
+    assert len({*run_keys(runs, ["", ""], Wanted())}) == 2
 
 
 def test_prose_is_neither_candidates_nor_categories(tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -22,6 +23,7 @@ from pll_jax.fitting import grids
 from pll_jax.fitting.entries import learner
 from pll_jax.fitting.model import Model
 from pll_jax.methods.base import Method
+from pll_jax.study.results import ResultFolder
 
 
 class Runs:
@@ -89,6 +91,7 @@ def train(
     grid: Any = None,
     draws: int | None = None,
     seed: int = 0,
+    out: str | os.PathLike[str] | None = None,
     memory: int | str | None = None,
     progress: Watch | bool | None = None,
 ) -> Runs:
@@ -100,6 +103,7 @@ def train(
         grid: Values for each of some settings; every combination is trained. Or a list of dicts,
             each a joint setting. Without it, the method's one setting.
         draws: Train so many random points of `grid`, whose axes may be SciPy distributions.
+        out: A result folder for checkpoints and finished runs. The same call carries on from them.
         memory: The budget for each device, such as "4GB". A larger sweep runs in parts.
         progress: Whether to show a bar on standard error; by default, if that is a terminal. Or a
             function to call after each epoch of each run; docs/studies.md shows what it gets.
@@ -115,8 +119,10 @@ def train(
     seed_list, points = checked_seeds(seeds, seed), grids.points_of(grid, draws, seed)
     settings, split = [method.with_settings(**each) for each in points], splits.whole(len(data))
     runs = [Run(setting, data, split, each) for setting in settings for each in seed_list]
-    driver = Driver(memory=memory, progress=progress)
-    outcomes = driver.execute(runs, Wanted(model=True), method.name, on_every_host=True)
+    folder = None if out is None else ResultFolder.create(out)
+    driver = Driver(memory=memory, store=folder, progress=progress)
+    wanted = Wanted(model=True, model_file=folder is not None)
+    outcomes = driver.execute(runs, wanted, method.name, on_every_host=True)
     failures.require_some(method.name, outcomes)
     failures.warn_of(method.name, outcomes, final=outcomes)
     points = [
