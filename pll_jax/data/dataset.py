@@ -13,7 +13,7 @@ import jax
 import numpy as np
 
 from pll_jax.data.candidates import checked_candidates
-from pll_jax.data.features import check_images, checked_features, pixel_range
+from pll_jax.data.features import check_images, checked_features, pixel_range, rows_of
 from pll_jax.data.gaps import gap_labels, is_missing
 from pll_jax.data.masks import aligned, plain
 from pll_jax.data.spellings import spelt_as, usual_spellings
@@ -158,7 +158,7 @@ class Dataset:
     def subset(self, rows: Any) -> Dataset:
         """The given rows (indices, a slice or a boolean mask), without the test split."""
         return self.replace(
-            features=self.features[rows],
+            features=rows_of(self.features, rows),
             candidates=self.candidates[rows],
             labels=self.labels[rows],
             groups=None if self.groups is None else self.groups[rows],

@@ -43,6 +43,10 @@ class DiskRows:
     def ndim(self) -> int:
         return len(self.shape)
 
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
     def __len__(self) -> int:
         return len(self.numbers)
 
@@ -58,7 +62,7 @@ class DiskRows:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self[:], dtype)
 
-    def subset(self, rows: np.ndarray) -> DiskRows:
+    def subset(self, rows: Any) -> DiskRows:
         return dataclasses.replace(self, numbers=self.numbers[rows])
 
     def astype(self, dtype: Any) -> DiskRows:

@@ -106,11 +106,11 @@ def stacked(first: Any, second: Any) -> Any:
     return np.concatenate([first, dense(second).reshape(-1, *first.shape[1:])])
 
 
-def rows_of(features: Any, rows: np.ndarray) -> Any:
-    """Not a copy, if they are on disk, or the first rows in order as under the `test` protocol."""
+def rows_of(features: Any, rows: Any) -> Any:
+    """`features[rows]`, except that rows on disk stay there."""
     if is_on_disk(features):
         return (features if isinstance(features, DiskRows) else DiskRows.of(features)).subset(rows)
-    return features[: len(rows)] if (rows == np.arange(len(rows))).all() else features[rows]
+    return features[rows]
 
 
 def row_blocks(features: Any, cells: int = BLOCK_CELLS) -> Iterator[slice]:

@@ -21,8 +21,8 @@ from pll_jax._numerics.blocks import pad_rows
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.device_rows import CELLS_AT_ONCE, values_of
 from pll_jax.data.disk_rows import is_on_disk
-from pll_jax.data.features import rows_of
 from pll_jax.engine import programs
+from pll_jax.engine.inputs import split_rows
 from pll_jax.engine.keys import step_key
 from pll_jax.engine.programs import Arrangement, LaneInputs, over_runs, program
 from pll_jax.engine.trainer import PackTrainer
@@ -114,7 +114,7 @@ class FedTrainer(PackTrainer):
         return self._reader(self._run.split.test)
 
     def _reader(self, rows: np.ndarray) -> Reader:
-        features, (scaler,) = rows_of(self._run.data.features, rows), self._scalers
+        features, (scaler,) = split_rows(self._run.data.features, rows), self._scalers
         if is_on_disk(features):
             return lambda numbers: values_of(scaler(features[numbers]))
         return values_of(scaler(features)).__getitem__

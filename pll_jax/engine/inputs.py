@@ -76,7 +76,7 @@ def lane_inputs(
 ) -> tuple[Scaler, LaneInputs]:
     """Scale and pad a lane's rows, and prepare what its settings share. Fed rows are left out."""
     data, split = run.data, run.split
-    features = rows_of(data.features, split.train)
+    features = split_rows(data.features, split.train)
     scaler = run.method.scaler_for(data, features)
     evidence, candidates = jax.tree.map(
         lambda each: pad_rows(each, train_rows), weighings.evidence(data, split.train)
@@ -99,3 +99,8 @@ def lane_inputs(
     for_init, for_steps = key_bits(run.seed, split.path)
     shared = run.method.prepare(typed_key(for_init), training)
     return scaler, LaneInputs(for_init, for_steps, training, shared, held_out)  # type: ignore[arg-type]
+
+
+def split_rows(features: Any, rows: np.ndarray) -> Any:
+    """Not a copy, if they are the first rows in order, as under the `test` protocol."""
+    return rows_of(features, slice(len(rows)) if (rows == np.arange(len(rows))).all() else rows)

@@ -10,6 +10,7 @@ import numpy as np
 
 from pll_jax import _checks
 from pll_jax.data.dataset import Dataset
+from pll_jax.data.features import is_sparse
 from pll_jax.methods.base import Learner
 from pll_jax.methods.registry import method
 from pll_jax.methods.settings import static
@@ -30,8 +31,7 @@ def _has_pixels(data: Dataset) -> bool:
 
 def _stays_sparse(data: Dataset) -> bool:
     """Words, and sparse rows of which a kernel's dense copy would be too large."""
-    is_sparse = not isinstance(data.features, np.ndarray)
-    return bool(data.word_spans) or (is_sparse and data.num_features > 2000)
+    return bool(data.word_spans) or (is_sparse(data.features) and data.num_features > 2000)
 
 
 def _is_table(data: Dataset) -> bool:

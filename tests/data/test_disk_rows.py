@@ -40,6 +40,7 @@ def test_stacking_and_choosing_rows_read_nothing():
     source = Indexed(PIXELS[:8].astype(np.uint8))
     rows = features.checked_features(source)
     chosen = features.rows_of(features.stacked(rows, PIXELS[8:] / 2), np.array([11, 0, 8, 7]))
+    Dataset(rows, SETS[:8]).subset([1, 2])
     assert source.reads == 1
     assert_array_equal(chosen, PIXELS[[11, 0, 8, 7]] / np.array([2, 1, 2, 1])[:, None, None, None])
 

@@ -70,10 +70,12 @@ def test_a_run_too_large_for_one_device_fits_on_several():
     assert (shared.refusal, len(shared.team)) == (None, 4)
 
 
-def test_a_method_that_needs_all_rows_reads_them():
-    on_disk = Dataset(Indexed(DATA.features), DATA.candidates)
-    first, second = (pll_jax.train("pl-knn", each) for each in (on_disk, DATA))
-    assert_allclose(first.predict_proba(on_disk.features), second.predict_proba(DATA.features))
+@pytest.mark.parametrize("name", ["pl-knn", "auto"])
+def test_a_method_that_needs_all_rows_reads_them(name):
+    method = pll_jax.method(name, **{"budget": 3} if name == "auto" else {"k": 5})
+    on_disk = Dataset(Indexed(DATA.features), DATA.candidates).subset(slice(60))
+    first, second = (pll_jax.fit(each, method) for each in (on_disk, DATA.subset(slice(60))))
+    assert_allclose(first.predict_proba(on_disk), second.predict_proba(DATA.features[:60]))
 
 
 def printed_by(*command, **environment):

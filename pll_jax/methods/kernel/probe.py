@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pll_jax.data.dataset import Dataset
-from pll_jax.data.features import dense, row_blocks
+from pll_jax.data.features import dense, is_sparse, row_blocks
 from pll_jax.methods.kernel.kernels import mean_over_pairs, ridged_kernel
 from pll_jax.methods.kernel.loo_linear import LooLinear
 from pll_jax.methods.kernel.ridge import Linear, leave_one_out
@@ -15,7 +15,7 @@ _BLOCK_ROWS = 2048
 
 def compared_rows(data: Dataset) -> Any:
     """The features, dense or sparse, scaled so that distances between rows mean something."""
-    kind = "rank" if isinstance(data.features, np.ndarray) and not data.image_shape else "unit"
+    kind = "unit" if is_sparse(data.features) or data.image_shape else "rank"
     return LooLinear(scaling=kind).scaler_for(data, data.features).for_host(data.features)
 
 

@@ -1,6 +1,7 @@
 """What `pl-boost` and `pl-forest` share."""
 
 from pll_jax.data.dataset import Dataset
+from pll_jax.data.features import sampled_rows
 from pll_jax.methods.host import HostMethod
 from pll_jax.methods.settings import balance_setting, noise_setting
 
@@ -18,5 +19,6 @@ class TreeMethod(HostMethod):
         return "trees"
 
     def rows_within(self, seconds: float, data: Dataset) -> float:
-        filled_per_row = max(1, (data.features != 0).sum() / len(data))
+        sample = sampled_rows(data.features)
+        filled_per_row = max(1, (sample != 0).sum() / sample.shape[0])
         return _CELLS_A_SECOND * seconds / filled_per_row / data.num_classes
