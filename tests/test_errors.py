@@ -40,7 +40,7 @@ def test_each_caller_is_told_a_cure_that_works(tmp_path, capsys):
     path = tmp_path / "a.csv"
     path.write_text("x,--note,label\n" + "".join(f"{i},note {i},{'ab'[i % 2]}\n" for i in range(6)))
     assert main(["info", str(path)]) == 2
-    assert "--ignore '--note'" in capsys.readouterr().err
+    assert "--ignore='--note'" in capsys.readouterr().err
     with pytest.raises(InputError, match="ignore='--note'"):
         load_data(path)
     assert load_data(path, ignore="--note").num_features == 1

@@ -23,7 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from pll_jax.io.output.writing import refuse_overwrite, save_data
+    from pll_jax.io.output.paths import refuse_overwrite
+    from pll_jax.io.output.saving import save_data
     from pll_jax.study.corruption import corrupted_rows
 
     refuse_overwrite(args.output, args.data, *reading.side_files(args))

@@ -8,7 +8,8 @@ import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from pll_jax.io.options import ReadOptions, flag
+from pll_jax.errors import Option, PLLWarning
+from pll_jax.io.options import ReadOptions
 
 if TYPE_CHECKING:
     from pll_jax.io.source import Source
@@ -21,7 +22,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
         about = {key: field.metadata[key] for key in ("metavar", "help")}
         if field.default == ():
             about |= {"action": "extend", "type": field.metadata["converter"]}
-        group.add_argument(flag(field.name), **about)
+        group.add_argument(Option(field.name).flag, **about)
 
 
 def read_options(args: argparse.Namespace) -> ReadOptions:
@@ -40,10 +41,14 @@ def read_source(source: str, args: argparse.Namespace) -> Source:
 
     result = read(source, read_options(args))
     print_notes(source, result.notes)
-    return result
+    return dataclasses.replace(result, notes=[*map(_with_flags, result.notes)])
 
 
 def print_notes(source: str, notes: Iterable[str]) -> None:
     """Say on standard error what was detected in `source`."""
-    if lines := [f"  {note}" for note in notes]:
+    if lines := [f"  {_with_flags(note)}" for note in notes]:
         print(f"Read {source}", *lines, sep="\n", file=sys.stderr)
+
+
+def _with_flags(note: str) -> str:
+    return PLLWarning(*getattr(note, "parts", [note])).with_flags

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from pll_jax.data.class_names import spelling_key
 from pll_jax.data.gaps import is_minus_one, is_missing, spells_gap
 from pll_jax.data.masks import aligned, classes_among, mask_and_labels, plain
-from pll_jax.data.spellings import spelling_key
 from pll_jax.errors import InputError
 
 

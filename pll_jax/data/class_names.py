@@ -1,12 +1,19 @@
-"""Names among the classes that stand for a set of classes, or for no label at all."""
+"""Class names: how they are spelt and ordered, and which are probably no classes at all."""
 
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pll_jax.errors import InputError
+
+_WHOLE = re.compile(r"[+-]?[0-9]{1,100}")
+_WHOLE_WITH_ZEROS = re.compile(r"([+-]?[0-9]+)[.,]0+")
+_NO_BREAK_SPACES = str.maketrans("\u00a0\u2007\u202f", "   ")
+_MARKUP = re.compile(r"\x1b\[[\d;]*m|</?\w+>|&nbsp;?|\0")
+_WRAPPED = re.compile(r"""([*`"']{1,3})(.+)\1""", re.S)
+_SPACE = re.compile(r"(?<!\d) | (?!\d)")  # `1 2` is not `12`.
 
 _LONGEST_PART = 200  # Keeps the search linear in the length of a name.
 _WRAPPING = "[]{}()<>'\"# "
@@ -14,7 +21,73 @@ _DECIMAL_POINT = re.compile(r"(?<=\d)\.(?=\d)")
 _MARK = re.compile(r"([/+&\\|;,#~\n\t]| and | or )")
 _PRINTED_SET = re.compile(r"""\||^[\[{(]['"]""")
 _WORD = re.compile(r"[^\W_]+")
+_MOST_SHARED_WORDS = 4
 _VAGUE = {"sp", "spp", "indet", "unidentified", "undetermined", "unspecified", "unknown", "some"}
+
+
+def class_name(text: str) -> str:
+    """The one rewriting of a cell: `5.0` is `5`. Accents and spaces are stored in one way."""
+    text = unicodedata.normalize("NFC", text.strip().translate(_NO_BREAK_SPACES))
+    return match[1] if (match := _WHOLE_WITH_ZEROS.fullmatch(text)) else text
+
+
+def is_whole(name: str) -> bool:
+    return bool(_WHOLE.fullmatch(name))
+
+
+def sorted_classes(names: Iterable[str]) -> tuple[str, ...]:
+    """By value if all are whole numbers, otherwise by code point."""
+    ordered = sorted(names)
+    return tuple(sorted(ordered, key=int) if all(map(is_whole, ordered)) else ordered)
+
+
+def spelling_key(name: Any) -> Any:
+    """A name without its case, spacing, markup and final stop. A single letter keeps its case."""
+    if not isinstance(name, str):
+        return name
+    text = " ".join(_MARKUP.sub("", unicodedata.normalize("NFKC", name)).split()).rstrip("?. ")
+    text = wrapped[2].rstrip("?. ") if (wrapped := _WRAPPED.fullmatch(text)) else text
+    text = _SPACE.sub("", text) or name
+    return text.casefold() if len(text) > 1 else text
+
+
+def usual_spellings(
+    uses: Mapping[Any, int], sets: Iterable[Collection[Any]] = ()
+) -> dict[Any, Any]:
+    """For each name, its commonest spelling.
+
+    Args:
+        uses: How often each spelling occurs.
+        sets: Whoever puts two spellings in one of these means two things, so they stay apart.
+    """
+    keys, alike = {name: spelling_key(name) for name in uses}, defaultdict(list)
+    for name, key in keys.items():
+        alike[key].append(name)
+    alike_only = {key: names for key, names in alike.items() if len(names) > 1}
+    for names in sets if alike_only else ():
+        seen: dict[Any, Any] = {}
+        for name in (name for name in names if name in keys):
+            if seen.setdefault(keys[name], name) != name:
+                alike_only.pop(keys[name], None)
+    # A tie must not depend on the order of the rows.
+    usual = {
+        key: max(names, key=lambda name: (uses[name], -len(name), name))
+        for key, names in alike_only.items()
+    }
+    return {name: usual.get(key, name) for name, key in keys.items()}
+
+
+def spelt_as(known: Iterable[Any]) -> Callable[[Any], Any]:
+    """A function that spells a name as the `known` one like it, if there is just one."""
+    alike = defaultdict(set)
+    for name in known:
+        alike[spelling_key(name)].add(name)
+
+    def respelt(name: Any) -> Any:
+        names = alike.get(spelling_key(name), ()) if alike else ()
+        return next(iter(names)) if len(names) == 1 else name
+
+    return respelt
 
 
 class Joined(NamedTuple):
@@ -55,10 +128,29 @@ def partly_joined_names(names: Collection[str]) -> list[Joined]:
     return found
 
 
-def vague_name(names: Collection[str]) -> tuple[str, list[str]] | None:
-    """The first name such as `Parus sp.`, with the two or more names that it covers."""
+def shortened_names(sets: Collection[Collection[str]]) -> dict[str, str]:
+    """The full name of each such as `beta`, which only stands in sets like `Parus alpha|beta`."""
+    # For `beta`: each name that ends or starts so, and the words that a neighbour must share.
+    pieces = defaultdict(list)
+    for name in sorted({name for names in sets for name in names}):
+        for gap in [*re.finditer("[ _]", name)][:_MOST_SHARED_WORDS]:
+            pieces[name[gap.end() :]].append((name, str.startswith, name[: gap.end()]))
+            pieces[name[: gap.start()]].append((name, str.endswith, name[gap.start() :]))
+    meant: dict[str, str] = {}
+    for name, others in ((name, names) for names in sets for name in names):
+        wholes = (
+            whole
+            for whole, has, shared in pieces.get(name, ())
+            if any(has(other, shared) for other in others if other not in (name, whole))
+        )
+        meant[name] = meant.get(name, name) and next(wholes, "")
+    return {name: whole for name, whole in meant.items() if whole}
+
+
+def vague_names(names: Collection[str]) -> dict[str, list[str]]:
+    """Each name such as `Parus sp.`, with the two or more names that it covers."""
     words = {name: set(_WORD.findall(name.lower())) for name in names}
-    exact = defaultdict(list)
+    exact, found = defaultdict(list), {}
     for name, own in words.items():
         for word in () if own & _VAGUE else own:
             exact[word].append(name)
@@ -66,8 +158,8 @@ def vague_name(names: Collection[str]) -> tuple[str, list[str]] | None:
         stem = own - _VAGUE if own & _VAGUE else set()
         covered = [other for other in exact[min(stem, default="")] if stem <= words[other]]
         if len(covered) > 1:
-            return name, covered
-    return None
+            found[name] = covered
+    return found
 
 
 def without_vague_words(name: str) -> str:
@@ -91,7 +183,7 @@ def refuse_false_classes(classes: Sequence[Any]) -> None:
     texts = [name for name in classes if isinstance(name, str)]
     sets = [each.name for each in joined_names(texts) or partly_joined_names(texts)]
     sets += filter(_PRINTED_SET.search, texts)
-    sets += (vague_name(texts) or ())[:1]
+    sets += vague_names(texts)
     if sets:
         raise InputError(
             f"The label {sets[0][:60]!r} looks like a set of classes. Give each row's candidates "

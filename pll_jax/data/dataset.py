@@ -13,10 +13,10 @@ import jax
 import numpy as np
 
 from pll_jax.data.candidates import checked_candidates
+from pll_jax.data.class_names import spelt_as, usual_spellings
 from pll_jax.data.features import check_images, checked_features, pixel_range, rows_of
 from pll_jax.data.gaps import gap_labels, is_missing
 from pll_jax.data.masks import aligned, plain
-from pll_jax.data.spellings import spelt_as, usual_spellings
 from pll_jax.data.votes import Votes
 from pll_jax.errors import InputError, unknown_name
 

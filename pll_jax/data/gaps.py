@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from pll_jax.data.spellings import spelt_as
-from pll_jax.errors import InputError
+from pll_jax.data.class_names import spelt_as
+from pll_jax.errors import InputError, advice
 
 # Not `none`, which is often a diagnosis or a kind of roof.
 _WORDS = {"", "?", "??", "na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a"}
@@ -47,10 +47,8 @@ def _is_stray(minus_one: Any, uses: Mapping[Any, int]) -> bool:
     """Whether -1 is neither a sign nor part of a scale."""
     others = {*map(_number, uses)} - {"-1"}
     if others == {"0", "1"} and uses[minus_one] > sum(uses.values()) / 2:
-        raise InputError(
-            "Most labels are -1, and the others are 0 and 1. If -1 means that there is no label, "
-            "pass --classes 0,1 and if it is a class, --classes 1,0,-1"
-        )
+        cure = "If -1 means that there is no label, pass {classes:0,1}; if not, {classes:1,0,-1}."
+        raise InputError("Most labels are -1, and the others are 0 and 1. ", *advice(cure))
     return others not in ({"0"}, {"1"}, {"0", "1"}) and not any(x[:1] == "-" for x in others)
 
 

@@ -11,9 +11,8 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from pll_jax._numerics.arrays import namespace
-from pll_jax.data.class_names import refuse_false_classes
+from pll_jax.data.class_names import refuse_false_classes, spelt_as, usual_spellings
 from pll_jax.data.gaps import gap_labels, is_missing
-from pll_jax.data.spellings import spelt_as, usual_spellings
 from pll_jax.errors import InputError
 
 

@@ -28,12 +28,12 @@ from pll_jax.fitting.model import Model
 from pll_jax.fitting.model_file import write_model
 from pll_jax.fitting.pipeline import fit_settings
 from pll_jax.fitting.selection import Selection
+from pll_jax.io.labels.sets import Said
 from pll_jax.io.labels.taxonomy import Taxonomy, finest_sure, with_first_fitting
 from pll_jax.io.layout import Layout
 from pll_jax.io.opening import is_frame
 from pll_jax.io.options import ReadOptions
 from pll_jax.io.source import source_of
-from pll_jax.io.votes.reading import Voted
 from pll_jax.methods.base import Learner
 
 _ARRAYS: dict[str, Any] = {
@@ -120,7 +120,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
         self._lineages = taxonomy.lineages(data.classes) if taxonomy else ()
         if is_frame(X) and isinstance(features, np.ndarray) and not needs_encoding:
             columns = dict(zip(map(str, X.columns), features.T, strict=True))
-            _frames.check_leaks(columns, {}, data.candidates)
+            _frames.check_leaks(columns, data.candidates)
 
         layout_to_save = layout or Layout.from_names(getattr(self, "feature_names_in_", ()))
         source = source_of(data)
@@ -148,14 +148,14 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
 
     def _said(
         self, X: Any, y: Any, votes: Any, taxonomy: Taxonomy | None
-    ) -> tuple[np.ndarray, tuple[Any, ...], Voted | None]:
+    ) -> tuple[np.ndarray, tuple[Any, ...], Said | None]:
         """The candidates, their classes, and the votes that they are the union of."""
         if votes is not None and y is not None:
             raise InputError("Both y and votes are given. Give one; y could be one more voter's.")
         if votes is not None:
             count = X.shape[0] if hasattr(X, "shape") else len(X)
             voted = training_votes(votes, X, count, self.classes, taxonomy)
-            return voted.votes.union, voted.classes, voted
+            return voted.mask, voted.classes, voted
         classes = self.classes
         if taxonomy and y is not None:
             classes = as_typed(taxonomy.classes) if classes is None else classes

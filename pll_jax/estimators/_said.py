@@ -5,39 +5,36 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from pll_jax.data.candidates import mask_and_names
-from pll_jax.data.gaps import gap_labels
-from pll_jax.data.masks import plain
-from pll_jax.data.spellings import spelt_as
-from pll_jax.errors import InputError
+from pll_jax.data.class_names import is_whole
+from pll_jax.data.gaps import is_minus_one, spells_gap
 from pll_jax.io import loading
-from pll_jax.io.labels.cells import CellError, is_whole
-from pll_jax.io.labels.taxonomy import Taxonomy, grammar_for
-from pll_jax.io.messages import Report, quoted
+from pll_jax.io.labels.grammar import Grammar
+from pll_jax.io.labels.sets import Said, from_sets
+from pll_jax.io.labels.taxonomy import Taxonomy
+from pll_jax.io.messages import Report, lacking
 from pll_jax.io.opening import is_frame
 from pll_jax.io.options import ReadOptions
-from pll_jax.io.tables.columns import cell_text, text_column
-from pll_jax.io.tables.roles import is_id
-from pll_jax.io.tables.table import make_table
-from pll_jax.io.tables.taxonomy import taxonomies_in
+from pll_jax.io.tables.cells import Cells, cell_text, text_column
+from pll_jax.io.tables.names import is_id
 from pll_jax.io.votes.joining import Items
 from pll_jax.io.votes.matrices import votes_in_matrix
-from pll_jax.io.votes.reading import Voted
+
+_LACKING = ("candidates", "item", "voter", "count", "ignore", "separator", "unknown", "encoding")
+_CURE = "Give a frame of just `id`, `voter` and `label`, with None for no vote; or `classes`."
 
 
 def training_votes(
     votes: Any, X: Any, count: int, classes: Sequence[Any] | None, taxonomy: Taxonomy | None
-) -> Voted:
+) -> Said:
     """The votes on the rows of `X`, from a table or a matrix."""
-    options, names = ReadOptions(votes=votes), [] if classes is None else [*map(str, classes)]
-    grammar = grammar_for(options, names, taxonomy)
-    if is_frame(votes) or isinstance(votes, str | os.PathLike):
-        voted = loading.read_votes(_items(X, count), options, grammar, [])
-    else:
-        voted = votes_in_matrix(votes, count, grammar)
-    return voted._replace(classes=as_typed(voted.classes) if classes is None else tuple(classes))
+    grammar = Grammar().knowing(() if classes is None else classes, taxonomy)
+    with lacking(_LACKING, _CURE):
+        if is_frame(votes) or isinstance(votes, str | os.PathLike):
+            said = loading.read_votes(_items(X, count), ReadOptions(votes=votes), grammar, [])
+        else:
+            said = votes_in_matrix(votes, count, grammar)
+    return said._replace(classes=as_typed(said.classes) if classes is None else tuple(classes))
 
 
 def ids_of(X: Any) -> dict[str, list[str]]:
@@ -52,24 +49,17 @@ def ids_of(X: Any) -> dict[str, list[str]]:
 
 def _items(X: Any, count: int) -> Items:
     """Where no column is called `id` and the index is the default, that is the row's number."""
-    ids, place = ids_of(X), "row {}".format
-    own = [name for name in ids if is_frame(X) and name in X.columns]
-    items = Items.of(count, {name: ids[name] for name in ids if name not in own}, place)
-    return items._replace(
-        columns={**items.columns, **{name: text_column(ids[name]) for name in own}},
-        are_numbered=not ids,
-    )
+    ids = ids_of(X)
+    own = {name: text_column(ids.pop(name)) for name in [*ids] if name in getattr(X, "columns", ())}
+    items = Items.of(count, ids, first=0)
+    items.table.columns.update(own)
+    return items._replace(are_numbered=not (ids or own))
 
 
 def given_taxonomies(given: Any, classes: Sequence[Any] | None) -> Sequence[Taxonomy | None]:
-    """The ways to read a file or a frame; or each class's names from coarse to fine."""
+    """The ways to read a file, a frame, a tree of dicts, or each class's names from the top."""
     known = () if classes is None else [*map(str, classes)]
-    if not isinstance(given, list | tuple):
-        return loading.read_taxonomies(ReadOptions(taxonomy=given), known)
-    levels = [text_column([*map(cell_text, each)]) for each in itertools.zip_longest(*given)]
-    names = [f"level {number + 1}" for number in range(len(levels))]
-    table = make_table(names, levels, range(1, len(given) + 1), Report(), unit="row")
-    return taxonomies_in(table, known)[-1:]
+    return loading.read_taxonomies(ReadOptions(taxonomy=given), known)
 
 
 def leaf_sets(
@@ -81,19 +71,15 @@ def leaf_sets(
     mask, names = mask_and_names(y, classes)
     if names is None:
         return mask
-    leaves = [*map(str, classes)]
-    sets = np.zeros((len(mask), len(classes)), bool)
-    respelt, gaps = spelt_as(leaves), gap_labels(dict.fromkeys(names, 1), taxonomy.leaves)
-    is_gap = np.array([name in gaps for name in names], bool)
-    sets[mask[:, is_gap].any(axis=1) & ~mask[:, ~is_gap].any(axis=1)] = True
-    for name, rows in itertools.compress(zip(names, mask.T, strict=True), ~is_gap):
-        try:
-            sets[rows] |= np.isin(leaves, [*map(respelt, taxonomy.leaves_of(name))])
-        except CellError as error:
-            if not refuse_others:  # A fold may lack a rare class.
-                continue
-            cause = str(error).partition(", or pass")[0].rstrip(".")
-            raise InputError(f"Row {rows.argmax()}, {quoted(name)}, {cause}.") from None
+    grammar = Grammar().knowing(classes, taxonomy)
+    texts: list[Any] = [*map(cell_text, names)]
+    if not refuse_others:  # A fold may lack a rare class.
+        texts = [
+            x if spells_gap(x) or is_minus_one(x) or taxonomy.leaves_of(x) else None for x in texts
+        ]
+    rows = ([x for x in itertools.compress(texts, row) if x is not None] for row in mask)
+    with lacking(_LACKING, "Correct it, or add it to the taxonomy."):
+        sets = from_sets(Cells.of("y", text_column(rows), "row {}".format), grammar, Report()).mask
     return sets if refuse_others else [{*itertools.compress(classes, row)} for row in sets]
 
 
@@ -102,4 +88,4 @@ def as_typed(names: Sequence[str]) -> tuple[Any, ...]:
     if {*names} == {"false", "true"}:
         return tuple(name == "true" for name in names)
     are_numbers = all(is_whole(name) and str(int(name)) == name for name in names)
-    return tuple(map(int if are_numbers else plain, names))
+    return tuple(map(int, names) if are_numbers else names)

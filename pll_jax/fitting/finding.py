@@ -9,10 +9,10 @@ import numpy as np
 
 from pll_jax.data.duplicates import row_hashes
 from pll_jax.errors import InputError
-from pll_jax.io.ids import loosely
 from pll_jax.io.messages import counted, listed, quoted
 from pll_jax.io.output.label_tables import id_names, set_texts
 from pll_jax.io.source import Source
+from pll_jax.io.spreadsheets import loosely
 from pll_jax.io.tables.table import Table
 
 _OWN_COLUMNS = (

@@ -2,24 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pll_jax._files import PathLike
 from pll_jax.data.dataset import UNKNOWN, Dataset
-from pll_jax.errors import InputError, Option, warn
+from pll_jax.errors import InputError, Option
 from pll_jax.fitting.checks import DOUBTFUL, RANDOM, Checks
 from pll_jax.fitting.finding import RowFinder, fingerprints, texts_of
-from pll_jax.io import formats
-from pll_jax.io.ids import loosely
-from pll_jax.io.messages import Report, counted, listed, quoted
+from pll_jax.io.messages import Report, Reporting, counted, listed, quoted
+from pll_jax.io.opening import side_table
 from pll_jax.io.options import ReadOptions
-from pll_jax.io.output.answers import ANSWERS
 from pll_jax.io.output.label_tables import Columns, with_ids
+from pll_jax.io.output.paths import ANSWERS
 from pll_jax.io.source import Source, source_of
-from pll_jax.io.tables.files import read_table
+from pll_jax.io.spreadsheets import loosely
 from pll_jax.io.tables.table import Table
 
 _NO_ANSWER = ("", "?")
@@ -38,19 +36,11 @@ def sheet_columns(source: Source, resolved: Columns, marks: np.ndarray) -> Colum
 
 def read_checks(paths: Iterable[PathLike], data: Dataset) -> Checks:
     """The true labels of `data`, with those of the filled-in sheets at `paths` added."""
-    checks = Checks.of(data)
+    checks, source = Checks.of(data), source_of(data)
     for path in paths:
-        report = Report()
-        try:
-            with formats.opened(Path(path)) as (file, kind):
-                if kind in formats.ARRAY_FORMATS:
-                    raise InputError("It is no table. Give the review sheet.")
-                table = read_table(file, kind, ReadOptions(), report)
-            _add_sheet(checks, table, source_of(data), report)
-        except InputError as error:
-            raise InputError(f"{path}: ", *error.args) from None
-        for message in report.warnings:
-            warn(f"{path}: {message}")
+        with Reporting(str(path)) as report:
+            table = side_table(path, ReadOptions(encoding=source.encodings), report)
+            _add_sheet(checks, table, source, report)
     return checks
 
 

@@ -12,7 +12,7 @@ from pll_jax.io.options import ReadOptions
 DATE_PARTS = ("days", "month", "weekday", "hour")
 DATE_ORDERS = ("ymd", "dmy", "mdy")
 
-CONTENT_FLAGS = {"text": "--text", "image": "--images"}  # By kind of column.
+CONTENT_OPTIONS = {"text": "text", "image": "images"}  # By kind of column.
 
 # By kind, for the features' names.
 _JOINERS = {"number": "", "category": "=", "date": ":", "text": ":", "image": ":"}
@@ -147,7 +147,7 @@ def _column(values: Any) -> Column:
     if (
         kind not in _JOINERS
         or (kind == "number" or axes > 0) == bool(column.parts)
-        or (encoder and kind not in CONTENT_FLAGS)
+        or (encoder and kind not in CONTENT_OPTIONS)
         or [type(size) is int and size > 0 for size in shape] != [True] * axes
         or (kind == "date" and not {*column.parts} <= {*DATE_PARTS})
         or column.order not in (None, *DATE_ORDERS)

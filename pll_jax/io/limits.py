@@ -7,75 +7,52 @@ from collections.abc import Iterator
 from typing import IO
 
 from pll_jax.errors import InputError, PLLWarning
+from pll_jax.io.messages import refusal
 
 MAX_CLASSES = 25_000
 MAX_CATEGORIES = 10_000  # in one column
-MAX_MASK_CELLS = 2_000_000_000  # rows x classes
-MAX_FEATURE_CELLS = 2_000_000_000  # rows x features
+MAX_CELLS = 2_000_000_000  # rows x classes, and rows x features
 MAX_SHEET_CELLS = 50_000_000  # rows x columns, where empty cells take no room in the file
+MAX_ROW_BYTES = 2**24
+MAX_PIXELS = 250_000_000
 MAX_EXPANDED_BYTES = 16 * 2**30
 # Masks of zeros compress a thousandfold, so the ratio counts only for large contents.
 MAX_EXPANSION = 200
 FREE_EXPANDED_BYTES = 2**30
 
 
+def check(amount: int, limit: int, unit: str, cure: str) -> None:
+    if amount > limit:
+        raise refusal(f"There are {amount:,} {unit}, past the limit of {limit:,}.", cure)
+
+
 def check_classes(rows: int, classes: int) -> None:
-    """Refuse a candidate mask that is too large to be meant."""
-    if classes > MAX_CLASSES or rows * classes > MAX_MASK_CELLS:
-        raise InputError(
-            f"There are {classes:,} classes for {rows:,} rows; the limits are {MAX_CLASSES:,} "
-            f"classes and {MAX_MASK_CELLS:,} rows x classes. If these are not the labels, name "
-            "the right ones with --candidates."
-        )
-
-
-def check_categories(column: str, categories: int) -> None:
-    """Refuse a column that would give too many features."""
-    if categories > MAX_CATEGORIES:
-        raise InputError(
-            f"The column {column!r} has {categories:,} categories; the limit is "
-            f"{MAX_CATEGORIES:,}. Pass it to --ignore, --id or --group."
-        )
+    cure = "If these are not the labels, name the right ones with {candidates}."
+    check(classes, MAX_CLASSES, "classes", cure)
+    check(rows * classes, MAX_CELLS, "rows x classes", cure)
 
 
 def check_cells(rows: int, columns: int) -> None:
-    """Refuse an array that is too large to hold."""
-    if rows * columns > MAX_FEATURE_CELLS:
-        raise InputError(
-            f"{rows:,} rows x {columns:,} columns is past the limit of {MAX_FEATURE_CELLS:,} "
-            "values. Use fewer rows, or fewer columns (--ignore)."
-        )
+    check(rows * columns, MAX_CELLS, "rows x columns", "Use fewer rows, or {ignore} some columns.")
 
 
-def check_sheet(rows: int, columns: int) -> None:
-    """Refuse a sheet or a set of records that spans too many cells."""
-    if rows * columns > MAX_SHEET_CELLS:
-        raise InputError(
-            f"It spans more than the limit of {MAX_SHEET_CELLS:,} cells. Remove stray cells or "
-            "keys, or save the table as CSV or Parquet."
-        )
-
-
-def allowed_expansion(stored: int) -> int:
-    """The most bytes that a compressed file of `stored` bytes may hold."""
-    return min(MAX_EXPANDED_BYTES, max(FREE_EXPANDED_BYTES, MAX_EXPANSION * stored))
+def check_sheet(cells: int) -> None:
+    cure = "Remove stray cells or keys, or save the table as CSV or Parquet."
+    check(cells, MAX_SHEET_CELLS, "cells or more", cure)
 
 
 def check_expansion(stored: int, expanded: int) -> None:
     """Refuse a compressed file that unpacks to far more than it stores."""
-    if expanded > allowed_expansion(stored):
-        raise InputError(
-            f"Its {stored:,} bytes unpack to more than the limit of "
-            f"{allowed_expansion(stored):,}. If it is sound, save it without compression."
-        )
+    limit = min(MAX_EXPANDED_BYTES, max(FREE_EXPANDED_BYTES, MAX_EXPANSION * stored))
+    check(expanded, limit, "bytes to unpack", "If the file is sound, save it without compression.")
 
 
-def check_archive(file: IO[bytes]) -> None:
-    """`check_expansion` for a zip archive, whose members are never read past their stated size."""
+def check_archive(file: IO[bytes]) -> list[str]:
+    """The names in a zip archive, whose members are never read past their stated size."""
     with zipfile.ZipFile(file) as archive:
-        expanded = sum(member.file_size for member in archive.infolist())
-    check_expansion(file.seek(0, os.SEEK_END), expanded)
+        check_expansion(file.seek(0, os.SEEK_END), sum(x.file_size for x in archive.infolist()))
     file.seek(0)
+    return archive.namelist()
 
 
 @contextlib.contextmanager

@@ -1,31 +1,30 @@
 """Reading data from a path, by name or from a frame."""
 
-from __future__ import annotations
-
 import dataclasses
 import inspect
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from pll_jax.data import Dataset
-from pll_jax.data.votes import Votes
-from pll_jax.io.arrays import files as array_files
-from pll_jax.io.arrays import reading as arrays
-from pll_jax.io.arrays.targets import row_place
-from pll_jax.io.labels import Candidates
-from pll_jax.io.labels.cells import Grammar, class_name
-from pll_jax.io.labels.taxonomy import Taxonomy, grammar_for, with_first_fitting
+from pll_jax.data.class_names import class_name
+from pll_jax.io.arrays import assembling, containers
+from pll_jax.io.labels.grammar import Grammar
+from pll_jax.io.labels.sets import Said
+from pll_jax.io.labels.taxonomy import Taxonomy, with_first_fitting
+from pll_jax.io.labels.taxonomy_tables import taxonomies_in, tree_records
 from pll_jax.io.layout import Layout
-from pll_jax.io.messages import Report
-from pll_jax.io.opening import Reporting, content_of, is_same, side_table
+from pll_jax.io.messages import Report, Reporting
+from pll_jax.io.opening import content_of, is_same, side_table, title_of
 from pll_jax.io.options import ReadOptions
-from pll_jax.io.source import NewRows, Source, with_id_groups, with_taxonomy
-
-if TYPE_CHECKING:
-    from pll_jax.io.votes.joining import Items
-    from pll_jax.io.votes.reading import Voted
+from pll_jax.io.source import NewRows, Source, source_of, with_id_groups, with_said
+from pll_jax.io.tables import examples
+from pll_jax.io.tables.json_records import records_table
+from pll_jax.io.tables.roles import Roles
+from pll_jax.io.tables.table import Table
+from pll_jax.io.votes.collecting import is_export, items_of, votes_for, votes_within
+from pll_jax.io.votes.joining import Items
 
 _FLAGS = tuple(field.name for field in dataclasses.fields(ReadOptions))
 
@@ -56,99 +55,79 @@ load_data.__signature__ = inspect.signature(load_data).replace(  # type: ignore[
 def read(source: Any, options: ReadOptions | None = None) -> Source:
     """Read data to train on, with all that output and a model file need to know of its rows."""
     options = options or ReadOptions()
-    readings = read_taxonomies(options, options.classes)
-    with Reporting(source) as report:
+    readings, classes = read_taxonomies(options, options.classes), map(class_name, options.classes)
+    grammar = Grammar(options.separator, options.unknown, tuple(classes))
+    is_apart = bool(options.votes and not is_same(options.votes.source, source))
+    with Reporting(title_of(source)) as report:
         content, name = content_of(source, options, report)
-        reader = _read_arrays if isinstance(content, Dataset | dict) else _read_table
+        reader = _read_table if isinstance(content, Table) else _read_arrays
         opened = len(report.notes), len(report.warnings)
 
         def with_labels(taxonomy: Taxonomy | None) -> Source:
             del report.notes[opened[0] :], report.warnings[opened[1] :]
-            grammar = grammar_for(options, [*map(class_name, options.classes)], taxonomy)
-            found = reader(source, content, name, options, grammar, report)
-            return with_taxonomy(found, taxonomy, bool(options.classes)) if taxonomy else found
+            own = grammar.knowing(grammar.classes, taxonomy)
+            return reader(content, name, options, own, is_apart, report)
 
-        return with_id_groups(with_first_fitting(readings, with_labels))
+        found = with_id_groups(with_first_fitting(readings, with_labels))
+    return dataclasses.replace(found, encodings=tuple(x for x in options.encoding if "=" in x))
 
 
 def read_taxonomies(options: ReadOptions, classes: Sequence[str]) -> Sequence[Taxonomy | None]:
-    """The ways to read the file or frame `options.taxonomy`; without one, only None."""
+    """The ways to read `options.taxonomy`: a file, a frame, or lists and dicts."""
     if not options.taxonomy:
         return [None]
-    from pll_jax.io.tables.taxonomy import taxonomies_in
+    is_tree = isinstance(source := options.taxonomy.source, list | tuple | dict)
+    with Reporting("The taxonomy" if is_tree else title_of(source)) as report:
+        if not is_tree:
+            return taxonomies_in(side_table(source, options, report, tree_records), classes)
+        table = records_table(enumerate(tree_records(source) or source, 1), "row", report)
+        return taxonomies_in(table, classes)[-1:]
 
-    with Reporting(options.taxonomy.source) as report:
-        return taxonomies_in(side_table(options.taxonomy.source, options, report), classes)
 
-
-def read_votes(items: Items, options: ReadOptions, grammar: Grammar, notes: list[str]) -> Voted:
+def read_votes(items: Items, options: ReadOptions, grammar: Grammar, notes: list[str]) -> Said:
     """The votes in the file or frame `options.votes`."""
-    from pll_jax.io.votes.reading import votes_for
-
     assert options.votes
-    with Reporting(options.votes.source) as report:
+    with Reporting(title_of(options.votes.source)) as report:
         table = side_table(options.votes.source, options, report)
-        voted = votes_for(items, table, options, grammar, report)
+        said = votes_for(items, table, options, grammar, report)
     notes += report.notes
-    return voted
+    return said
 
 
 def _read_table(
-    source: Any, table: Any, name: str, options: ReadOptions, grammar: Grammar, report: Report
+    table: Any, name: str, options: ReadOptions, grammar: Grammar, is_apart: bool, report: Report
 ) -> Source:
-    from pll_jax.io.tables import reading as tables
-    from pll_jax.io.tables.roles import Roles
-    from pll_jax.io.tables.vectors import spread_vectors
-    from pll_jax.io.votes import joining, label_studio
-    from pll_jax.io.votes.reading import votes_within
-
-    voted, own = None, options
-    is_apart = options.votes and not is_same(options.votes.source, source)
-    if options.votes or label_studio.is_export(table):
-        own = dataclasses.replace(options, candidates=())  # They name the votes' columns.
-        if not is_apart:
-            table, voted = votes_within(table, options, grammar, report)
-        else:
-            table = label_studio.tasks(table, own.column_names)
-            own = dataclasses.replace(own, ignore=tuple(filter(table.find, own.ignore)))
-            ids = Roles.from_options(table, own).id
-            items = joining.Items(len(table), ids, table.columns, table.place)
-            voted = read_votes(items, options, grammar, report.notes)
-            own = dataclasses.replace(own, id=(*own.id, *filter(None, [voted.key])))
-    table = spread_vectors(table, own, ())
-    sets = Candidates(voted.votes.union, voted.classes) if voted else None
-    found = tables.read_source(table, name, own, grammar, sets, report)
-    return _with_votes(found, voted.votes) if voted else found
+    if not (options.votes or is_export(table)):
+        return examples.read_source(table, name, options, grammar, None, report)
+    if is_apart:
+        table = items_of(table, options.column_names) if is_export(table) else table
+    else:
+        table, said = votes_within(table, options, grammar, report)
+    # These may name columns of the votes.
+    own = dataclasses.replace(options, candidates=(), ignore=(*filter(table.find, options.ignore),))
+    if is_apart:
+        roles = Roles.of(table, own)
+        said = read_votes(Items(table, roles.id), options, grammar, report.notes)
+        own = dataclasses.replace(own, id=(*own.id, *(x for x in roles.free if x == said.key)))
+    return examples.read_source(table, name, own, grammar, said, report)
 
 
 def _read_arrays(
-    source: Any, content: Any, name: str, options: ReadOptions, grammar: Grammar, report: Report
+    content: Any, name: str, options: ReadOptions, grammar: Grammar, is_apart: bool, report: Report
 ) -> Source:
-    def found_in(content: Any) -> Source:
-        if isinstance(content, dict):
-            return arrays.read_source(content, name, options, report)
-        rows = np.arange(1, len(content) + 1)
-        return Source(content, {}, np.ones(len(content), bool), rows, report.notes)
-
-    if not options.votes or is_same(options.votes.source, source):
-        return found_in(content)
-    from pll_jax.io.votes.joining import Items
-
-    if isinstance(content, dict) and not arrays.has_labels(content, options):
-        items = Items.of(*arrays.count_and_ids(content, options), row_place)
-        votes, classes, _ = read_votes(items, options, grammar, report.notes)
-        found = found_in(content | {"candidates": votes.union, "classes": np.array(classes)})
+    said = None
+    if isinstance(content, Dataset):
+        found = dataclasses.replace(source_of(content), notes=report.notes)
     else:
-        found = found_in(content)
-        grammar = grammar_for(options, [*map(str, found.data.classes)], grammar.taxonomy)
-        items = Items.of(len(found.kept), found.ids, row_place)
-        votes = read_votes(items, options, grammar, report.notes).votes
-    return _with_votes(found, votes)
-
-
-def _with_votes(found: Source, votes: Votes) -> Source:
-    votes = votes.subset(found.kept)
-    return dataclasses.replace(found, data=found.data.replace(votes=votes, candidates=votes.union))
+        if is_apart and (items := assembling.unlabelled_rows(content, options)):
+            said = read_votes(Items.of(*items), options, grammar, report.notes)
+            content = content | {"candidates": said.mask, "classes": np.array(said.classes)}
+        found = assembling.read_source(content, name, options, report)
+    if is_apart and not said:
+        grammar = grammar.knowing(found.data.classes, grammar.taxonomy)
+        said = read_votes(Items.of(len(found.kept), found.ids), options, grammar, report.notes)
+    said = said or Said(found.data.candidates, grammar.classes, grammar.taxonomy)
+    return with_said(found, said, bool(options.classes))
 
 
 def read_for_prediction(
@@ -176,20 +155,17 @@ def read_for_prediction(
         unknown=layout.unknown + given.unknown,
         missing=given.missing or layout.missing,
     )
-    names = tuple(map(str, classes)) if use_candidates else None
-    with Reporting(source) as report:
-        content, _ = content_of(source, given, report, keep_empty_rows=True)
-        if isinstance(content, Dataset):
-            content = array_files.variables_of(content)
-        if isinstance(content, dict):
-            return arrays.read_new_rows(content, layout, names, options, report)
-        from pll_jax.io.tables import reading as tables
-        from pll_jax.io.tables.vectors import spread_vectors
-        from pll_jax.io.votes import label_studio
-
-        wanted = [column.name for column in layout.columns]
-        table = spread_vectors(label_studio.tasks(content, wanted), given, wanted)
-        return tables.read_new_rows(table, layout, names, options, report)
+    grammar, needed = Grammar(options.separator, options.unknown), [x.name for x in layout.columns]
+    if use_candidates:
+        grammar = grammar.knowing(classes, Taxonomy(layout.taxonomy) if layout.taxonomy else None)
+    with Reporting(title_of(source)) as report:
+        content, _ = content_of(source, given, report, needed)
+        if not isinstance(content, Table):
+            content = content if isinstance(content, dict) else containers.variables_of(content)
+            return assembling.read_new_rows(content, layout, grammar.classes, options, report)
+        if is_export(content) and not use_candidates:
+            content = items_of(content, [*needed, *layout.ids, *given.column_names])
+        return examples.read_new_rows(content, layout, grammar, options, report)
 
 
 def read_like(source: Any, training: Source, options: ReadOptions | None = None) -> Dataset:

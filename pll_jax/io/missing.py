@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from pll_jax.data.features import dense, is_sparse
-from pll_jax.errors import InputError
-from pll_jax.io.labels.candidates import Place
-from pll_jax.io.messages import Report, counted, quoted
+from pll_jax.io.messages import Report, counted, quoted, refusal
+from pll_jax.io.tables.cells import Place
 
 
 def kept_rows(
@@ -23,10 +22,8 @@ def kept_rows(
         report.notes.append(f"Gaps are left for the model to fill, in {rows} (first on {first}).")
         return np.ones_like(complete)
     if not complete.any():
-        raise InputError(
-            "Every row has a missing value, so --missing drop leaves none. Use --missing median, "
-            "or --ignore the columns with the most gaps."
-        )
+        cure = "Pass {missing:median}, or {ignore} the columns with the most gaps."
+        raise refusal("Every row has a missing value, so dropping those leaves none.", cure)
     report.notes.append(f"Dropped {rows} with gaps (first on {first}).")
     return complete
 

@@ -1,41 +1,18 @@
 """What the user says about a file. Whatever is left unsaid is detected."""
 
-import codecs
 import csv
 import dataclasses
-import io
-import itertools
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
-from pll_jax._checks import convert, count, one_of
-from pll_jax.errors import InputError
+from pll_jax import _checks
+from pll_jax.errors import InputError, Option
 
 Names = str | Iterable[Any] | None
 
-_POLICIES = ("median", "drop")
-_ORIENTATIONS = ("rows", "columns")
 _COLUMNS = "COL[,COL...]"
 _MARKS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " ", "point": "."}
-
-
-def flag(field: str) -> str:
-    """The command-line spelling of a field."""
-    return "--" + field.replace("_", "-")
-
-
-def split_names(names: Names) -> tuple[str, ...]:
-    """Names from a collection, or from one text with commas, where quotes protect a comma."""
-    if isinstance(names, str):
-        names = next(csv.reader([" ".join(names.splitlines())], skipinitialspace=True))
-    return _words(names)
-
-
-def joined_names(names: Iterable[str]) -> str:
-    """The text that `split_names` splits into these names."""
-    text = io.StringIO()
-    csv.writer(text, lineterminator="").writerow(names)
-    return text.getvalue()
 
 
 def _words(words: Any) -> tuple[str, ...]:
@@ -43,32 +20,29 @@ def _words(words: Any) -> tuple[str, ...]:
     return tuple(str(word).strip() for word in (words if several else [words]))
 
 
-def _delimiter(value: Any) -> str:
-    mark = _MARKS.get(str(value).lower(), str(value))
-    if len(mark) != 1 or mark in '"\r\n':
-        raise ValueError("one character other than a quote, or `tab`")
-    return mark
+def _names(names: Names) -> tuple[str, ...]:
+    """From a collection, or from one text with commas, where quotes protect a comma."""
+    if isinstance(names, str):
+        names = next(csv.reader([" ".join(names.splitlines())], skipinitialspace=True))
+    return _words(names)
 
 
-def _decimal(value: Any) -> str:
-    mark = _MARKS.get(str(value).lower(), str(value))
-    if mark not in (".", ","):
-        raise ValueError("`.` or `,`")
-    return mark
+def _text(description: str, accepts: Callable[[str], Any]) -> Callable[[Any], str]:
+    def converter(value: Any) -> str:
+        text = _MARKS.get(str(value).lower(), str(value))
+        if not accepts(text):
+            raise ValueError(description)
+        return "none" if text.lower() == "none" else text
+
+    return converter
 
 
-def _separator(value: Any) -> str:
-    if not str(value):
-        raise ValueError("the text between two labels, or `none`")
-    return "none" if str(value).lower() == "none" else _MARKS.get(str(value), str(value))
+def _among(*choices: str) -> Callable[[Any], str]:
+    return _text(" or ".join(map(repr, choices)), choices.__contains__)
 
 
-def _encoding(value: Any) -> str:
-    try:
-        "a".encode(str(value))
-    except (LookupError, ValueError):
-        raise ValueError("the name of a text encoding, such as utf-8 or cp1250") from None
-    return codecs.lookup(str(value)).name
+_delimiter = _text("one character other than a quote", lambda x: len(x) == 1 and x not in '"\r\n')
+_separator = _text("the text between two labels, or `none`", bool)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -87,83 +61,73 @@ def _one(metavar: str, description: str, converter: Callable[[Any], Any] = str) 
     return dataclasses.field(default=None, metadata=about)
 
 
-def _several(metavar: str, description: str, converter: Callable[[Any], Any] = split_names) -> Any:
+def _several(metavar: str, description: str, converter: Callable[[Any], Any] = _names) -> Any:
     return dataclasses.field(default=(), metadata=_one(metavar, description, converter).metadata)
 
 
 @dataclasses.dataclass(frozen=True)
 class ReadOptions:
-    """One field per reading flag, with its help text and its converter as metadata.
+    """One field per reading flag, with its help text and its converter as metadata."""
 
-    A field that lists names also takes them as one text, joined by commas.
-    """
-
-    candidates: tuple[str, ...] = _several(_COLUMNS, "where the candidate labels are")
+    candidates: tuple[str, ...] = _several(_COLUMNS, "where the candidate labels or votes are")
     truth: str | None = _one("COL", "where the true labels are, or `none`")
-    id: tuple[str, ...] = _several(
-        _COLUMNS, "columns that identify rows; they are copied to the output"
-    )
+    id: tuple[str, ...] = _several(_COLUMNS, "columns that identify rows, copied to the output")
     ignore: tuple[str, ...] = _several(_COLUMNS, "columns to leave out")
     categorical: tuple[str, ...] = _several(_COLUMNS, "columns to read as categories")
     text: tuple[str, ...] = _several(_COLUMNS, "columns of free text")
     images: tuple[str, ...] = _several(_COLUMNS, "columns of image paths, relative to the table")
     encoder: tuple[str, ...] = _several(
-        "NAME",
-        "a Hugging Face model or its folder, to embed --text or --images; repeat it for both",
-        _words,
+        "NAME", "a Hugging Face model or its folder, to embed texts or images; repeatable", _words
     )
-    votes: SideTable | None = _one(
-        "FILE", "a table of item id, voter and label; or DATA itself, if it holds the votes", _table
-    )
-    taxonomy: SideTable | None = _one(
-        "FILE",
-        "a line for each finest class, and a column for each level from coarse to fine",
-        _table,
-    )
+    votes: SideTable | None = _one("FILE", "a table of votes, which may be DATA itself", _table)
+    item: str | None = _one("COL", "the column of the votes that names the item")
+    voter: str | None = _one("COL", "the column of the votes that names the voter, or `none`")
+    count: str | None = _one("COL", "the column of the votes that has their number or share")
+    taxonomy: SideTable | None = _one("FILE", "a tree of class names", _table)
     group: str | None = _one("COL", "keep rows that share this column's value in one fold")
-    classes: tuple[str, ...] = _several(
-        "A,B,...", "the class names, in order; any other is refused"
-    )
+    classes: tuple[str, ...] = _several("A,B,...", "the classes, in order; any other is refused")
     separator: str | None = _one("S", "split labels at S alone; `none` never splits", _separator)
-    unknown: tuple[str, ...] = _several(
-        "WORD", "a word that means any class, as `?` does; may be repeated", _words
-    )
+    unknown: tuple[str, ...] = _several("WORD", "a word that means any class; repeatable", _words)
     missing: str | None = _one(
-        "|".join(_POLICIES),
-        "keep rows with missing feature values (the default), or drop them",
-        one_of("--missing policy", _POLICIES),
+        "median|drop", "keep rows with gaps (the default), or drop them", _among("median", "drop")
     )
     delimiter: str | None = _one("C", "the character between fields, or `tab`", _delimiter)
-    decimal: str | None = _one("MARK", "the decimal mark, `.` or `,`", _decimal)
-    encoding: str | None = _one("NAME", "the encoding of a text file", _encoding)
-    header_line: int | None = _one("N", "the line that names the columns", count)
+    decimal: str | None = _one("MARK", "the decimal mark, `.` or `,`", _among(".", ","))
+    encoding: tuple[str, ...] = _several("[FILE=]NAME", "of text that is not UTF-8", _words)
+    header_line: int | None = _one("N", "the line that names the columns", _checks.count)
     sheet: str | None = _one("NAME", "a workbook's sheet, by name or number")
-    features: str | None = _one(
-        "VAR", "the variable that holds the features, in a .mat or .npz file"
-    )
+    features: str | None = _one("VAR", "the features' variable in a .mat or .npz file")
     examples_in: str | None = _one(
-        "|".join(_ORIENTATIONS),
-        "where a square label matrix has its examples",
-        one_of("value of --examples-in", _ORIENTATIONS),
+        "rows|columns", "where a square label matrix has its examples", _among("rows", "columns")
     )
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
-            value = field.default
-            if (given := getattr(self, field.name)) is not None:
-                value = convert(flag(field.name), given, field.metadata["converter"])
-            object.__setattr__(self, field.name, value)
+            given, converter = getattr(self, field.name), field.metadata["converter"]
+            try:
+                vars(self)[field.name] = field.default if given is None else converter(given)
+            except ValueError as error:
+                raise _bad_value(field.name, str(error), given) from None
         if self.classes and len(set(self.classes) - {""}) < max(len(self.classes), 2):
-            raise InputError(
-                f"--classes is {','.join(self.classes)}. Name two classes or more, each once."
-            )
+            raise _bad_value("classes", "two names or more, each once", self.classes)
+        for name in (each.rpartition("=")[2] for each in self.encoding):
+            try:
+                "a".encode(name)
+            except (LookupError, ValueError):
+                raise _bad_value("encoding", "a text encoding such as cp1252", name) from None
 
     @property
     def column_names(self) -> tuple[str, ...]:
-        """All that the flags name."""
-        several = (self.candidates, self.id, self.ignore, self.categorical, self.text, self.images)
-        return (*itertools.chain(*several), *filter(None, (self.truth, self.group)))
+        """Those of the data that the flags name."""
+        several = (*self.id, *self.ignore, *self.categorical, *self.text, *self.images)
+        return (*several, *filter(None, (self.truth, self.group, self.item)))
 
-    def given(self, *fields: str) -> list[str]:
-        """The flags, among `fields`, that have a value."""
-        return [flag(field) for field in fields if getattr(self, field)]
+    def encoding_of(self, path: Path) -> str | None:
+        """That which is given as `FILE=NAME` for this file, or else for all."""
+        pairs = (each.rpartition("=") for each in self.encoding)
+        given = {file and Path(file).resolve(): name for file, _, name in pairs}
+        return given.get(path.resolve(), given.get(""))
+
+
+def _bad_value(option: str, expected: str, value: Any) -> InputError:
+    return InputError("The value of ", Option(option), f" must be {expected}, but is {value!r}.")

@@ -9,9 +9,10 @@ import numpy as np
 
 from pll_jax.data import Dataset
 from pll_jax.data.id_groups import id_groups
-from pll_jax.io.labels.taxonomy import Taxonomy
+from pll_jax.errors import advice
+from pll_jax.io.labels.sets import Said
 from pll_jax.io.layout import Layout
-from pll_jax.io.messages import listed
+from pll_jax.io.messages import Note, listed
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Source:
     layout: Layout = field(default_factory=Layout)
     texts: dict[str, list[str]] = field(default_factory=dict)
     images: dict[str, list[Path | None]] = field(default_factory=dict)
+    encodings: tuple[str, ...] = ()  # Those given as `FILE=NAME`, which may be a review sheet's.
 
     def subset(self, rows: Any) -> "Source":
         """As if the input had held only these of the kept rows."""
@@ -96,21 +98,23 @@ def with_id_groups(source: Source) -> Source:
     ids = {name: [*itertools.compress(texts, source.kept)] for name, texts in source.ids.items()}
     groups, used, unused = id_groups(ids, source.data.candidates)
     if unused:
-        source.notes.append(
-            f"Ids that repeat, but are too coarse to group the rows: {listed(unused)}."
-        )
+        source.notes.append(f"Ids that repeat, but are too coarse for groups: {listed(unused)}.")
     if groups is None:
         return source
-    source.notes.append(f"Rows that share {listed(used)} stay in one fold; --group chooses.")
+    source.notes.append(
+        Note(f"Rows that share {listed(used)} stay in one fold; ", *advice("{group} chooses."))
+    )
     return replace(source, data=source.data.replace(groups=groups.astype(np.int32)))
 
 
-def with_taxonomy(source: Source, taxonomy: Taxonomy, keeps_all: bool) -> Source:
-    """With each class's lineage. Unless it `keeps_all`, classes that no label covers go."""
-    data = source.data if keeps_all or source.data.test else source.data.with_named_classes()
-    lineages = taxonomy.lineages(data.classes)
-    source.notes.append(
-        f"Classes, of the taxonomy's {len(taxonomy.classes):,}: {listed(data.classes)}."
-    )
-    data = data.replace(taxonomy=tuple(lineage[:-1] for lineage in lineages))
+def with_said(source: Source, said: Said, keeps_all: bool) -> Source:
+    """With the votes and the taxonomy. Unless it `keeps_all`, classes that no label covers go."""
+    data, lineages = source.data, source.layout.taxonomy
+    if votes := said.votes and said.votes.subset(source.kept):
+        data = data.replace(votes=votes, candidates=votes.union)
+    if said.taxonomy:
+        data = data if keeps_all or data.test else data.with_named_classes()
+        lineages = said.taxonomy.lineages(data.classes)
+        data = data.replace(taxonomy=tuple(lineage[:-1] for lineage in lineages))
+    source.notes.append(f"Classes{', in a taxonomy' * bool(lineages)}: {listed(data.classes)}.")
     return replace(source, data=data, layout=replace(source.layout, taxonomy=lineages))

@@ -6,7 +6,7 @@ import csv
 import io
 from typing import Any, NamedTuple
 
-from pll_jax.io.output.formulas import guarded
+from pll_jax.io.spreadsheets import guarded
 from pll_jax.reporting import markup, wording
 from pll_jax.reporting.markup import ReportTable
 from pll_jax.reporting.pages import templates

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pll_jax._files import atomic_writer
 from pll_jax.errors import InputError
-from pll_jax.io.output.answers import refuse_to_erase
+from pll_jax.io.output.paths import refuse_overwrite
 from pll_jax.reporting import charts, documents, drawing, sections, tables
 from pll_jax.reporting.standings import rank_diagrams
 from pll_jax.study.results import ResultFolder
@@ -59,7 +59,7 @@ def report(
     }
     files |= {name: text.encode(errors="replace") for name, text in texts.items()}
     for name in texts:
-        refuse_to_erase(results.path / name)
+        refuse_overwrite(results.path / name)
     return [_write(results.path / name, content) for name, content in files.items()]
 
 

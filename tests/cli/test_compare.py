@@ -6,7 +6,7 @@ import pytest
 
 import pll_jax
 from pll_jax.cli import main
-from pll_jax.io.output.writing import save_data
+from pll_jax.io.output.saving import save_data
 from tests.problems import blobs
 
 QUICK = ["--protocol", "cv5", "--set", "epochs=10", "--set", "batch_size=32"]

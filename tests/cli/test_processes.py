@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from pll_jax.io.output.writing import save_data
+from pll_jax.io.output.saving import save_data
 from tests.problems import blobs, without_timing
 
 STUDY = "--methods proden --protocol cv5 --json --set scaling=standard --set weight_decay=1e-3"

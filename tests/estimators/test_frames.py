@@ -81,7 +81,7 @@ def test_the_command_predicts_with_a_saved_model(tmp_path, capsys, names):
 
 def test_a_refusal_names_a_cure_that_an_estimator_has():
     frame = PANDAS.assign(note=[f"a. --id {row}" for row in range(ROWS)])
-    with pytest.raises(InputError, match=r"'a\. --id 0': likely notes or names\. Drop the column"):
+    with pytest.raises(InputError, match=r"'a\. --id 0'.*notes or names\. Drop that from X"):
         knn().fit(frame, NAMES)
     assert knn().fit(frame.astype({"note": "category"}), NAMES).n_features_in_ == 6
     with pytest.raises(InputError, match="needs the column 'soil'"):

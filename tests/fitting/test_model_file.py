@@ -147,7 +147,7 @@ def test_foreign_absent_and_swollen_files_are_refused(saved, tmp_path, monkeypat
     monkeypatch.setattr(limits, "FREE_EXPANDED_BYTES", 2**20)
     with zipfile.ZipFile(saved, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("zeros.npy", bytes(2**23))
-    with pytest.raises(InputError, match="unpack to more than the limit"):
+    with pytest.raises(InputError, match="bytes to unpack, past the limit"):
         load_model(saved)
 
 

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from pll_jax import InputError, PLLWarning
-from pll_jax.errors import command_spelling
 from pll_jax.io.layout import Layout
 from pll_jax.io.loading import read, read_for_prediction
 from pll_jax.io.options import ReadOptions
@@ -35,19 +34,17 @@ def as_csv(table, delimiter=",", **dialect):
     return text.getvalue()
 
 
-@command_spelling()
 def quietly(source, **options):
     """Read, with no warning."""
     with warnings.catch_warnings(action="error", category=PLLWarning):
         return read(source, ReadOptions(**options))
 
 
-@command_spelling()
 def warned(source, *words, **options):
     """Read, with warnings that hold all of `words`."""
     with pytest.warns(PLLWarning) as caught:
         result = read(source, ReadOptions(**options))
-    text = " ".join(str(each.message) for each in caught)
+    text = " ".join(each.message.with_flags for each in caught)
     assert all(word in text for word in words), text
     return result
 
@@ -56,10 +53,11 @@ def refused(source, *words, **options):
     """Reading fails with one message, which names the file and all of `words`."""
     with pytest.raises(InputError) as caught:
         quietly(source, **options)
-    assert all(word in str(caught.value) for word in (str(source), *words)), caught.value
+    assert all(word in caught.value.with_flags for word in (str(source), *words)), (
+        caught.value.with_flags
+    )
 
 
-@command_spelling()
 def new_features(path, source):
     """The features of new rows, with no warning, by `source`'s layout as a model file keeps it."""
     layout = Layout.from_json(json.loads(json.dumps(source.layout.to_json())))

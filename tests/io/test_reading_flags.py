@@ -6,7 +6,6 @@ import pytest
 
 from pll_jax import InputError, load_data
 from pll_jax.cli.reading import add_reading_arguments, read_options, read_source
-from pll_jax.errors import command_spelling
 from pll_jax.io.options import ReadOptions
 from tests.io.helpers import PIPES, as_csv, assert_is_the_data, columns
 
@@ -47,8 +46,9 @@ def test_lists_join_by_commas_or_repeat():
     ],
 )
 def test_a_bad_value_names_its_flag(argument):
-    with command_spelling(), pytest.raises(InputError, match=argument.partition("=")[0]):
+    with pytest.raises(InputError) as caught:
         read_options(parsed(argument))
+    assert argument.partition("=")[0] in caught.value.with_flags
 
 
 def test_what_was_detected_goes_to_standard_error(write, capsys):

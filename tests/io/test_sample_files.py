@@ -26,7 +26,7 @@ def samples(data_folder):
         ("indicator_columns.csv", {}, 0, [], None),
         ("indicator_bare.csv", {"candidates": "badger,cat,fox,lynx"}, 0, [], None),
         ("numbered_columns.csv", {}, 0, [], None),
-        ("decimal_comma.csv", {}, 0, ["Windows-1252"], None),
+        ("decimal_comma.csv", {"encoding": "cp1252"}, 0, [], None),
         ("title_rows.csv", {}, 0, [], "R001"),
         ("records.jsonl", {}, 60, [], "001"),
         ("workbook.xlsx", {}, 0, [], "1"),

@@ -1,26 +1,27 @@
 """Candidates and true labels from arrays: matrices either way round, vectors and cells."""
 
-import json
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from pll_jax.data.class_names import is_whole, sorted_classes
 from pll_jax.data.dataset import UNKNOWN
 from pll_jax.data.votes import Votes
 from pll_jax.errors import InputError
-from pll_jax.io import labels, limits
-from pll_jax.io.arrays.roles import Roles, text_of
-from pll_jax.io.labels.cells import Grammar, is_whole, sorted_classes
-from pll_jax.io.messages import Report, counted, listed, quoted
+from pll_jax.io import limits
+from pll_jax.io.arrays.variables import Variables, text_of
+from pll_jax.io.labels.grammar import Grammar
+from pll_jax.io.labels.sets import from_column, true_labels
+from pll_jax.io.messages import Report, listed, quoted, refusal
 from pll_jax.io.options import ReadOptions
+from pll_jax.io.tables.cells import Cells
 
 
 class Targets(NamedTuple):
-    """A mask and true labels for each split, keyed by its prefix: `""` and perhaps `"test_"`."""
-
-    masks: dict[str, np.ndarray]
-    truths: dict[str, np.ndarray]
+    mask: np.ndarray
+    truth: np.ndarray
     classes: tuple[Any, ...]
+    votes: Votes | None
 
 
 def row_place(row: int) -> str:
@@ -32,237 +33,157 @@ def is_vector(array: np.ndarray) -> bool:
 
 
 def read_targets(
-    roles: Roles, rows: dict[str, int], options: ReadOptions, report: Report
-) -> Targets:
-    """The labels of the splits whose sizes `rows` gives."""
-    held = _label_arrays(roles, rows, options)
+    found: Variables, rows: dict[str, int], options: ReadOptions, report: Report
+) -> dict[str, Targets]:
+    """For each split whose size `rows` gives, by its prefix: `""` and perhaps `"test_"`."""
+    named: tuple[Any, ...] = options.classes
+    if not named and found.texts("classes")[1:]:
+        stored = found.array("classes").ravel()
+        named = tuple(stored.tolist() if stored.dtype.kind in "iu" else found.texts("classes"))
+    held, votes = _label_arrays(found, rows, options, len(named))
     main = "candidates" if "candidates" in held else "truth"
-    grammar = Grammar(options.separator, options.unknown, options.classes)
-    classes = _classes(roles, held, main, options, report)
-    truths = _true_labels(roles, held, classes, grammar, by_name=held[main].ndim == 1)
-    masks = {}
+    grammar = Grammar(options.separator, options.unknown)
+    classes = named or _classes(found, held, main, grammar, report)
+    for role in (x for x in held if held[x].ndim == 2 and held[x].shape[1] != len(classes)):
+        cause = f"{quoted(found.names[role])} does not have the {len(classes)} classes."
+        raise found.refusal(cause, "Give it a column for each, or name them all with {classes}.")
+    grammar, targets = grammar.knowing(classes, None), {}
+    by_name = held[main].ndim == 1 or classes != tuple(range(len(classes)))
+    numbered = grammar.knowing(_numbering(found, held, grammar, by_name), None)
     for split, count in rows.items():
         limits.check_classes(count, len(classes))
-        truth = truths.setdefault(split, np.full(count, UNKNOWN, np.int32))
-        given = held.get(f"{split}candidates")
-        if given is not None and given.ndim == 1:
-            cells = _cells(roles.names[f"{split}candidates"], given)
-            masks[split] = labels.from_sets(cells, grammar, [*map(str, classes)], report).mask
-        elif given is not None:
-            masks[split] = given
-        elif main == "truth":
-            masks[split] = (truth[:, None] == np.arange(len(classes))) | (truth[:, None] < 0)
-        else:
-            masks[split] = np.ones((count, len(classes)), bool)
-    sizes = masks[""].sum(axis=1)
-    if "truth" not in held and not options.truth and (sizes == 1).all():
-        truths[""] = masks[""].argmax(axis=1)
-    return Targets(masks, truths, classes)
+        truth = _truth(found, f"{split}truth", held, numbered, count)
+        mask = held.get(f"{split}candidates")
+        if mask is None:
+            mask = (truth[:, None] == np.arange(len(classes))) | (truth[:, None] < 0)
+            mask |= main == "candidates"
+        elif mask.ndim == 1:
+            mask = from_column(
+                _cells(found.names[f"{split}candidates"], mask), grammar, report
+            ).mask
+        if not (split or "truth" in held or options.truth) and (mask.sum(axis=1) == 1).all():
+            truth = mask.argmax(axis=1)
+        targets[split] = Targets(mask, truth, classes, votes.get(f"{split}candidates"))
+    return targets
 
 
-def read_votes(roles: Roles, mask: np.ndarray) -> Votes | None:
-    """If the candidates are the union of `votes` or of `counts`, those."""
-    kinds = [kind for kind in ("votes", "counts") if roles.is_called("candidates", kind)]
-    if not kinds or (matrix := roles.array("candidates")).dtype.kind not in "iuf":
+def _label_arrays(
+    found: Variables, rows: dict[str, int], options: ReadOptions, classes: int
+) -> tuple[dict[str, Any], dict[str, Votes | None]]:
+    """Each label variable as a (rows, classes) mask or as a vector, and the votes behind it."""
+    held, votes, way = {}, {}, options.examples_in or "".join(found.texts("examples_in"))
+    counts = {x + kind: n for x, n in rows.items() for kind in ("candidates", "truth")}
+    for role, count in ((role, count) for role, count in counts.items() if role in found):
+        array, name = found.array(role), quoted(found.names[role])
+        if is_vector(array) and array.size == count:
+            held[role] = array.ravel()
+            continue
+        if array.ndim != 2 or count not in array.shape or array.dtype.kind not in "biuf":
+            cause = f"{name} is no matrix of numbers with {count} rows or columns."
+            raise found.refusal(cause, "Give it one for each example.")
+        if array.size == count**2 and not way:
+            cause = f"{name} is square, so its examples cannot be told from its classes."
+            raise found.refusal(cause, "Pass {examples_in:rows} or {examples_in:columns}.")
+        own = way if array.size == count**2 else "rows" if len(array) == count else "columns"
+        array, way = array.T if own == "columns" else array, way or own
+        limits.check_classes(*array.shape)
+        votes[role] = _votes(found, role, array, options, classes)
+        held[role] = cast.union if (cast := votes[role]) else _mask(array, name)
+    return held, votes
+
+
+def _votes(
+    found: Variables, role: str, matrix: np.ndarray, options: ReadOptions, classes: int
+) -> Votes | None:
+    """If the variable is named as votes or as their counts."""
+    if matrix.dtype == bool or not role.endswith("candidates"):
         return None
-    matrix = matrix if len(matrix) == len(mask) else matrix.T
-    if len(matrix) != len(mask) or np.array_equal(matrix, mask):
-        return None
-    if kinds == ["counts"]:
+    if found.is_called(role, "counts"):
         return Votes.of_counts(np.nan_to_num(matrix).clip(min=0))
-    rows, voters = np.nonzero(matrix >= 0)
-    answers = matrix[rows, voters, None] == np.arange(mask.shape[1])
-    return Votes.of(len(mask), rows, voters, answers, tuple(map(str, range(matrix.shape[1]))))
-
-
-def _label_arrays(roles: Roles, rows: dict[str, int], options: ReadOptions) -> dict[str, Any]:
-    """Each label variable as a (rows, classes) mask or as a vector."""
-    said = options.examples_in or ("examples_in" in roles and roles.texts("examples_in")[0])
-    held, width = {}, None
-    for split, count in rows.items():
-        for role in (each for each in (f"{split}candidates", f"{split}truth") if each in roles):
-            array, name = roles.array(role), quoted(roles.names[role])
-            if is_vector(array) and array.size == count:
-                held[role] = array.ravel()
-                continue
-            if array.ndim != 2 or count not in array.shape:
-                raise roles.refusal(
-                    f"{name} does not have {count} rows or columns, one per example."
-                )
-            if array.size != count**2:
-                transposed = len(array) != count
-                said = said or ("columns" if transposed else "rows")
-            elif said:
-                transposed = said == "columns"
-            else:
-                raise roles.refusal(
-                    f"{name} is square, so its examples cannot be told from its classes. "
-                    "Pass --examples-in rows or --examples-in columns."
-                )
-            held[role] = _mask(_voted(roles, role, array.T if transposed else array, options), name)
-            width = width or held[role].shape[1]
-            if held[role].shape[1] != width:
-                raise roles.refusal(f"{name} does not have {width} classes, as the others do.")
-    return held
-
-
-def _voted(roles: Roles, role: str, matrix: np.ndarray, options: ReadOptions) -> np.ndarray:
-    """The classes that got a vote, if the variable is named as votes or as their counts."""
-    name = quoted(roles.names[role])
-    if matrix.dtype.kind not in "iuf" or not role.endswith("candidates"):
-        return matrix
-    if roles.is_called(role, "counts"):
-        return matrix > 0
-    if not roles.is_called(role, "votes"):
-        return matrix
-    named = len(options.classes) or ("classes" in roles and roles.array("classes").size)
-    votes = np.nan_to_num(matrix, nan=UNKNOWN)
-    abstain = (votes == UNKNOWN).any() and (votes == 0).any()  # No mask holds both.
-    if votes.max() <= 1 and not abstain and named in (0, votes.shape[1]):
-        if options.candidates:
-            return matrix
+    name, picks = found.names[role], np.nan_to_num(matrix, nan=UNKNOWN)
+    abstain = (picks == UNKNOWN).any() and (picks == 0).any()  # No mask holds both.
+    may_be_mask = picks.max() <= 1 and not abstain and classes in (0, picks.shape[1])
+    if not found.is_called(role, "votes") or (may_be_mask and options.candidates):
+        return None
+    if may_be_mask:
+        cause = f"{quoted(name)} may be a 0/1 mask, or votes for the classes 0 and 1."
+        raise refusal(cause, "For a mask, pass {candidates}; for votes, {classes:0,1}.", name)
+    classes = classes or int(min(picks.max(), limits.MAX_CLASSES)) + 1
+    limits.check_classes(picks.size, classes)
+    if (odd := ~np.isin(picks, np.arange(UNKNOWN, classes))).any():
         raise InputError(
-            f"{name} may be a 0/1 mask, or votes for classes 0 and 1. For a mask, pass "
-            f"--candidates {roles.names[role]}; for votes, --classes 0,1."
+            f"{quoted(name)} holds {picks[odd][0]}. A vote is a class's position, from 0 to "
+            f"{classes - 1}, or -1 for none. If these are counts, call the variable `counts`."
         )
-    classes = named or int(min(votes.max(), limits.MAX_CLASSES)) + 1
-    limits.check_classes(len(votes), classes)
-    if (odd := ~np.isin(votes, np.arange(UNKNOWN, classes))).any():
-        raise InputError(
-            f"{name} holds {votes[odd][0]}. A vote is a class's position, from 0 to {classes - 1}, "
-            "or -1 for none. If these are counts for each class, call the variable `counts`."
-        )
-    mask = np.zeros((len(votes), classes + 1), bool)  # The last column takes the -1s.
-    np.put_along_axis(mask, votes.astype(int), True, axis=1)
-    return mask[:, :-1] | ~mask[:, :-1].any(axis=1, keepdims=True)
+    (rows, voters), names = np.nonzero(picks >= 0), tuple(map(str, range(picks.shape[1])))
+    return Votes.of(
+        len(picks), rows, voters, picks[rows, voters, None] == np.arange(classes), names
+    )
 
 
 def _mask(matrix: np.ndarray, name: str) -> np.ndarray:
-    limits.check_classes(*matrix.shape)
-    if matrix.dtype.kind not in "biuf":
-        raise InputError(f"{name} is no matrix of numbers. Save it as 0/1, one column per class.")
-    ones = matrix == 1
-    other = ~ones & (matrix != (0 if (matrix == 0).any() else -1))
-    if other.any():
-        row, column = divmod(int(other.argmax()), other.shape[1])
+    for row, column in np.argwhere((matrix != 1) & (matrix != (0 if (matrix == 0).any() else -1))):
         raise InputError(
             f"{name} holds {matrix[row, column]} for example {row + 1}. A label matrix holds only "
             "0 and 1, or -1 and +1, with one entry per class: convert it."
         )
-    return np.ascontiguousarray(ones)
+    return np.ascontiguousarray(matrix == 1)
 
 
-def _cells(name: str, vector: np.ndarray) -> labels.Cells:
-    def text(value: Any) -> str:
-        if isinstance(value, np.ndarray) and value.size > 1:
-            return json.dumps([text_of(item) for item in value.ravel()])
-        return text_of(value)
-
-    if vector.dtype == object:
-        vector = np.array([text(value) for value in vector])
+def _cells(name: str, vector: np.ndarray) -> Cells:
+    vector = np.array([*map(text_of, vector)]) if vector.dtype == object else vector
     distinct, codes = np.unique(vector, return_inverse=True)
-    return labels.Cells(name, [text(value) for value in distinct], codes, row_place)
+    return Cells(name, [*map(text_of, distinct)], codes, row_place).renamed(str)
 
 
 def _classes(
-    roles: Roles, held: dict[str, Any], main: str, options: ReadOptions, report: Report
+    found: Variables, held: dict[str, Any], main: str, grammar: Grammar, report: Report
 ) -> tuple[Any, ...]:
-    named: tuple[Any, ...] = options.classes
-    if not named and "classes" in roles and np.size(roles.variables[roles.names["classes"]]) > 1:
-        stored = roles.array("classes").ravel()
-        named = tuple(stored.tolist() if stored.dtype.kind in "iu" else roles.texts("classes"))
-    widths = [array.shape[1] for array in held.values() if array.ndim == 2]
-    if widths and named and len(named) != widths[0]:
-        raise roles.refusal(
-            f"There are {len(named)} class names for {widths[0]} classes. Name each with --classes."
-        )
-    if named or held[main].ndim == 2:
-        return named or tuple(range(widths[0]))
+    """Those of a mask are its columns' numbers, and those of a vector its values."""
+    if held[main].ndim == 2:
+        return tuple(range(held[main].shape[1]))
     vectors = [held[role] for role in (main, f"test_{main}") if np.ndim(held.get(role, 0)) == 1]
-    grammar = Grammar(options.separator, options.unknown)
     numeric = all(vector.dtype.kind in "iuf" for vector in vectors)
-    vectors = vectors if numeric else [vector.astype(object) for vector in vectors]
-    cells = _cells(roles.names[main], np.concatenate(vectors))
-    if numeric and (odd := [v for v in cells.values if v and not is_whole(v)]):
-        raise InputError(
-            f"{quoted(cells.name)} holds {odd[0]}, which is no class number. Name the variable "
-            "with the labels by --candidates."
-        )
-    found = labels.from_sets(cells, grammar, (), report).classes
-    if widths and len(found) != widths[0]:
-        raise roles.refusal(
-            f"{quoted(cells.name)} names {len(found)} classes, but a label matrix has {widths[0]}. "
-            "Name them all with --classes."
-        )
-    return tuple(map(int, found)) if numeric else found
+    cells = _cells(found.names[main], np.concatenate(vectors, dtype=None if numeric else object))
+    if numeric and (odd := [value for value in cells.values if value and not is_whole(value)]):
+        cause = f"{quoted(cells.name)} holds {odd[0]}, which is no class number."
+        raise refusal(cause, "Name the variable with the labels by {candidates}.")
+    classes = from_column(cells, grammar, report).classes
+    return tuple(map(int, classes)) if numeric else classes
 
 
-def _true_labels(
-    roles: Roles, held: dict[str, Any], classes: tuple[Any, ...], grammar: Grammar, by_name: bool
-) -> dict[str, np.ndarray]:
-    truths, vectors = {}, {}
-    for split in ("", "test_"):
-        if (array := held.get(f"{split}truth")) is None:
-            continue
-        name = roles.names[f"{split}truth"]
-        if array.ndim == 1:
-            vectors[split] = _cells(name, array)
-        elif (several := np.flatnonzero(array.sum(axis=1) > 1)).size:
-            raise InputError(
-                f"{quoted(name)} gives example {several[0] + 1} several true labels "
-                f"({counted(several.size, 'example')} in all). That is multi-label or partial "
-                "multi-label learning, another problem: here each example has one true label. "
-                f"If these are candidate sets, pass --candidates {name}."
-            )
-        else:
-            truths[split] = np.where(array.any(axis=1), array.argmax(axis=1), UNKNOWN)
-    if not vectors:
-        return truths
-    names = [*map(str, classes)]
-    found = {value for cells in vectors.values() for value in cells.values}
-    found = {value for value in found if not grammar.is_unknown(value)}
-    by_name = by_name or classes != tuple(range(len(classes)))
-    if not (by_name and found <= {*names, "-1"}):
-        names = _numbering(found, vectors, held, len(classes), grammar) or names
-    return truths | {s: labels.true_labels(cells, grammar, names) for s, cells in vectors.items()}
+def _truth(
+    found: Variables, role: str, held: dict[str, Any], grammar: Grammar, count: int
+) -> np.ndarray:
+    if (array := held.get(role)) is None:
+        return np.full(count, UNKNOWN, np.int32)
+    if array.ndim == 1:
+        return true_labels(_cells(found.names[role], array), grammar)
+    for row in np.flatnonzero(array.sum(axis=1) > 1):
+        cause = f"{quoted(found.names[role])} gives example {row + 1} several true labels."
+        cure = "Partial multi-label learning is another problem. For sets, pass {candidates}."
+        raise refusal(cause, cure, found.names[role])
+    return np.where(array.any(axis=1), array.argmax(axis=1), UNKNOWN)
 
 
 def _numbering(
-    found: set[str],
-    vectors: dict[str, labels.Cells],
-    held: dict[str, Any],
-    classes: int,
-    grammar: Grammar,
-) -> list[str] | None:
-    """How a vector numbers a mask's columns: from 0, from 1, or as -1 and +1."""
-    if not all(map(is_whole, found)):
-        return None
-    ways = [[str(start + column) for column in range(classes)] for start in (0, 1)]
-    ways += [["-1", "1"]] if classes == 2 and found == {"-1", "1"} else []
-    ways = [names for names in ways if found <= {*names, "-1"}]
-    name = quoted(next(iter(vectors.values())).name)
-    if not ways:
-        raise InputError(
-            f"{name} holds {listed(sorted_classes(found))}, which do not number {classes} classes "
-            "from 0 or from 1. Name the classes in order with --classes; if a number means "
-            "unchecked, pass it to --unknown."
-        )
-    if len(ways) == 1 or found <= {"-1"}:
-        return ways[0]
-
-    def agreement(names: list[str]) -> int:
-        total = 0
-        for split, cells in vectors.items():
-            if (mask := held.get(f"{split}candidates")) is not None and mask.ndim == 2:
-                truth = labels.true_labels(cells, grammar, names)
-                inside = mask[np.arange(len(truth)), truth]
-                total += np.where(inside, 1, -1)[truth != UNKNOWN].sum()
-        return total
-
-    scores = [agreement(names) for names in ways]
-    if scores.count(max(scores)) > 1:
-        raise InputError(
-            f"{name} may count classes from 0 or from 1. Say which by naming the classes in "
-            "order: --classes 0,1,... or --classes 1,2,..."
-        )
-    return ways[scores.index(max(scores))]
+    found: Variables, held: dict[str, Any], grammar: Grammar, by_name: bool
+) -> tuple[str, ...]:
+    """What vectors of true labels call the classes: by name, from 0, from 1, or -1 and +1."""
+    splits = [split for split in ("", "test_") if np.ndim(held.get(f"{split}truth", 0)) == 1]
+    cells = {x: _cells(found.names[f"{x}truth"], held[f"{x}truth"]) for x in splits}
+    values = {x for each in cells.values() for x in each.values if not grammar.is_unknown(x)}
+    if not all(map(is_whole, values)) or values <= {"-1", *(grammar.classes if by_name else ())}:
+        return grammar.classes
+    ways = [tuple(map(str, range(start, start + len(grammar.classes)))) for start in (0, 1)]
+    ways += [("-1", "1")] if len(grammar.classes) == 2 and values == {"-1", "1"} else []
+    scores = {names: 0 for names in ways if values <= {*names, "-1"}}
+    for names, split in ((names, split) for names in scores for split in splits):
+        if np.ndim(mask := held.get(f"{split}candidates", 0)) == 2:
+            truth = true_labels(cells[split], grammar.knowing(names, None))
+            scores[names] += np.where(mask[np.arange(len(truth)), truth], 1, -1)[truth >= 0].sum()
+    if len(best := [names for names in scores if scores[names] == max(scores.values())]) != 1:
+        cause = f"The true labels {listed(sorted_classes(values))} do not show whether the "
+        cause += f"{len(grammar.classes)} classes count from 0 or from 1."
+        raise refusal(cause, "Name them in order with {classes}, and any gap with {unknown}.")
+    return best[0]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from pll_jax.errors import InputError
 from pll_jax.io.layout import Encoder
-from pll_jax.io.messages import spelt_out
+from pll_jax.io.messages import refusal, spelt_out
 from pll_jax.io.named.download import is_offline
 
 # Settings, vocabularies and weights. Neither code nor a pickle is among them.
@@ -41,16 +41,14 @@ def fetch(name: str, revision: str | None = None) -> Snapshot:
         if folder.is_dir():
             encoder = Encoder(str(folder.resolve()), _folder_digest(folder))
         elif folder.is_absolute() or name.startswith("."):
-            cure = "Name its new place with --encoder." if revision else "Check the path."
-            raise InputError(f"The encoder's folder {name!r} does not exist. {cure}")
+            cure = "Name its new place with {encoder}." if revision else "Check the path."
+            raise refusal(f"The encoder's folder {name!r} does not exist.", cure)
         else:
             folder = _download(name, revision)
             encoder = Encoder(name, folder.name)
         if revision not in (None, encoder.revision):
-            raise InputError(
-                f"The encoder {name!r} has changed since the model was trained. Name a copy of "
-                "the earlier one with --encoder, or fit the model again."
-            )
+            cure = "Name a copy of the earlier one with {encoder}, or fit the model again."
+            raise refusal(f"The encoder {name!r} has changed since the model was trained.", cure)
         _check_harmless(name, folder)
     return Snapshot(encoder, folder)
 
@@ -64,13 +62,10 @@ def encoder_errors(name: str) -> Iterator[None]:
         raise
     except Exception as error:
         cause = spelt_out(" ".join(str(error).split())[:300]) or type(error).__name__
-        cure = (
-            "Check its name and the network, or give --encoder the folder of a model that "
-            "transformers can load."
-        )
+        cure = "Check its name and the network, or give {encoder} a folder that transformers loads."
         if isinstance(error, ImportError):
             cure = "Encoders need `pip install 'pll-jax[encoders]'`, and any package named here."
-        raise InputError(f"The encoder {name!r} cannot be used ({cause}). {cure}") from None
+        raise refusal(f"The encoder {name!r} cannot be used ({cause}).", cure) from None
 
 
 def _download(name: str, revision: str | None) -> Path:

@@ -6,10 +6,13 @@ import re
 import sys
 import unicodedata
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from pll_jax.io.limits import MAX_PIXELS
 
 PIXEL_SHAPE = (32, 32, 3)  # For a network that a CPU trains in a minute.
 
@@ -17,6 +20,7 @@ PIXEL_SHAPE = (32, 32, 3)  # For a network that a CPU trains in a minute.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF", "JPEG2000")
 _SUFFIXES = ".jpg .jpeg .jfif .png .webp .tif .tiff .bmp .gif .ppm .pgm .avif .jp2 .heic .heif"
 _WHITES = (255, 1023, 4095, 16383, 65535)
+_LONGEST_SIDE = 4096  # A larger image is thinned out first, as every later step makes a copy.
 _MOST_IN_FRACTIONS = 16  # Of 255 levels, so few would be black.
 
 
@@ -26,6 +30,11 @@ class BrokenImageError(Exception):
 
 def is_image_name(cell: str) -> bool:
     return cell.lower().endswith(tuple(_SUFFIXES.split()))
+
+
+def are_image_paths(cells: Sequence[str]) -> bool:
+    filled = [*filter(None, cells[:1000])]
+    return sum(map(is_image_name, filled)) > 0.8 * len(filled)
 
 
 def find_image(cell: str, folder: Path) -> Path:
@@ -48,15 +57,20 @@ def open_image(path: Path, least_side: int) -> Any:
     """An upright RGB image. A large JPEG is decoded at a fraction, of at least `least_side`."""
     from PIL import Image, ImageOps
 
+    usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS // 2  # It refuses at twice.
     try:
         # Pillow warns of odd metadata, and of sizes that phones now reach.
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
             image.draft(None, (least_side, least_side))
             return _as_rgb(ImageOps.exif_transpose(_with_low_bytes(image, path)))
+    except Image.DecompressionBombError:
+        raise BrokenImageError(path, f"it is past the limit of {MAX_PIXELS:,} pixels") from None
     except Image.UnidentifiedImageError:
         raise BrokenImageError(path, "its format is not known") from None
     except Exception as error:  # Damaged files raise errors of any type.
         raise BrokenImageError(path, getattr(error, "strerror", None) or error) from None
+    finally:
+        Image.MAX_IMAGE_PIXELS = usual
 
 
 def pixels(path: Path, height: int, width: int) -> np.ndarray:
@@ -71,7 +85,7 @@ def _with_low_bytes(image: Any, path: Path) -> Any:
     # A decoder's first or only argument says how the samples are stored.
     stored = "".join({str(np.ravel(np.array(tile.args, object))[0]) for tile in image.tile})
     if not re.fullmatch(r"RGBA?;16[BLN]", stored):
-        return image
+        return _thinned(image)
     is_big_endian = stored[-1] == "B" or (stored[-1] == "N" and sys.byteorder == "big")
     swapped = stored[:-1] + ("L" if is_big_endian else "B")
     with Image.open(path, formats=_FORMATS) as low:
@@ -79,10 +93,16 @@ def _with_low_bytes(image: Any, path: Path) -> Any:
             tile._replace(args=(swapped, *tile.args[1:]) if type(tile.args) is tuple else swapped)
             for tile in low.tile
         ]
-        levels = np.array(image)
-        levels[..., :3] = _as_bytes((levels * np.float32(256) + np.asarray(low))[..., :3])
+        levels = np.array(image := _thinned(image))
+        both = levels * np.float32(256) + np.asarray(_thinned(low))
+        levels[..., :3] = _as_bytes(both[..., :3])
     image.frombytes(levels.tobytes())
     return image
+
+
+def _thinned(image: Any) -> Any:
+    step = -(-max(image.size) // _LONGEST_SIDE)
+    return image.resize([-(-side // step) for side in image.size], 0) if step > 1 else image
 
 
 def _as_bytes(values: np.ndarray) -> np.ndarray:

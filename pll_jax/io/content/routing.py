@@ -5,32 +5,29 @@ from collections.abc import Collection, Sequence
 
 from pll_jax.errors import InputError
 from pll_jax.io.content import hub
-from pll_jax.io.layout import CONTENT_FLAGS, Column, Encoder
-from pll_jax.io.messages import listed
+from pll_jax.io.layout import Column, Encoder
+from pll_jax.io.messages import listed, refusal
 
 
 def route_encoders(names: Sequence[str], kinds: Collection[str]) -> dict[str, Encoder]:
     """By kind of column, the encoder that takes it. One made for that kind alone comes first."""
     if names and not kinds:
-        raise InputError("--encoder has nothing to encode. Name a column with --text or --images.")
+        raise refusal(
+            "The encoder has nothing to encode.", "Name a column with {text} or {images}."
+        )
     snapshots = [hub.fetch(name) for name in dict.fromkeys(names)]
     routes: dict[str, Encoder] = {}
     for kind in kinds:
         able = [each.encoder for each in snapshots if kind in each.kinds]
         best = [each.encoder for each in snapshots if each.kinds == [kind]] or able
         if len(best) > 1:
-            raise InputError(
-                f"The encoders {listed(each.name for each in best)} all take {kind}s. Keep one."
-            )
+            raise InputError(f"{listed(x.name for x in best)} all take {kind}s. Keep one encoder.")
         if best:
             routes[kind] = best[0]
     for each in (each for each in snapshots if each.encoder not in routes.values()):
         takes = " and ".join(f"{kind}s" for kind in each.kinds) or "neither texts nor images"
-        flags = " or ".join(CONTENT_FLAGS[kind] for kind in each.kinds if kind not in kinds)
-        raise InputError(
-            f"The encoder {each.encoder.name!r} takes {takes}, and has no column to encode. "
-            f"Choose another{f', or name a column with {flags}' * bool(flags)}."
-        )
+        cause = f"The encoder {each.encoder.name!r} takes {takes}, and has no column to encode."
+        raise refusal(cause, "Choose another, or name its column with {text} or {images}.")
     return routes
 
 
@@ -40,10 +37,8 @@ def with_moved_encoders(columns: Sequence[Column], names: Sequence[str]) -> list
     known = [encoder.name for encoder in own.values()]
     for moved in (hub.fetch(name).encoder for name in names if name not in known):
         if moved.revision not in own:
-            raise InputError(
-                f"The model was trained with {listed(known) or 'no encoder'}, and {moved.name!r} "
-                "is another. Leave out --encoder, or fit the model again."
-            )
+            cause = f"The model has {listed(known) or 'no encoder'}, and {moved.name!r} is another."
+            raise refusal(cause, "Leave out {encoder}, or fit the model again.")
         own[moved.revision] = moved
     return [
         dataclasses.replace(column, encoder=column.encoder and own[column.encoder.revision])

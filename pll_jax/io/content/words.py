@@ -1,5 +1,6 @@
 """Counting the words and word pairs of texts. The scaler weighs them, inside each split."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
@@ -17,6 +18,8 @@ _SMALLEST_SPLIT = 0.1  # Of the rows.
 _STANDS_ALONE = (
     r"([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{So}?!]\pM*)"
 )
+_CLAUSE_ENDS = re.compile(r"[,;|\uff0c\uff1b\u3001\u060c]|\sor\s")
+_WORDS_IN_A_CLAUSE, _NEW_CLAUSES = 3.5, 0.7
 _BETWEEN_WORDS = r"[^\pL\pM\pN\p{So}?!]+"
 
 
@@ -40,8 +43,13 @@ def count_terms(texts: Sequence[str], vocabulary: Sequence[str]) -> Any:
     return sparse.csr_array((np.ones(known.sum()), cells), (len(texts), len(vocabulary)))
 
 
-def count_words(texts: Sequence[str]) -> int:
-    return len(_words(texts)[0])
+def are_prose(cells: Sequence[str]) -> bool:
+    """Whether distinct cells are sentences: the parts of sets would be short, and would recur."""
+    clauses = [
+        x for cell in cells[:1000] for part in _CLAUSE_ENDS.split(cell) if (x := part.strip())
+    ]
+    are_new = len({*clauses}) > _NEW_CLAUSES * len(clauses)
+    return are_new and len(_words(clauses)[0]) > _WORDS_IN_A_CLAUSE * len(clauses)
 
 
 def _words(texts: Sequence[str]) -> tuple[np.ndarray, pa.Array]:

@@ -1,65 +1,111 @@
-"""A tree of class names. A label at any level is the set of its leaves."""
+"""A tree of class names. A label at any level is the set of its leaves.
 
-from __future__ import annotations
+A name is known by its whole path, and shown by the shortest end of it that is unique.
+"""
 
 import contextlib
 import difflib
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+import itertools
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
-from pll_jax.data.class_names import without_vague_words
-from pll_jax.data.spellings import spelling_key, spelt_as
+from pll_jax.data import class_names
+from pll_jax.data.class_names import class_name, spelling_key
 from pll_jax.errors import InputError
-from pll_jax.io.labels.cells import CellError, Grammar, class_name, sorted_classes
+from pll_jax.io import limits
 from pll_jax.io.messages import listed, quoted
-from pll_jax.io.options import ReadOptions
 
 Lineage = tuple[str, ...]  # From the coarsest name down to a class's own.
-
 Read = TypeVar("Read")
+
+STEP = " \u203a "  # Joins what is surely a path, where ` > ` may compare.
+
+
+def steps(name: str) -> Lineage:
+    return tuple(map(class_name, re.split(f" > |{STEP}", name)))
 
 
 class Taxonomy:
     def __init__(self, lineages: Iterable[Lineage]) -> None:
+        """Of names as they are shown."""
         self._lineages = {lineage[-1]: lineage for lineage in lineages}
-        self.classes = sorted_classes(self._lineages)
+        self.classes = class_names.sorted_classes(self._lineages)
         self.leaves: dict[str, list[str]] = {}
-        for leaf in self.classes:
-            for name in dict.fromkeys(self._lineages[leaf]):
-                self.leaves.setdefault(name, []).append(leaf)
-        self._spellings = defaultdict(list)
-        for name in self.leaves:
-            self._spellings[spelling_key(name)].append(name)
+        self._alike = defaultdict[str, dict[str, set[str]]](dict)  # With the keys above each.
+        for lineage in map(self._lineages.__getitem__, self.classes):
+            keys = [spelling_key(steps(name)[-1]) for name in lineage]
+            for depth, name in enumerate(lineage):
+                self.leaves.setdefault(name, []).append(lineage[-1])
+                self._alike[keys[depth]][name] = {*keys[:depth]}
+
+    @classmethod
+    def of_paths(cls, paths: Collection[Lineage], apart: Collection[str] = ()) -> "Taxonomy":
+        """A path may skip a level, with "". The spellings that are `apart` stay so."""
+        levels = itertools.zip_longest(*paths, fillvalue="")
+        usual = [class_names.usual_spellings(Counter(level), [apart]) for level in levels]
+        paths = {tuple(usual[at][name] for at, name in enumerate(x) if name) for x in paths}
+        # The only species of a genus may have the genus's name.
+        short = {path: tuple(name for name, _ in itertools.groupby(path)) for path in paths}
+        inner = {path[:depth] for path in short.values() for depth in range(len(path))}
+        leaves = {path if own in inner else own for path, own in short.items() if path not in inner}
+        limits.check_classes(1, len(leaves))
+        nodes = {leaf[:depth] for leaf in leaves for depth in range(1, len(leaf) + 1)}
+        uses = Counter(node[start:] for node in nodes for start in range(len(node)))
+        shown = {}
+        for node in nodes:
+            ends = (node[-length:] for length in range(1, len(node)))
+            shown[node] = " > ".join(next((end for end in ends if uses[end] == 1), node))
+        return cls(tuple(shown[leaf[: n + 1]] for n in range(len(leaf))) for leaf in leaves)
+
+    @classmethod
+    def among(cls, labels: Collection[str], classes: Collection[str]) -> "Taxonomy | None":
+        """That of labels such as `felid > cat`. But `age > 50` is a name, as `classes` are."""
+        paths = [steps(label) for label in labels if label not in classes and steps(label)[1:]]
+        are_typed = len(paths) > 1 and not all(path[-1][:1].isdigit() for path in paths)
+        are_typed &= not all(name in labels for path in paths for name in path)
+        if not are_typed and not any(STEP in label for label in labels):
+            return None
+        names = {name for label in labels for name in steps(label)}
+        unused = [path for path in map(steps, classes) if path[-1] not in names]
+        return cls.of_paths([*map(steps, labels), *unused], classes)
 
     def lineages(self, classes: Iterable[Any]) -> tuple[Lineage, ...]:
-        names = [*map(str, classes)]
-        own = [*map(spelt_as(self._lineages), names)]
-        for name in (name for name in own if name not in self._lineages):
-            raise InputError(
-                f"The class {quoted(name)} is no finest class of the taxonomy. "
-                f"{self._nearest(name)} Correct it, or give it a line there."
-            )
-        return tuple((*self._lineages[a][:-1], b) for a, b in zip(own, names, strict=True))
+        found = []
+        for name in map(str, classes):
+            if len(own := self._meant(name)) != 1 or own[0] not in self._lineages:
+                cause = self.why_not(name) if len(own) != 1 else "is no finest class."
+                raise InputError(f"The class {quoted(name)} {cause} Correct one or the other.")
+            found.append((*self._lineages[own[0]][:-1], name))
+        return tuple(found)
 
     def leaves_of(self, label: Any) -> list[str]:
-        """The classes under a name, which may be in another case, or vague as `Parus sp.` is."""
-        name = class_name(str(label))
-        if name in self.leaves:
-            return self.leaves[name]
-        for spelling in (name, without_vague_words(name)):
-            if len(alike := self._spellings.get(spelling_key(spelling), [])) == 1:
-                return self.leaves[alike[0]]
-        raise CellError(
-            f"has a name that is not in the taxonomy: {quoted(name)}. {self._nearest(name)} "
-            "Correct it, add it to the taxonomy, or pass it to --unknown if it means any class."
-        )
+        """The classes under a name or a path; none, unless it means one place in the tree."""
+        return self.leaves[meant[0]] if len(meant := self._meant(str(label))) == 1 else []
 
-    def _nearest(self, name: str) -> str:
-        keys = difflib.get_close_matches(spelling_key(name), self._spellings, n=3, cutoff=0)
-        return f"The nearest names are {listed(x for key in keys for x in self._spellings[key])}."
+    def why_not(self, label: str) -> str:
+        """Why a label has no leaves; worded to follow it."""
+        if meant := self._meant(label):
+            return f"is in several places of the taxonomy: write one of {listed(meant)}."
+        keys = difflib.get_close_matches(spelling_key(steps(label)[-1]), self._alike, cutoff=0)
+        nearest = listed(name for key in keys for name in self._alike[key])
+        return f"is not in the taxonomy. The nearest names are {nearest}."
+
+    def _meant(self, label: str) -> list[str]:
+        """A name may be in another case, or vague as `Parus sp.` is. A path may skip levels."""
+        if (name := class_name(label)) in self.leaves:
+            return [name]
+        *above, own = steps(label)
+        keys = (spelling_key(each) for each in (own, class_names.without_vague_words(own)))
+        alike = next(filter(None, map(self._alike.get, keys)), dict[str, set[str]]())
+        known = {key for key in map(spelling_key, above) if key in self._alike} - {
+            spelling_key(own)
+        }
+        meant = [name for name, over in alike.items() if known <= over]
+        return [name for name in meant if above and alike[name] == known] or meant
 
 
 def with_first_fitting(
@@ -70,14 +116,6 @@ def with_first_fitting(
         with contextlib.suppress(InputError):
             return read(taxonomy)
     return read(readings[-1])
-
-
-def grammar_for(options: ReadOptions, classes: Sequence[str], taxonomy: Taxonomy | None) -> Grammar:
-    """For cells that name these `classes`, if any are known, or the levels above them."""
-    if taxonomy and classes:
-        taxonomy = Taxonomy(taxonomy.lineages(classes))
-    names = (*(classes or taxonomy.classes), *taxonomy.leaves) if taxonomy else classes
-    return Grammar(options.separator, options.unknown, dict.fromkeys(names), taxonomy)
 
 
 def finest_sure(

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from pll_jax.io.labels.cells import needs_quotes
+from pll_jax.io.labels.grammar import needs_quotes
 from pll_jax.io.labels.taxonomy import Lineage, finest_sure
 from pll_jax.io.source import NewRows, Source
-from pll_jax.io.tables.table import column_key
+from pll_jax.io.tables.leaks import set_codes
+from pll_jax.io.tables.names import column_key
 
 Columns = dict[str, np.ndarray]
 
@@ -64,17 +65,14 @@ def resolved_columns(
 
 def set_texts(candidates: np.ndarray, classes: Sequence[Any]) -> np.ndarray:
     """Each row's set, as in `cat|lynx`; as a JSON list if that would not read back the same."""
-    packed = np.ascontiguousarray(np.packbits(candidates, axis=1))
-    keys = packed.view(f"V{packed.shape[1]}").ravel()
-    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+    _, first, which = np.unique(set_codes(candidates), return_index=True, return_inverse=True)
     names = np.array(list(map(str, classes)), object)
     awkward = np.array(list(map(needs_quotes, names)))
 
     def text(row: np.ndarray) -> str:
         own = names[row].tolist()
-        return (
-            json.dumps(own, ensure_ascii=False) if awkward[row].any() or not own else "|".join(own)
-        )
+        is_awkward = awkward[row].any() or not own
+        return json.dumps(own, ensure_ascii=False) if is_awkward else "|".join(own)
 
     return np.array([text(candidates[row]) for row in first], object)[which]
 

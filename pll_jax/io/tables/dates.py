@@ -1,70 +1,59 @@
 """Dates and times in text, and the features that they give."""
 
+import contextlib
+import datetime
+import functools
+import re
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from pll_jax.errors import InputError
 from pll_jax.io.layout import DATE_ORDERS, DATE_PARTS, Column
-from pll_jax.io.tables.numbers import MISSING
+from pll_jax.io.messages import refusal
+from pll_jax.io.tables.cells import Cells, matches
+from pll_jax.io.tables.numbers import are_missing
 from pll_jax.io.tables.table import Table
 
-_MOMENT = (
-    r"^(?:(?P<a>\w+)(?P<mark>[-/. ]|\. )(?P<b>\w+)(?:[-/. ]|[.,] )(?P<c>\d{1,4})(?:$|t|,? +))?"
-    r"(?:(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?"
-    r"(?P<half>am|pm)? ?(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<ahead>\d\d):?(?P<minutes>\d\d)?)?)?$"
-)
+_MOMENT = r"^(?:(?P<day>(?:\w+(?:[-/. ]|[.,] )){2}\d{1,4})(?:$|t|,? +))?(?P<clock>\d\d?:\d\d.*)?$"
+_TIME = re.compile(r"(\d\d?)(:\d\d(?::[\d.]+)?) ?([ap]m)? ?(?:z|utc|gmt)?([+-][\d:]+)?")
 _MONTHS = "january february march april may june july august september october november december"
-_MONTH_NAMES = [name[:length] for length in (3, 4, 9) for name in _MONTHS.split()]
+_MONTH_NUMBERS = {name[:n]: at for at, name in enumerate(_MONTHS.split(), 1) for n in (3, 4, 9)}
 _CLOCK = "clock"  # In place of an order, for times without a day.
 _DAY = 86_400
-_LAST_SHORT_YEAR = 39  # 39 is 2039, and 40 is 1940.
 
 
 def learn_dates(table: Table, name: str) -> tuple[Column, np.ndarray] | None:
     """The column and its features, if most of its values are dates or all are times."""
-    cells = _Cells(table, name)
-    readings = cells.readings()
-    order = max(readings, key=lambda each: np.isfinite(readings[each]).sum(), default=None)
-    share = np.isfinite(readings[order])[cells.filled].mean() if order else 0
-    if share <= 0.5 or (order == _CLOCK and share < 1):
+    readings, filled = _readings(table, name), ~are_missing(table.columns[name], "nat")
+    shares = {order: np.isfinite(each)[filled].sum() for order, each in readings.items()}
+    is_clock = shares.pop(_CLOCK) == filled.sum() > 0
+    if not is_clock and max(shares.values()) <= filled.sum() / 2:
         return None
-    order, seconds = cells.settle(readings, None, "pass the column to --categorical or --ignore")
-    features = _features(seconds, DATE_PARTS)
-    varies = np.nanmin(features, axis=0) < np.nanmax(features, axis=0)
+    order, seconds = _settled(table, name, readings, None)
+    varies = np.ptp(_features(seconds[filled], DATE_PARTS), axis=0) > 0
     parts = tuple(part for part, v in zip(DATE_PARTS, varies, strict=True) if v or part == "days")
-    column = Column(
-        name,
-        "date",
-        ("hour",) if order == _CLOCK else parts,
-        order if order in DATE_ORDERS else None,
-    )
+    column = Column(name, "date", ("hour",) if is_clock else parts, order)
     return column, _features(seconds, column.parts)
 
 
 def apply_dates(table: Table, column: Column) -> np.ndarray:
     """The features of new rows, whose dates may be spelt in another way."""
-    cells = _Cells(table, column.name)
-    readings = cells.readings() or {_CLOCK: np.full(len(cells.filled), np.nan)}
+    readings = _readings(table, column.name)
     if "days" in column.parts:
-        readings[_CLOCK] = np.full(len(cells.filled), np.nan)
-    return _features(cells.settle(readings, column.order, "empty it")[1], column.parts)
+        del readings[_CLOCK]
+    return _features(_settled(table, column.name, readings, column.order)[1], column.parts)
 
 
 def date_texts(column: Column, features: np.ndarray) -> np.ndarray | None:
     """ISO 8601 text that gives these features, unless rounding has lost it."""
     parts = dict(zip(column.parts, features.T.astype(np.float64), strict=True))
-    days = parts.get("days", 0)
-    if "hour" in parts:
-        days = np.round(days - parts["hour"] / 24) * ("days" in parts) + parts["hour"] / 24
-    seconds = np.round(days * _DAY)
-    again = _features(seconds, column.parts).astype(features.dtype)
-    if not np.array_equal(again, features, equal_nan=True):
+    days, hours = parts.get("days"), parts.get("hour", 0) / 24
+    seconds = np.round((hours if days is None else np.round(days - hours) + hours) * _DAY)
+    if not np.array_equal(_features(seconds, column.parts).astype(features.dtype), features, True):
         return None
     texts = np.datetime_as_string(seconds.astype("datetime64[s]"), "s").tolist()
-    short = (t.removesuffix("T00:00:00") if "days" in parts else t[11:] for t in texts)
+    short = (text[11:] if days is None else text.removesuffix("T00:00:00") for text in texts)
     return np.where(np.isnan(seconds), "", np.array([*short], object))
 
 
@@ -72,90 +61,57 @@ def _features(seconds: np.ndarray, parts: Sequence[str]) -> np.ndarray:
     """Days since 1970, the month from 1, the weekday from Monday as 0, and the hour, in UTC."""
     day = np.floor(seconds / _DAY)
     months = np.nan_to_num(day).astype("datetime64[D]").astype("datetime64[M]").astype(int)
-    every = {
-        "days": seconds / _DAY,
-        "month": np.where(np.isnan(day), np.nan, months % 12 + 1),
-        "weekday": (day + 3) % 7,
-        "hour": seconds % _DAY / 3600,
-    }
-    return np.column_stack([every[part] for part in parts])
+    every = (seconds / _DAY, months % 12 + 1 + 0 * day, (day + 3) % 7, seconds % _DAY / 3600)
+    return np.column_stack([every[DATE_PARTS.index(part)] for part in parts])
 
 
-class _Cells:
-    """The distinct cells of a column, taken apart."""
+def _readings(table: Table, name: str) -> dict[str, np.ndarray]:
+    """For each order of year, month and day, the seconds since 1970; NaN where it fails."""
+    fields = pc.extract_regex(pc.ascii_lower(table.columns[name]), _MOMENT).flatten()
+    days, clocks = (Cells.of(name, each.fill_null(""), table.place) for each in fields)
+    seconds = clocks.each(_seconds)
+    readings = {x: days.each(functools.partial(_days, x)) * _DAY + seconds for x in DATE_ORDERS}
+    return readings | {_CLOCK: np.where(clocks.each(bool) & ~days.each(bool), seconds, np.nan)}
 
-    def __init__(self, table: Table, name: str) -> None:
-        self.cells = table.cells(name)
-        texts = pc.ascii_lower(pa.array(self.cells.values, pa.string()))
-        self.filled = ~np.asarray(pc.is_in(texts, pa.array((*MISSING, "nat"))))
-        self.fields = pc.extract_regex(texts, _MOMENT)
 
-    def readings(self) -> dict[str, np.ndarray]:
-        """For each order of year, month and day, the seconds since 1970; NaN where it fails."""
-        if not np.asarray(self.fields.is_valid())[self.filled].any():
-            return {}
-        hour, minute, second, ahead, minutes = (
-            np.nan_to_num(self._numbers(key))
-            for key in ("hour", "minute", "second", "ahead", "minutes")
-        )
-        hour = np.where(self._is("half", "."), hour % 12 + 12 * self._is("half", "pm"), hour)
-        zone = np.where(self._is("sign", "-"), -1, 1) * (ahead * 60 + minutes)
-        clock = (hour * 60 + minute - zone) * 60 + second
-        readings = {order: self._days(order) * _DAY + clock for order in DATE_ORDERS}
-        is_clock = self._is("hour", ".") & ~self._is("a", ".")
-        return readings | {_CLOCK: np.where(is_clock, clock, np.nan)}
+def _settled(
+    table: Table, name: str, readings: dict[str, np.ndarray], usual: str | None
+) -> tuple[str | None, np.ndarray]:
+    """The order that the column proves, and each row's seconds. A model's `usual` one is first."""
+    filled = ~are_missing(table.columns[name], "nat")
+    failures = {order: np.isnan(each) & filled for order, each in readings.items()}
+    cure = "Write it like 2024-01-31. Or, to train, pass the column to {categorical} or {ignore}."
+    if not (fitting := [order for order in readings if not failures[order].any()]):
+        place = table.where(name, min(failures.values(), key=np.sum).argmax())
+        raise refusal(f"{place} is no date or time like the others of its column.", cure)
+    # Only slashes and hyphens are written in several orders; points put the day first.
+    is_open = matches(table.columns[name], r"^\d\d?[-/]\d").any()
+    known = usual if is_open else "dmy"
+    first, *others = [known] if known in fitting else fitting
+    for differs in (filled & (readings[other] != readings[first]) for other in others):
+        if differs.any():
+            place = table.where(name, differs.argmax())
+            raise refusal(f"{place} may be more than one date, and no cell shows which.", cure)
+    return first if is_open and not others else None, readings[first]
 
-    def settle(
-        self, readings: dict[str, np.ndarray], usual: str | None, cure: str
-    ) -> tuple[str | None, np.ndarray]:
-        """The order that the column proves, if any, and each row's seconds.
 
-        `usual`, the order of a model's training table, settles a doubt.
-        """
-        failures = {order: np.isnan(each) & self.filled for order, each in readings.items()}
-        fitting = [order for order in readings if not failures[order].any()]
-        if not fitting:
-            first = int(min(failures.values(), key=np.sum).argmax())
-            raise InputError(
-                f"{self.cells.where(first)} is no date or time like the others of its column. "
-                f"Correct it, or {cure}."
-            )
-        # Only slashes and hyphens are written in several orders; points put the day first.
-        is_open = self._is("mark", "[-/]") & self._is("a", r"^\d\d?$") & self._is("b", r"\d")
-        known = usual if is_open.any() else "dmy"
-        fitting = [known] if known in fitting else fitting
-        seconds = readings[fitting[0]]
-        for other in fitting[1:]:
-            if (differs := self.filled & (readings[other] != seconds)).any():
-                raise InputError(
-                    f"{self.cells.where(int(differs.argmax()))} may be more than one date, and no "
-                    "other cell shows the order of day, month and year. Write the column's dates "
-                    f"with the year first, as in 2024-01-31. Or {cure}."
-                )
-        proven = (
-            fitting[0] if len(fitting) == 1 and (is_open.any() or fitting == [_CLOCK]) else None
-        )
-        return proven, seconds[self.cells.codes]
+def _days(order: str, text: str) -> float:
+    fields = dict(zip(order, re.findall(r"\w+", text), strict=False))
+    year, month, day = (fields.get(part, "") for part in "ymd")
+    # `1.2.10` is a version and `3-4-12` a code, but `3/4/12` and `03.04.12` are dates.
+    is_plain = order[2] == "y" if month.isalpha() else "/" in text or len(month + day) == 4
+    if len(year) == 2 and is_plain:
+        year = ("20" if year < "40" else "19") + year
+    with contextlib.suppress(ValueError, OverflowError):
+        date = datetime.date(int(year), _MONTH_NUMBERS.get(month) or int(month), int(day))
+        return (date - datetime.date(1970, 1, 1)).days if len(year) == 4 else np.nan
+    return np.nan
 
-    def _days(self, order: str) -> np.ndarray:
-        year, month, day = ("abc"[order.index(part)] for part in "ymd")
-        named = pc.index_in(pc.struct_field(self.fields, month), pa.array(_MONTH_NAMES))
-        named = named.to_numpy(zero_copy_only=False) % 12 + 1
-        # `1.2.10` is a version and `3-4-12` a code, but `3/4/12` and `03.04.12` are dates.
-        is_plain = self._is("mark", "/") | (self._is(month, r"^\d\d$") & self._is(day, r"^\d\d$"))
-        is_short = self._is(year, r"^\d\d$") & np.where(np.isnan(named), is_plain, year == "c")
-        years, days = self._numbers(year), self._numbers(day)
-        years = years + is_short * np.where(years > _LAST_SHORT_YEAR, 1900, 2000)
-        months = np.where(np.isnan(named), self._numbers(month), named)
-        is_valid = (is_short | self._is(year, r"^\d{4}$")) & (months >= 1) & (months <= 12)
-        first = np.where(is_valid, (years - 1970) * 12 + months - 1, 0).astype("datetime64[M]")
-        start, end = (each.astype("datetime64[D]").astype(int) for each in (first, first + 1))
-        return np.where(is_valid & (days >= 1) & (days <= end - start), start + days - 1, np.nan)
 
-    def _is(self, key: str, pattern: str) -> np.ndarray:
-        found = pc.match_substring_regex(pc.struct_field(self.fields, key), pattern)
-        return np.asarray(found.fill_null(False))
-
-    def _numbers(self, key: str) -> np.ndarray:
-        texts = pc.if_else(self._is(key, r"^[\d.]+$"), pc.struct_field(self.fields, key), "nan")
-        return np.asarray(texts.cast(pa.float64()))
+def _seconds(clock: str) -> float:
+    with contextlib.suppress(ValueError):
+        if match := _TIME.fullmatch(clock or "0:00"):
+            hour = int(match[1]) % 12 + 12 * (match[3] == "pm") if match[3] else int(match[1])
+            moment = f"1970-01-01T{hour:02}{match[2]}{match[4] or 'Z'}"
+            return datetime.datetime.fromisoformat(moment).timestamp()
+    return np.nan

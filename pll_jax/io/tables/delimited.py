@@ -1,10 +1,11 @@
-"""CSV and TSV."""
+"""CSV and TSV. The header line gives the delimiter, and Arrow parses what follows."""
 
+import contextlib
+import csv
 import itertools
 import re
-from collections import Counter
-from collections.abc import Iterable
-from typing import IO, Any, NamedTuple
+from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,167 +14,157 @@ import pyarrow.csv
 
 from pll_jax.errors import InputError
 from pll_jax.io import limits
-from pll_jax.io.messages import Report, counted, quoted
+from pll_jax.io.messages import Report, counted, quoted, refusal
 from pll_jax.io.options import ReadOptions
-from pll_jax.io.output.formulas import GUARDED
-from pll_jax.io.tables.header import SAMPLE_LINES, Record, find_header, is_number
+from pll_jax.io.spreadsheets import GUARDED
+from pll_jax.io.tables.cells import text_column
+from pll_jax.io.tables.header import SAMPLE_LINES, Record, checked_header, find_header
+from pll_jax.io.tables.names import column_key
 from pll_jax.io.tables.table import BLANKS, Table, make_table
 
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas"}
-_BLOCK_BYTES = 2**24  # No row may be longer.
-_BREAK = r"\r\n|\r|\n"
-_QUOTE_CURE = "Close the quote, or double a quote that is part of the text."
+_QUOTED = r'"(?:[^"]++|"")*+'  # Up to the closing quote.
+_LONG_ROW = "A row is longer than the limit of 16 MiB. Shorten it, or save the table as Parquet."
 
 
-class _Misfit(NamedTuple):
-    """A row that is not empty, and has another number of fields than was asked for."""
-
-    line: int
-    width: int
-    text: str
-
-
-class _Rows(NamedTuple):
-    """Parsed text: the rows of one width with the line on which each starts, and the others."""
-
-    columns: list[pa.ChunkedArray]
-    lines: np.ndarray
-    misfits: list[_Misfit]
-    multiline: np.ndarray  # Which of the rows span lines.
-    unclosed: int | None  # The line of a row whose quote is open at the end.
-
-
-def read_delimited(text: IO[str], options: ReadOptions, report: Report) -> Table:
-    """The table in delimited text."""
-    first = options.header_line or 1
-    sample = list(itertools.islice(text, first - 1, first + SAMPLE_LINES))
-    tried = [options.delimiter] if options.delimiter else _DELIMITERS
-    widths = {
-        each: Counter(row.width for row in _parse(sample, first, each, 1).misfits) for each in tried
-    }
-    delimiter = max(tried, key=lambda each: max(widths[each].values(), default=0))
-    if widths[delimiter]:
-        shown = _DELIMITERS.get(delimiter, quoted(delimiter))
-        report.notes.append(f"Fields are separated by {shown}.")
-    else:
-        delimiter = options.delimiter or ","
-    width = max(widths[delimiter], key=lambda each: (widths[delimiter][each], each), default=1)
-    # Titles come first, and so do their widths.
-    records = _records(sample, first, delimiter, {1, width, *list(widths[delimiter])[:20]})
-    if not records and not options.header_line:
-        raise InputError("There are no rows. Add a header and at least one example.")
-    header = find_header(records, width, options.header_line, "line", report)
-    if max(header.filled) >= width:
-        width = len(header.cells)
-    rest = itertools.chain(sample[header.line - first :], text)
-    columns, lines = _body(rest, header.line, delimiter, width)
-    names = [re.sub(GUARDED, r"\1", name) for name in [*header.cells, *[""] * width][:width]]
-    return make_table(names, columns, lines, report, delimiter=delimiter)
+def read_delimited(
+    content: bytearray, options: ReadOptions, named: Collection[str], report: Report
+) -> Table:
+    """The table in UTF-8 text, which is used up. `named` are columns that it should have."""
+    sample = content[: limits.MAX_ROW_BYTES].splitlines(True)
+    lines = [x.decode(errors="ignore") for x in sample[: SAMPLE_LINES + (options.header_line or 0)]]
+    delimiter, header, records = _dialect(lines, options, {*map(column_key, named)})
+    header = checked_header(header, records, options.header_line, report)
+    if delimiter:
+        report.notes.append(f"Fields are separated by {_DELIMITERS.get(delimiter, delimiter)}.")
+    del content[: sum(map(len, sample[: header.line - 1]))]
+    content, mark = _for_arrow(content, delimiter, header.line)
+    columns, numbers = _columns(content, mark, len(header.cells) if delimiter else 1, header.line)
+    names = [column[0].as_py() for column in columns]
+    columns = [column[1:] for column in columns]
+    table = make_table(names, columns, numbers[1:], report, unit="line", delimiter=delimiter or ",")
+    if delimiter and not table.filled_rows().all():  # A blank line is no row, as `,,` is.
+        is_row = np.array([bool(line.strip(b" ")) for line in content.splitlines()])
+        table = table.only(is_row[table.lines - header.line])
+    content.clear()
+    return table
 
 
-def _records(sample: list[str], first: int, delimiter: str, widths: set[int]) -> list[Record]:
-    """The rows that are not empty, of any of these widths."""
-    records: list[Record] = []
-    for width in widths:
-        rows = _parse(sample, first, delimiter, width)
-        cells = zip(*(column.to_pylist() for column in rows.columns), strict=True)
-        records += map(Record, rows.lines.tolist(), map(list, cells))
-    return sorted(record for record in records if "".join(record.cells).strip(BLANKS))
+def _dialect(
+    lines: list[str], options: ReadOptions, named: set[str]
+) -> tuple[str, Record | None, list[Record]]:
+    """The delimiter, or "" for a single column; the header; and the first records."""
+    found: list[Any] = []
+    for delimiter in options.delimiter or _DELIMITERS:
+        records = _records(lines, delimiter)
+        header = find_header(records, options.header_line)
+        below = [len(each.cells) for each in records if header and each.line >= header.line]
+        if header and below[0] > 1 and (header is records[0] or np.median(below[1:] or 1) > 1):
+            has_quotes = '"' in "".join(header.cells)  # As a wrong delimiter leaves them.
+            rank = (header.line, has_quotes, -below.count(below[0]) / len(below), len(found))
+            found.append((rank, delimiter, header, records))
+    whole = _records(lines, "\0")
+    first = find_header(whole, options.header_line) if options.header_line else (*whole, None)[0]
+    for _, delimiter, header, records in sorted(found):
+        # A title's commas are no delimiters, if they leave the real header in one piece.
+        starts = {other.line for _, _, other, _ in found if other.line > header.line}
+        if any(each.line in starts and not each.cells[1:] for each in records):
+            continue
+        is_one_column = first and column_key(first.cells[0]) in named
+        if not is_one_column or not named.isdisjoint(map(column_key, header.cells)):
+            return delimiter, header, records
+    return "", first, whole
 
 
-def _body(
-    text: Iterable[str], header_line: int, delimiter: str, width: int
-) -> tuple[list[pa.ChunkedArray], np.ndarray]:
-    """The columns below the header with which `text` starts, and the line of each row."""
-    rows = _parse(text, header_line, delimiter, width)
-    misfits = [row for row in rows.misfits if row.line > header_line]
-    spanning = [column.filter(rows.multiline).to_pylist() for column in rows.columns]
-    texts = [*zip(rows.lines[rows.multiline], *spanning, strict=True)]
-    for line, *cells in texts + [(row.line, row.text) for row in misfits[:1]]:
-        _check_quotes(cells, line, delimiter, width)
-    if misfits and misfits[0].line != rows.unclosed:
-        raise InputError(
-            f"The table has {counted(width, 'column')}, but line {misfits[0].line} has "
-            f"{counted(misfits[0].width, 'field')}. Put quotes around a cell that holds "
-            f"{quoted(delimiter)}, fill up or remove the line, or pass --delimiter or "
-            "--header-line."
-        )
-    if rows.unclosed:
-        raise InputError(f"On line {rows.unclosed}, a quote never ends. {_QUOTE_CURE}")
-    start = int(np.searchsorted(rows.lines, header_line, side="right"))
-    return [_unguarded(column[start:]) for column in rows.columns], rows.lines[start:]
+def _records(lines: list[str], delimiter: str) -> list[Record]:
+    """Those that are not empty, and no sentence with more commas than the next line has."""
+    reader, records = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), list[Record]()
+    with contextlib.suppress(csv.Error):  # A very long cell ends the sample.
+        while (line := reader.line_num) < len(lines):
+            records.append(Record(line + 1, next(reader)))
+    records = [record for record in records if "".join(record.cells).strip(BLANKS)]
+    for first, second in itertools.pairwise(records[:20]):
+        text, below = lines[first.line - 1], lines[second.line - 1]
+        if ", " in text and ", " not in below and len(first.cells) > len(second.cells):
+            first.cells[:] = [text] if '"' not in text else first.cells
+    return records
 
 
-def _parse(text: Iterable[str], first: int, delimiter: str, width: int) -> _Rows:
-    """The rows in lines numbered from `first`. A blank line is a row only if `width` is 1."""
-    content, blank = bytearray(), []
-    for line in text:
-        content += line.encode(errors="replace")
-        blank.append(line.isspace() and delimiter not in line)
-    # One more blank line, which is a row of its own unless an open quote swallows it.
-    content += b"\r\n" if content.endswith((b"\r", b"\n")) or not content else b"\r\n\r\n"
-    content, mark = _for_arrow(content, delimiter)
-    skipped: list[pyarrow.csv.InvalidRow] = []
+def _for_arrow(content: bytearray, delimiter: str, first: int) -> tuple[bytearray, str]:
+    """Arrow takes only an ASCII delimiter and no space before a quote, and checks no quote."""
+    mark = delimiter
+    if delimiter in " " or not delimiter.isascii():
+        mark = next((chr(code) for code in range(31, 13, -1) if code not in content), "\x01")
+    if delimiter and delimiter != mark:
+        between = rf'(?m)({_QUOTED}")|^ +|({re.escape(delimiter)} *)'.encode()
+        content = bytearray(re.sub(between, lambda m: m[1] or (m[2] and mark.encode()), content))
+    content += b"" if content.endswith((b"\n", b"\r")) else b"\n"
+    other = rf"[^{re.escape(mark)}\r\n]"
+    if re.fullmatch(rf'(?:[^"]++|(?<!{other}){_QUOTED}"(?!{other}))*+'.encode(), content):
+        return content, mark
 
-    def skip(row: pyarrow.csv.InvalidRow) -> str:
-        skipped.append(row)
+    def tightened(field: re.Match[bytes]) -> bytes:
+        if not field[2] or (field[3] and re.search(rb"[\r\n]", field[1])):
+            line = first + content[: field.start()].count(b"\n")
+            cause = "runs into the next rows" if field[2] else "never ends"
+            cure = "Close the quote, or double a quote that is part of the text."
+            raise InputError(f"On line {line}, a quote {cause}. {cure}")
+        return field[1] + field[2]
+
+    fields = rf'(?<!{other}) *+({_QUOTED})("?)(?= *+({other}?))'.encode()
+    return bytearray(re.sub(fields, tightened, content)), mark
+
+
+def _columns(content: bytearray, mark: str, width: int, first: int) -> tuple[list[Any], np.ndarray]:
+    """The cells, and the line on which each row starts."""
+    odd: dict[int, str] = {}  # By their place, the rows of another width.
+    names, limit = [*map(str, range(width))], limits.MAX_ROW_BYTES
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        odd[row.number - 1] = row.text
         return "skip"
 
-    names = [*map(str, range(width))]
-    with limits.parsing("delimited text, perhaps for a quote that never ends"):
+    parsing = {"newlines_in_values": True, "ignore_empty_lines": False}
+    try:
         table = pyarrow.csv.read_csv(
             pa.py_buffer(content),
-            pyarrow.csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, column_names=names),
-            pyarrow.csv.ParseOptions(
-                delimiter=mark,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=skip,
-            ),
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=limit, column_names=names),
+            pyarrow.csv.ParseOptions(delimiter=mark, invalid_row_handler=set_aside, **parsing),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
-    del content
-
-    # Arrow counts rows, not lines.
-    fits = np.ones(len(table) + len(skipped), bool)
-    fits[[row.number - 1 for row in skipped]] = False
-    heights = np.ones(len(fits), np.int64)
-    if len(fits) <= len(blank):
-        heights[fits] += sum(np.asarray(pc.count_substring_regex(c, _BREAK)) for c in table.columns)
-        heights[~fits] = [1 + len(re.findall(_BREAK, row.text)) for row in skipped]
+        rows = {place: next(csv.reader([text], delimiter=mark)) for place, text in odd.items()}
+    except (pa.ArrowInvalid, csv.Error):
+        raise InputError(_LONG_ROW) from None
+    if rows:
+        padded = zip(*([*cells, *[""] * width][:width] for cells in rows.values()), strict=True)
+        order = np.r_[np.delete(np.arange(len(table) + len(rows)), [*rows]), [*rows]].argsort()
+        table = pa.concat_tables([table, pa.table([*map(text_column, padded)], names)]).take(order)
+    if sum(np.asarray(pc.binary_length(each)) for each in table).max() > limit:  # type: ignore[union-attr]
+        raise InputError(_LONG_ROW)
+    heights = np.ones(len(table), np.int64)
+    for column in table if content.count(b"\n") != len(table) else ():
+        heights += np.asarray(pc.count_substring_regex(column, r"\r\n|\r|\n"))
     lines = first + np.cumsum(heights) - heights
-    misfits = [
-        _Misfit(int(line), row.actual_columns, row.text)
-        for line, row in zip(lines[~fits], skipped, strict=True)
-        if row.text.strip(f'{BLANKS}{mark}"')
-    ]
-    is_row = ~np.append(np.array(blank, bool) & (width > 1), True)[lines[fits] - first]
-    table = table[:-1] if is_row[:-1].all() and not is_row[-1:].all() else table.filter(is_row)
-    unclosed = int(lines[-1]) if lines[-1] < first + len(blank) else None
-    return _Rows(table.columns, lines[fits][is_row], misfits, heights[fits][is_row] > 1, unclosed)
+    _check_widths([Record(lines[place], cells) for place, cells in rows.items()], width, mark)
+    return [*map(_unguarded, table)], lines
 
 
-def _for_arrow(content: bytearray, delimiter: str) -> tuple[Any, str]:
-    """Arrow takes only an ASCII delimiter, and no spaces between that and a quote."""
-    mark = delimiter if delimiter.isascii() else "\x1f"
-    is_odd = mark in " \x1f"
-    if not is_odd and b' "' not in content:
-        return content, mark
-    quote = '("(?:[^"]++|"")*+)' + ("?" if is_odd else "")
-    field = re.compile(rf"(?:([\r\n]|^)|{re.escape(delimiter)}) *+{quote}".encode())
-
-    def tightened(match: re.Match[bytes]) -> bytes:
-        return (mark.encode() if match[1] is None else match[1]) + (match[2] or b"")
-
-    return field.sub(tightened, content), mark
-
-
-def _check_quotes(cells: list[str], line: int, delimiter: str, width: int) -> None:
-    """A cell may span lines, but not swallow whole rows."""
-    for cell in cells:
-        for fields in (later.split(delimiter) for later in cell.splitlines()[1:]):
-            if len(fields) == width and any(map(is_number, fields)):
-                raise InputError(f"On line {line}, a quote runs into the next rows. {_QUOTE_CURE}")
+def _check_widths(records: list[Record], width: int, mark: str) -> None:
+    """Some programs leave out empty fields at the end. A lone short line is damage, or a footer."""
+    filled = [each for each in records if each.filled]
+    short = [each for each in filled if len(each.cells) < width]
+    is_habit = len(short) > 1 and any(each.cells[1:] or width == 2 for each in short)
+    for record in filled:
+        is_prose = not record.cells[1:] and " " in record.cells[0].strip()
+        if max(record.filled) >= width or (
+            len(record.cells) < width and (is_prose or not is_habit)
+        ):
+            raise refusal(
+                f"The table has {counted(width, 'column')}, but line {record.line} has "
+                f"{counted(len(record.cells), 'field')}. Put quotes around a cell that holds "
+                f"{quoted(mark)}, or fill up or remove the line.",
+                "If the header is misread, pass {delimiter} or {header_line}.",
+            )
 
 
 def _unguarded(cells: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -1,11 +1,11 @@
 """Finding the line that names the columns, below any titles."""
 
 import re
+import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pll_jax.errors import InputError
-from pll_jax.io.messages import Report
+from pll_jax.io.messages import Report, refusal
 from pll_jax.io.tables.table import BLANKS
 
 SAMPLE_LINES = 1000
@@ -30,40 +30,33 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell.strip(BLANKS)))
 
 
-def find_header(
-    records: Sequence[Record], width: int, given: int | None, unit: str, report: Report
-) -> Record:
-    """The first of the non-empty `records` that is `width` wide and over half filled.
-
-    Columns that are empty throughout do not count, so a delimiter may end each line or not.
-    """
-    if given is not None:
-        for record in records:
-            if record.line == given:
-                return record
-        raise InputError(f"--header-line is {given}, but that {unit} is empty or absent.")
+def find_header(records: Sequence[Record], given: int | None) -> Record | None:
+    """The first record that spans the columns in use, and has over half of them filled."""
+    if given or not records:
+        return next((record for record in records if record.line == given), None)
+    width = max(statistics.multimode(len(x.cells) for x in records if x.cells[1:]), default=1)
     used = set().union(*(record.filled for record in records if len(record.cells) == width))
-    for position, record in enumerate(records):
-        fits = max(record.filled) < width and len(record.cells) > max(used)
-        if fits and len(record.filled) > len(used) / 2:
-            _check_line_above(records[:position], record, unit)
-            if position:
-                report.notes.append(f"The header is {unit} {record.line}; all above is skipped.")
+    for record in (each for each in records if len(each.cells) > max(used)):
+        if len(record.filled) > len(used) / 2 or record.filled == used - {0}:  # As pandas has it.
             return record
-    raise InputError(
-        f"No {unit} has over half its cells filled, so there is no header, or there are no rows. "
-        "Give the header's number with --header-line."
-    )
+    return None
 
 
-def _check_line_above(skipped: Sequence[Record], header: Record, unit: str) -> None:
-    """A header of the wrong width must not pass for a title, and the first row for the header."""
-    if not skipped or not header.numbers:
-        return
-    above = skipped[-1]
+def checked_header(
+    header: Record | None, records: Sequence[Record], given: int | None, report: Report
+) -> Record:
+    """A header that is too short must not pass for a title, and the first row for the header."""
+    if header is None:
+        cause = f"Line {given} is empty." if given else "There is no header, or there are no rows."
+        raise refusal(cause, "Give the number of the header's line with {header_line}.")
+    if given or header is records[0]:
+        return header
+    above = records[records.index(header) - 1]
     if len(above.filled) > len(header.cells) / 2 and above.numbers < header.numbers:
-        raise InputError(
-            f"The header seems to be {unit} {above.line}, with {len(above.cells)} fields, but "
-            f"{unit} {header.line} has {len(header.cells)}. Give every {unit} one field per "
-            "column, or pass --header-line or --delimiter."
+        raise refusal(
+            f"The header seems to be line {above.line}, with {len(above.cells)} fields, but line "
+            f"{header.line} has {len(header.cells)}.",
+            "Name every column, or pass {header_line} or {delimiter}.",
         )
+    report.notes.append(f"The header is line {header.line}; all above is skipped.")
+    return header

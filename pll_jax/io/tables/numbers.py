@@ -1,5 +1,6 @@
 """Numbers in text, with a decimal point or comma."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,17 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pll_jax.errors import InputError
-from pll_jax.io.messages import Report
-from pll_jax.io.tables.columns import as_floats, as_text, is_numeric
+from pll_jax.io.messages import Report, refusal
+from pll_jax.io.tables.cells import as_floats, as_text, is_numeric, matches
 from pll_jax.io.tables.table import Table
 
 _SPREADSHEET_ERRORS = ("#n/a", "#nv", "#n/d", "#div/0!", "#value!", "#num!", "#ref!", "#name?")
 MISSING = ("", "?", "na", "n/a", "nan", "null", "<na>", *_SPREADSHEET_ERRORS)
+OTHER_MARK = {".": ",", ",": "."}
 
-_OTHER = {".": ",", ",": "."}
 _SPACES = " '\u00a0\u2009\u202f\u2019"
-_INFINITY = r"(?i)^[+-]?inf(inity)?$"
 
 
 class Notation(NamedTuple):
@@ -27,42 +26,34 @@ class Notation(NamedTuple):
     is_given: bool = False
 
 
-class Numbers(NamedTuple):
-    """A column's values, NaN where a cell is missing or is text, and which cells are text."""
-
-    values: np.ndarray
-    is_text: np.ndarray
-
-
-def parse_numbers(cells: pa.ChunkedArray, notation: Notation) -> Numbers:
-    """Read each cell as a number if it is one. Typed numbers, from `Table.stored`, pass through."""
-    if is_numeric(cells.type):
-        return Numbers(np.asarray(as_floats(cells)), np.zeros(len(cells), bool))
-    cells = as_text(cells)
-    mark, other = notation.mark, _OTHER[notation.mark]
-    if mark == "." or not _any(pc.match_substring(cells, ".")):
-        try:
-            plain = cells if mark == "." else pc.replace_substring(cells, ",", ".")
-            return Numbers(np.asarray(plain.cast(pa.float64())), np.zeros(len(cells), bool))
-        except pa.ArrowInvalid:
-            pass
-    cells = pc.replace_substring(cells, "\u2212", "-")
-    numeric = _matches(cells, f"{_plain(mark)}|{_INFINITY}")
-    groupers = _SPACES
-    if notation.is_given or _matches(cells, _surely_grouped(mark)).any():
-        groupers += other
-    if not numeric.all() and (grouped := _matches(cells, _grouped(mark, groupers))).any():
-        numeric |= grouped
-        cells = pc.if_else(grouped, pc.replace_substring_regex(cells, f"[{groupers}]", ""), cells)
-    text = pc.if_else(numeric, pc.replace_substring(cells, ",", "."), "nan")
-    is_missing = np.asarray(pc.is_in(pc.ascii_lower(cells), pa.array(MISSING)))
-    return Numbers(np.asarray(text.cast(pa.float64())), ~numeric & ~is_missing)
+def parse_numbers(cells: pa.ChunkedArray, notation: Notation) -> tuple[np.ndarray, np.ndarray]:
+    """A stored column's values, with NaN for a gap or a text, and which cells are text."""
+    mark, other = notation.mark, OTHER_MARK[notation.mark]
+    cells = cells if is_numeric(cells.type) else as_text(cells)
+    with contextlib.suppress(pa.ArrowInvalid):  # Arrow's own spelling is by far the quickest.
+        if is_numeric(cells.type) or mark == ".":
+            return as_floats(cells), np.zeros(len(cells), bool)
+        if not has_mark(cells, "."):
+            return as_floats(pc.replace_substring(cells, ",", ".")), np.zeros(len(cells), bool)
+    cells, group = pc.replace_substring(cells, "\u2212", "-"), rf"[{other}]\d{{3}}"
+    is_grouped = notation.is_given or matches(cells, rf"{group}({group}|[{mark}]\d+)$").any()
+    groupers = _SPACES + other * bool(is_grouped)
+    numeric = matches(cells, _number(mark, groupers) + r"|(?i)^[+-]?inf(inity)?$")
+    texts = pc.replace_substring_regex(pc.if_else(numeric, cells, "nan"), f"[{groupers}]", "")
+    return as_floats(pc.replace_substring(texts, ",", ".")), ~numeric & ~are_missing(cells)
 
 
-def reads_otherwise(cells: pa.ChunkedArray) -> np.ndarray:
-    """Which cells are numbers under one notation or another."""
-    patterns = [f"{_plain(mark)}|{_grouped(mark, _SPACES + _OTHER[mark])}" for mark in _OTHER]
-    return _matches(cells, "|".join(patterns))
+def are_missing(cells: pa.ChunkedArray, *others: str) -> np.ndarray:
+    return np.asarray(pc.is_in(pc.ascii_lower(cells), pa.array(MISSING + others)))
+
+
+def are_numbers(cells: pa.ChunkedArray, marks: str = ".,") -> np.ndarray:
+    """Which cells are numbers with one of these decimal marks."""
+    return matches(cells, "|".join(_number(mark, _SPACES + OTHER_MARK[mark]) for mark in marks))
+
+
+def has_mark(cells: pa.ChunkedArray, mark: str) -> bool:
+    return cells.type == pa.string() and bool(pc.any(pc.match_substring(cells, mark)).as_py())
 
 
 def find_notation(
@@ -73,73 +64,44 @@ def find_notation(
         # A sheet's or JSON's numbers are text with a point, which must not pass for a group mark.
         return Notation(given, is_given=given == "." or table.delimiter is not None)
     columns = {n: table.stored(n) for n in names if table.stored(n).type == pa.string()}
-    has_comma = (table.delimiter != "," or usual == ",") and any(
-        _any(pc.match_substring(cells, ",")) for cells in columns.values()
-    )
-    if not has_comma and table.delimiter != ";":
+    may_be_comma = table.delimiter != "," or usual == ","
+    if table.delimiter != ";" and not any(
+        has_mark(x, ",") for x in columns.values() if may_be_comma
+    ):
         return Notation()
-    uses = {mark: _uses(columns, mark) for mark in _OTHER}
-    mark = max(uses, key=lambda each: (uses[each].sure, uses[each].doubtful))
-    if uses[mark].doubtful and not uses[mark].sure and mark != usual:
+    uses = {mark: sum((_uses(x, mark) for x in columns.values()), np.zeros(2)) for mark in ".,"}
+    mark = max(uses, key=lambda each: tuple(uses[each]))
+    if uses[mark][1] and not uses[mark][0] and mark != usual:
         _report_doubt(table, columns, mark, usual is not None, report)
     if mark == ",":
         report.notes.append("Numbers have a decimal comma.")
     return Notation(mark)
 
 
-class _Uses(NamedTuple):
-    sure: int
-    doubtful: int
-
-
-def _uses(columns: dict[str, pa.ChunkedArray], mark: str) -> _Uses:
+def _uses(cells: pa.ChunkedArray, mark: str) -> np.ndarray:
     """How many cells use `mark` as a decimal mark, and how many might group thousands with it."""
-    sure = doubtful = 0
-    for cells in columns.values():
-        # A few thousand cells with a mark tell as much as all of them.
-        marked = cells.filter(pc.match_substring(cells, mark))[:5000]
-        either = _matches(marked, _doubtful(mark))
-        number = _matches(marked, f"{_plain(mark)}|{_grouped(mark, _SPACES + _OTHER[mark])}")
-        sure, doubtful = sure + (number & ~either).sum(), doubtful + either.sum()
-    return _Uses(sure, doubtful)
+    marked = cells.filter(pc.match_substring(cells, mark))[:5000]  # These tell as much as all.
+    either = _are_doubtful(marked, mark)
+    return np.array([(are_numbers(marked, mark) & ~either).sum(), either.sum()])
 
 
 def _report_doubt(
     table: Table, columns: dict[str, pa.ChunkedArray], mark: str, refuse: bool, report: Report
 ) -> None:
     """Refuse `1,234` beside `987`; if every number has three decimals, only warn."""
-    messages = []
+    cure = f"Pass {{decimal:{mark}}} for decimals, or {{decimal:{OTHER_MARK[mark]}}} for thousands."
     for name, cells in columns.items():
-        if (either := _matches(cells, _doubtful(mark))).any():
-            messages.append(
-                f"{table.where(name, int(either.argmax()))} may have decimals or thousands. Pass "
-                f"--decimal {mark} for decimals, or --decimal {_OTHER[mark]} for thousands."
-            )
-            if refuse or _matches(cells, r"^[+-]?\d+$").any():
-                raise InputError(messages[-1])
-    report.warnings.append(f"{messages[0]} It is read as decimals.")
+        if (either := _are_doubtful(cells, mark)).any():
+            cause = f"{table.where(name, either.argmax())} may have decimals or thousands."
+            if refuse or matches(cells, r"^[+-]?\d+$").any():
+                raise refusal(cause, cure)
+    report.warn(f"{cause} It is read as decimals.", cure)
 
 
-def _plain(mark: str) -> str:
-    return rf"^[+-]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][+-]?\d+)?$"
+def _are_doubtful(cells: pa.ChunkedArray, mark: str) -> np.ndarray:
+    return matches(cells, rf"^[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$")
 
 
-def _grouped(mark: str, groupers: str) -> str:
-    return rf"^[+-]?[1-9]\d{{0,2}}([{groupers}]\d{{3}})+([{mark}]\d*)?$"
-
-
-def _surely_grouped(mark: str) -> str:
-    group = rf"[{_OTHER[mark]}]\d{{3}}"
-    return rf"^[+-]?[1-9]\d{{0,2}}({group})+({group}|[{mark}]\d+)$"
-
-
-def _doubtful(mark: str) -> str:
-    return rf"^[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$"
-
-
-def _matches(cells: pa.ChunkedArray, pattern: str) -> np.ndarray:
-    return np.array(pc.match_substring_regex(cells, pattern), bool)
-
-
-def _any(flags: pa.ChunkedArray) -> bool:
-    return bool(pc.any(flags).as_py())
+def _number(mark: str, groupers: str) -> str:
+    plain = rf"(\d+[{mark}]?\d*|[{mark}]\d+)([eE][+-]?\d+)?"
+    return rf"^[+-]?({plain}|[1-9]\d{{0,2}}([{groupers}]\d{{3}})+([{mark}]\d*)?)$"

@@ -1,9 +1,8 @@
 """A table, whatever its format was."""
 
 import re
-import unicodedata
 from collections import Counter, UserDict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pll_jax.errors import InputError
+from pll_jax.errors import InputError, Option
 from pll_jax.io import limits
-from pll_jax.io.labels.candidates import Cells
 from pll_jax.io.messages import Report, listed, quoted
-from pll_jax.io.tables.columns import as_text
+from pll_jax.io.tables.cells import Cells, as_text
+from pll_jax.io.tables.names import column_key
 
 # White space, and what else editors leave unseen: zero-width spaces, byte-order marks, Ctrl-Z.
 BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u2060\ufeff\x1a"
@@ -35,24 +34,15 @@ class Columns(UserDict[str, pa.ChunkedArray]):
 
 @dataclass
 class Table:
-    """Named columns, which read as text.
-
-    Attributes:
-        lines: Where each row is in the file, counted from 1.
-        unit: What `lines` count: `line` or `row`.
-        delimiter: Of a text file; None for other formats.
-        index: Columns that were a frame's index or an unnamed first column.
-        other_sheets: Of a workbook.
-        folder: Where the paths in its cells start from.
-    """
+    """Named columns, which read as text."""
 
     columns: Columns
-    lines: np.ndarray
-    unit: str = "line"
-    delimiter: str | None = None
-    index: tuple[str, ...] = ()
+    lines: np.ndarray  # Where each row is in the file, counted from 1.
+    unit: str = "row"  # What `lines` count.
+    delimiter: str | None = None  # Of a text file.
+    index: tuple[str, ...] = ()  # The columns that were a frame's index or an unnamed first one.
     other_sheets: tuple[str, ...] = ()
-    folder: Path = Path()
+    folder: Path = Path()  # Where the paths in its cells start from.
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -60,16 +50,24 @@ class Table:
     def place(self, row: int) -> str:
         return f"{self.unit} {self.lines[row]}"
 
+    def where(self, name: str, row: Any) -> str:
+        """A cell's place and text, to begin a message."""
+        cell = as_text(self.stored(name).slice(int(row), 1))[0].as_py()
+        return f"On {self.place(row)}, column {quoted(name)}, {quoted(cell)}"
+
     def stored(self, name: str) -> pa.ChunkedArray:
-        """A column for `parse_numbers`: numbers where the file has them typed, and else text."""
+        """A column as numbers where the file has them typed, and else as text."""
         return self.columns.data[name]
 
+    def cells(self, name: str) -> Cells:
+        return Cells.of(name, self.columns[name], self.place)
+
+    def distinct(self, name: str, rows: int | None = None) -> list[str]:
+        """The different cells of a column, or of its first `rows`."""
+        return pc.unique(as_text(self.stored(name)[:rows])).to_pylist()
+
     def filled_rows(self) -> np.ndarray:
-        """Which rows have a value in some column."""
-        filled = np.zeros(len(self), bool)
-        for name in self.columns:
-            filled |= _filled(self.stored(name))
-        return filled
+        return np.any([_filled(self.stored(name)) for name in self.columns], axis=0)
 
     def only(self, rows: np.ndarray) -> "Table":
         """The rows that a mask chooses."""
@@ -78,23 +76,9 @@ class Table:
         columns = Columns({name: self.stored(name).filter(rows) for name in self.columns})
         return replace(self, columns=columns, lines=self.lines[rows])
 
-    def without(self, names: Sequence[str]) -> "Table":
+    def without(self, names: Collection[str | None]) -> "Table":
         kept = {name: self.stored(name) for name in self.columns if name not in names}
         return replace(self, columns=Columns(kept))
-
-    def where(self, name: str, row: int) -> str:
-        """A cell's place and text, to begin a message."""
-        cell = as_text(self.stored(name).slice(int(row), 1))[0].as_py()
-        return f"On {self.place(row)}, column {quoted(name)}, {quoted(cell)}"
-
-    def distinct(self, name: str) -> list[str]:
-        return pc.unique(self.columns[name]).to_pylist()
-
-    def cells(self, name: str) -> Cells:
-        column = self.columns[name]
-        values = pc.unique(column)
-        codes = np.asarray(pc.index_in(column, values))
-        return Cells(name, values.to_pylist(), codes, self.place)
 
     def find(self, wanted: str) -> str | None:
         """The column of that name: exactly, or else as `column_key` has it."""
@@ -105,54 +89,46 @@ class Table:
             raise InputError(f"{quoted(wanted)} fits the columns {listed(names)}. Rename one.")
         return names[0] if names else None
 
-
-def column_key(name: str) -> str:
-    """Names match in any case, with spaces and hyphens read as `_`."""
-    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", name).strip().casefold())
+    def named(self, option: str, wanted: str | Sequence[str] | None) -> list[str]:
+        """The columns that the value of an option names."""
+        names = [wanted] if isinstance(wanted, str) else [*(wanted or ())]
+        for whole in (", ".join(names), ",".join(names)) if names[1:] else ():
+            names = [whole] if self.find(whole) else names  # A comma, typed without quotes.
+        if absent := [name for name in names if not self.find(name)]:
+            cause = f" names {listed(absent)}, which is no column among {listed(self.columns, 30)}."
+            raise InputError("The option ", Option(option), cause)
+        return [*dict.fromkeys(filter(None, map(self.find, names)))]
 
 
 def make_table(
-    names: Sequence[str],
-    columns: list[Any],
-    lines: Iterable[int],
-    report: Report,
-    *,
-    unit: str = "line",
-    delimiter: str | None = None,
-    index: Sequence[str] = (),
+    names: Sequence[str], columns: list[Any], lines: Iterable[int], report: Report, **about: Any
 ) -> Table:
     """Trim the cells, and drop empty unnamed columns. `columns` is used up."""
-    lines = np.asarray(lines, np.int64)
+    lines, names = np.asarray(lines, np.int64), [name.strip(BLANKS) for name in names]
     limits.check_cells(len(lines), len(names))
     if not len(lines) or not names:
         raise InputError(NO_ROWS)
-    names = [name.strip(BLANKS) for name in names]
     for name, count in Counter(names).items():
         if count > 1 and name:
             raise InputError(f"{count} columns are named {quoted(name)}. Rename all but one.")
-    named, index = Columns(), list(index)
+    named, index = Columns(), [*about.pop("index", ())]
     for position, name in enumerate(names):
         column, columns[position] = columns[position], None
-        if column.type == pa.string():
-            column = pc.utf8_trim(column, BLANKS)
+        column = pc.utf8_trim(column, BLANKS) if column.type == pa.string() else column
         if _UNNAMED.fullmatch(name):
             if not _filled(column).any():
                 continue
-            if name or not named:
-                name = _free_name("id", [*names, *named])
+            is_index = name or not named
+            name = "id" if is_index else f"column_{position + 1}"
+            while name in map(column_key, [*names, *named]):
+                name = f"row_{name}"
+            if is_index:
                 index.append(name)
             else:
-                name = _free_name(f"column_{position + 1}", names)
                 report.warnings.append(f"Column {position + 1} has no name; it is called {name!r}.")
         named[name] = column
-    return Table(named, lines, unit, delimiter, tuple(n for n in index if n in named))
+    return Table(named, lines, index=tuple(name for name in index if name in named), **about)
 
 
 def _filled(column: pa.ChunkedArray) -> np.ndarray:
     return np.asarray(pc.not_equal(column, "") if column.type == pa.string() else column.is_valid())
-
-
-def _free_name(name: str, taken: Sequence[str]) -> str:
-    while name in map(column_key, taken):
-        name = f"row_{name}"
-    return name

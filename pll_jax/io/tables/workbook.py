@@ -1,82 +1,66 @@
 """Excel workbooks."""
 
-import itertools
 import re
 import warnings
 import zipfile
 from collections.abc import Iterator
 from typing import IO, Any
 
-import openpyxl
-from openpyxl.utils import range_boundaries
-
 from pll_jax.errors import InputError
 from pll_jax.io import limits
-from pll_jax.io.messages import Report, listed, quoted
+from pll_jax.io.messages import Report, listed, quoted, refusal
 from pll_jax.io.options import ReadOptions
-from pll_jax.io.tables.columns import cell_text, text_column
-from pll_jax.io.tables.header import SAMPLE_LINES, Record, find_header
+from pll_jax.io.tables.cells import cell_text, text_column
+from pll_jax.io.tables.header import SAMPLE_LINES, Record, checked_header, find_header
 from pll_jax.io.tables.table import BLANKS, Table, make_table
 
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _FORMULA = re.compile(
-    rb'<c r="(?P<column>[A-Z]+)(?P<row>\d+)"(?P<about>[^>]*)><f[^>]*(?:/>|>[^<]*</f>)'
-    rb"(?:<v ?/>|<v>(?P<result>[^<]*)</v>)?</c>"
+    rb'<c r="([A-Z]+)(\d+)"([^>]*)><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v>([^<]*)</v>)?</c>'
 )
-_AWAITS_CALCULATION = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
-_STRICT = b"purl.oclc.org/ooxml/spreadsheetml"
 _CONTROL_CHARACTER = re.compile(r"_x00([01][0-9A-Fa-f])_")  # A carriage return is `_x000D_`.
 
 
 def read_workbook(file: IO[bytes], options: ReadOptions, report: Report) -> Table:
     """The table on one sheet."""
+    import openpyxl
+
     # openpyxl warns of styles and extensions, which do not concern values.
     with limits.parsing("an xlsx workbook"), warnings.catch_warnings(action="ignore"):
-        settings = _settings(file)
+        with zipfile.ZipFile(file) as archive:
+            names = [name for name in archive.namelist() if re.match(r"xl/workbook\w*\.x", name)]
+            settings = b"".join(map(archive.read, names))
+        if not names or b"purl.oclc.org/ooxml/spreadsheetml" in settings:
+            raise InputError("It is a binary or Strict Open XML workbook. Save it as .xlsx or CSV.")
         book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
         sheet = _sheet(book.worksheets, options.sheet)
         # openpyxl's streaming reader gives merged cells and formulas without results as empty,
         # which would mean "every class". Its other reader holds an object for every cell.
         with sheet._get_source() as source:
             xml = source.read()
-        _check_formulas(xml, bool(_AWAITS_CALCULATION.search(settings)))
-        merged = [range_boundaries(each.decode()) for each in _MERGED.findall(xml)]
-        records = list(_records(sheet))
+        _check_formulas(xml, bool(re.search(rb'fullCalcOnLoad="(1|true)"', settings)))
+        merged = [openpyxl.utils.range_boundaries(each.decode()) for each in _MERGED.findall(xml)]
+        rows = dict(_rows(sheet))
+    if not rows:
+        cause = f"Of the sheets {listed(book.sheetnames)}, {quoted(sheet.title)} has no rows."
+        raise refusal(cause, "Choose another with {sheet}.")
     report.notes.append(f"Sheet: {quoted(sheet.title)}.")
-    if not records:
-        raise InputError(
-            f"There are no rows on the sheet {quoted(sheet.title)}. Choose among "
-            f"{listed(book.sheetnames)} with --sheet."
-        )
-    width = max(len(record.cells) for record in records)
-    limits.check_sheet(len(records), width)
-    for record in records:
-        record.cells.extend([""] * (width - len(record.cells)))
-    sample = records[: SAMPLE_LINES + (options.header_line or 0)]
-    header = find_header(sample, width, options.header_line, "row", report)
-    body = {record.line: record.cells for record in records if record.line > header.line}
+    width, last, given = max(map(len, rows.values())), max(rows), options.header_line
+    limits.check_sheet(last * width)
+    for cells in rows.values():
+        cells += [""] * (width - len(cells))
+    records = [Record(*each) for each in rows.items()][: SAMPLE_LINES + (given or 0)]
+    header = checked_header(find_header(records, given), records, given, report)
     for left, top, _, bottom in merged:
-        for line in range(top + 1, min(bottom, records[-1].line) + 1):
-            if top in body and line in body and left <= width:
-                body[line][left - 1] = body[top][left - 1]
-    lines, empty = range(header.line + 1, records[-1].line + 1), [""] * width
-    limits.check_sheet(len(lines), width)
-    rows = [body.get(line, empty) for line in lines]
-    columns = [text_column(cells) for cells in zip(*rows, strict=True)]
-    table = make_table(header.cells, columns, lines, report, unit="row")
-    table.other_sheets = tuple(each.title for each in book.worksheets if each is not sheet)
-    return table
-
-
-def _settings(file: IO[bytes]) -> bytes:
-    """The XML that describes the workbook as a whole."""
-    with zipfile.ZipFile(file) as archive:
-        names = [name for name in archive.namelist() if re.match(r"xl/workbook\w*\.", name)]
-        xml = b"".join(map(archive.read, names))
-    if _STRICT in xml or "xl/workbook.bin" in names:
-        kind = "Strict Open XML" if _STRICT in xml else "binary (.xlsb)"
-        raise InputError(f"It is a {kind} workbook. Save it as an Excel Workbook (.xlsx) or CSV.")
-    return xml
+        for line in range(top + 1, min(bottom, last) + 1) if top > header.line else ():
+            if top in rows and line in rows and left <= width:
+                rows[line][left - 1] = rows[top][left - 1]
+    lines = range(header.line + 1, last + 1)
+    columns = zip(*(rows.get(line, [""] * width) for line in lines), strict=True)
+    others = tuple(each.title for each in book.worksheets if each is not sheet)
+    return make_table(
+        header.cells, [*map(text_column, columns)], lines, report, other_sheets=others
+    )
 
 
 def _sheet(sheets: list[Any], wanted: str | None) -> Any:
@@ -85,50 +69,35 @@ def _sheet(sheets: list[Any], wanted: str | None) -> Any:
     by_name = {str(number): sheet for number, sheet in enumerate(sheets, 1)}
     by_name |= {sheet.title.strip().casefold(): sheet for sheet in sheets}
     if wanted.strip().casefold() not in by_name:
-        raise InputError(
-            f"There is no sheet {quoted(wanted)}. Give --sheet one of "
-            f"{listed(sheet.title for sheet in sheets)}."
-        )
+        cause = f"{quoted(wanted)} is none of the sheets {listed(x.title for x in sheets)}."
+        raise refusal(cause, "Give one of them to {sheet}.")
     return by_name[wanted.strip().casefold()]
 
 
 def _check_formulas(xml: bytes, awaits_calculation: bool) -> None:
     """Programs that write formulas cannot calculate them: they leave no result, or 0 throughout."""
-    first: dict[bytes, re.Match[bytes]] = {}
-    calculated = set()
-    for formula in _FORMULA.finditer(xml):
-        column, result = formula["column"], formula["result"]
-        if not result and b't="str"' not in formula["about"]:
-            raise _uncalculated(formula)
-        first.setdefault(column, formula)
-        if not awaits_calculation or result not in (None, b"", b"0"):
-            calculated.add(column)
-    if placeholders := first.keys() - calculated:
-        raise _uncalculated(first[min(placeholders)])
+    formulas = _FORMULA.findall(xml)
+    calculated = {column for column, _, _, result in formulas if result not in (b"", b"0")}
+    for column, row, about, result in formulas:
+        is_placeholder = awaits_calculation and column not in calculated
+        if is_placeholder or not (result or b't="str"' in about):
+            raise InputError(
+                f"Cell {(column + row).decode()} holds a formula that was never calculated. Open "
+                "the workbook in a spreadsheet program, recalculate all and save it again."
+            )
 
 
-def _uncalculated(formula: re.Match[bytes]) -> InputError:
-    return InputError(
-        f"Cell {(formula['column'] + formula['row']).decode()} holds a formula that was never "
-        "calculated. Open the workbook in a spreadsheet program, recalculate all "
-        "(Ctrl+Shift+F9 in LibreOffice) and save it again."
-    )
-
-
-def _records(sheet: Any) -> Iterator[Record]:
+def _rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:
+    """The number and the cells of each row that is not empty."""
     sheet.reset_dimensions()  # Some programs state them wrongly, which would cut rows off.
     seen = 0
     for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
         # A row goes on to its last formatted cell, which may be the sheet's 16,384th.
-        filled = (place for place, value in enumerate(values, 1) if value is not None)
-        end = max(itertools.islice(filled, len(values) - values.count(None)), default=0)
-        seen += max(end, 20, len(values) // 100)  # Empty cells take time too.
-        limits.check_sheet(seen, 1)
-        cells = [_unescaped(cell_text(value)).strip(BLANKS) for value in values[:end]]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield Record(line, cells)
+        filled = {at: cell_text(value) for at, value in enumerate(values) if value is not None}
+        end = max((at + 1 for at, text in filled.items() if text.strip(BLANKS)), default=0)
+        limits.check_sheet(seen := seen + max(end, 20, len(values) // 10))  # Blanks take time too.
+        if end:
+            yield line, [_unescaped(filled.get(at, "")) for at in range(end)]
 
 
 def _unescaped(text: str) -> str:

@@ -1,175 +1,153 @@
-"""Which item each vote is about."""
+"""Which item each vote is about: its column is the one that holds the data's ids."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+import functools
+import re
+import urllib.parse
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow.compute as pc
 
 from pll_jax.errors import InputError
-from pll_jax.io.ids import loosely
-from pll_jax.io.labels.candidates import Place
-from pll_jax.io.messages import counted, listed, quoted
-from pll_jax.io.tables.columns import text_column
-from pll_jax.io.tables.roles import is_id
-from pll_jax.io.tables.table import Table, column_key
-from pll_jax.io.votes.shapes import is_label, is_voter
+from pll_jax.io.content.images import are_image_paths, is_image_name
+from pll_jax.io.messages import counted, listed, quoted, refusal
+from pll_jax.io.spreadsheets import loosely
+from pll_jax.io.tables.cells import text_column
+from pll_jax.io.tables.names import column_key, ends_as, is_truth, is_uploaded
+from pll_jax.io.tables.table import Columns, Table
 
-_ITEMS = ("item", "task", "example", "instance", "sample", "unit", "subject", "row", "index")
-_NEARLY_ALL = 0.75
+_NEARLY_ALL = 0.75  # A few wrong ids are mistakes to point out, and no reason to pass one over.
+_SAMPLE = 1000
 
 
 class Items(NamedTuple):
     """The rows of the data, as votes may name them."""
 
-    size: int
-    ids: Sequence[str]  # The id columns.
-    columns: Mapping[str, Any]  # Of text, in Arrow's form.
-    place: Place
+    table: Table
+    ids: Sequence[str]
     are_numbered: bool = False  # Whether the id is only a row's position.
 
     @classmethod
-    def of(cls, count: int, ids: Mapping[str, Sequence[str]], place: Place) -> "Items":
+    def of(cls, count: int, ids: Mapping[str, Sequence[object]], first: int = 1) -> "Items":
         """Rows that are no table. Without `ids`, they are known by their positions from 0."""
-        texts = ids or {"id": [*map(str, range(count))]}
-        columns = {name: text_column(cells) for name, cells in texts.items()}
-        return cls(count, [*texts], columns, place, are_numbered=not ids)
+        columns = {
+            name: text_column(cells) for name, cells in (ids or {"id": range(count)}).items()
+        }
+        return cls(Table(Columns(columns), np.arange(count) + first), [*columns], not ids)
 
 
-def item_column(
-    table: Table, ids: Sequence[str], aside: Sequence[str], others: Iterable[str] = ()
-) -> str | None:
-    """The column of votes that names the item: as the data's `ids` are called, or as is usual.
+class Link(NamedTuple):
+    """A column of the votes that holds the values of the data's column `key`."""
 
-    Failing that it is the first, if it is among the data's `others`.
-    """
-    free = [name for name in table.columns if name not in aside and not is_voter(name)]
-    shared = [name for each in ids if (name := table.find(each)) in free]
-    usual = [name for name in free if column_key(name).removesuffix("_id") in _ITEMS]
-    first = [name for name in free[:1] if column_key(name) in map(column_key, others)]
-    named = shared or [*usual, *filter(is_id, free)] or [*first, *table.index]
-    # Beside an item's id, which repeats, there may be the vote's own.
-    repeating = (name for name in named if len(table.distinct(name)) < len(table))
-    return next(repeating, next(iter(named), None))
+    column: str
+    key: str
+    strength: int = 0  # 2 or more cannot be chance; below 0, nothing but its numbers speak for it.
+    share: float = 0  # Of its values, which the data has.
+    is_unique: bool = True  # Whether the key tells the items apart.
 
 
-def joining_column(table: Table, items: Items, aside: Sequence[str]) -> str | None:
-    """The column by which a table of votes is joined to the `items`; None for row by row."""
-    key = item_column(table, items.ids, aside, items.columns)
-    others = [name for name in table.columns if name not in (key, *aside) and not is_voter(name)]
-    has_voter = any(map(is_voter, table.columns))
-    known = {loosely(text) for name in items.ids for text in items.columns[name].to_pylist()}
-
-    def share_known(name: str) -> float:
-        return float(np.mean([loosely(text) in known for text in table.distinct(name)]))
-
-    def repeats(name: str) -> bool:
-        return len(table.distinct(name)) < len(table)
-
-    if key is None:
-        first = next((name for name in others if not is_label(name)), None)
-        if len(table) != items.size:
-            return first or next(iter(table.columns))
-        is_long = has_voter and (aside or any(map(is_label, others)))
-        # A few wrong ids are mistakes to point out, and no reason to go row by row.
-        if not first or share_known(first) <= _NEARLY_ALL:
-            return None
-        return first if is_long or len(table.distinct(first)) > _NEARLY_ALL * len(table) else None
-    # A database calls the vote's own number `id`, as it does the item's.
-    rivals = [name for name in others if is_id(name) and repeats(name) and share_known(name) == 1]
-    if not (rivals and has_voter and column_key(key) == "id") or repeats(key):
-        return key
-    if share_known(key) == 1 or len(rivals) > 1:
-        raise InputError(f"Each of {listed([key, *rivals])} could name the item. Keep only one.")
-    return rivals[0]
-
-
-def telling_column(table: Table, names: Iterable[str], items: Items) -> str | None:
-    """The first of these columns that the data has too, and that tells its items apart."""
-    for name in (name for name in names if name in items.columns and name in table.columns):
-        known = {*items.columns[name].to_pylist()}
-        if len(known) == items.size and known.issuperset(table.distinct(name)):
-            return name
-    return None
-
-
-def check_header(table: Table, items: Items) -> None:
-    """Refuse a first vote that was taken for the header."""
-    names = [*table.columns]
-    names_an_item = any(names[0] in items.columns[name].to_pylist() for name in items.ids)
-    if names_an_item and names != [*map(str, range(len(names)))]:
-        raise InputError(
-            f"Its header, {listed(names)}, looks like a vote. Add a first line that names the "
-            "columns, such as id,voter,label."
+def find_links(table: Table, items: Items, names: Collection[str], is_export: bool) -> list[Link]:
+    """From these columns, with the best first."""
+    data, links = items.table, []
+    images = [name for name in data.columns if are_image_paths(data.distinct(name, 10))]
+    known = functools.cache(lambda key: {*map(_loosely, data.distinct(key))})
+    has_voter = any(ends_as(name, "voter") for name in table.columns)
+    for place, column in enumerate(names):
+        values = [*map(_loosely, filter(None, table.distinct(column, _SAMPLE)))] or [""]
+        count, is_text = len(table.distinct(column)), not "".join(values).isdigit()
+        # A tool or a database numbers its own tasks or votes, and calls that `id` too.
+        is_own = column == "id" and (
+            is_export or (count == len(table) and (has_voter or count > len(data)))
         )
+        is_named = ends_as(column, "item", "id") and not ends_as(column, "bookkeeping")
+        is_varied = count > min(len(data), len(table)) * (0.25 if is_named else _NEARLY_ALL)
+        is_first = not place and (has_voter or len(table) != len(data))
+        alike = [x for x in data.columns if column_key(x) == column_key(column) and not is_truth(x)]
+        for key in dict.fromkeys([*alike, *items.ids, *images]):
+            share = float(np.mean([value in known(key) for value in values]))
+            if key in alike and not is_own:
+                strength = 3 if key in items.ids else 2
+            elif is_text or is_own or is_first or is_varied:
+                strength = 2 if is_text else (is_uploaded(column) and is_named) - (not is_named)
+            else:
+                continue
+            if share > _NEARLY_ALL or strength == 3:
+                is_unique = len(data.distinct(key)) == len(data)
+                links.append(Link(column, key, strength, share, is_unique))
+    return sorted(
+        links,
+        key=lambda x: (
+            not (x.share > _NEARLY_ALL and x.is_unique and x.strength > 1),
+            -x.strength,
+            -x.share,
+        ),
+    )
 
 
-def rows_of(table: Table, column: str, items: Items) -> tuple[np.ndarray, str]:
-    """The item that each line names in `column`, and the data's column with those names."""
-    alike = [name for name in items.columns if column_key(name) == column_key(column)][:1]
-    if len(alike or items.ids) != 1:
-        raise InputError(
-            f"It names items in {quoted(column)}, but the data has "
-            f"{'the ids ' + listed(items.ids) if items.ids else 'no id column'}. Give the column "
-            "one name in both files, and if need be pass it to --id."
-        )
-    (name,) = alike or items.ids
-    ids = items.columns[name].to_pylist()
+def best_link(table: Table, items: Items, names: Sequence[str], links: list[Link]) -> Link | None:
+    """None if the table has a line for each item, and nothing to say which."""
+    links = [link for link in links if link.is_unique or link.key in items.ids]
+    if links:
+        rivals = {x.column: None for x in links if x[2:] == links[0][2:] and x.strength < 2}
+        if len({table.columns[name].to_string() for name in rivals}) > 1:
+            raise refusal(f"Each of {listed(rivals)} could name the item.", "Choose with {item}.")
+        return links[0]
+    named = [name for name in names if ends_as(name, "item", "id") or name in table.index]
+    if not named and len(table) == len(items.table):
+        return None
+    if not items.ids or not names:
+        cause = "Nothing in it tells the items apart, or the data has no id column."
+        raise refusal(cause, "Give both files a column of ids, and name it with {item} and {id}.")
+    return Link((named or names)[0], items.ids[0])
+
+
+def rows_of(table: Table, link: Link, items: Items) -> np.ndarray:
+    """The item that each line names."""
+    ids, data = items.table.columns[link.key].to_pylist(), items.table
     exact, loose = dict[str, int](), dict[str, int]()
     for row, text in enumerate(ids):
         if text and (first := exact.setdefault(text, row)) != row:
             raise InputError(
-                f"The data has the id {quoted(text)} twice, on {items.place(first)} and on "
-                f"{items.place(row)}, so a vote for it fits both. Give each row its own "
-                f"{quoted(name)}."
+                f"The data has the id {quoted(text)} twice, on {data.place(first)} and on "
+                f"{data.place(row)}, so a vote for it fits both. Give each row its own."
             )
-        key = loosely(text)
+        key = _loosely(text)
         loose[key] = -1 if key in loose or not text else row
-    cells = table.cells(column)
-    found = np.array([exact.get(text, loose.get(loosely(text), -1)) for text in cells.values])
-    if (found < 0).any():
-        raise InputError(
-            f"{cells.where(int(found.argmin()))} is no item of the data "
-            f"({counted((found[cells.codes] < 0).sum(), 'such line')} in all), whose "
-            f"{quoted(name)} holds {listed(ids, 3)}. Correct the id, add the item, or remove the "
-            "vote."
+    rows = table.cells(link.column).each(lambda x: exact.get(x, loose.get(_loosely(x), -1)))
+    if (rows < 0).any():
+        raise refusal(
+            f"{table.where(link.column, rows.argmin())} is no item of the data, whose "
+            f"{quoted(link.key)} holds {listed(ids, 3)} ({counted((rows < 0).sum(), 'line')}).",
+            "Correct or remove the line, or name the items' column with {item}.",
         )
     # Where other rows have no vote either, it is no surprise that the first has none.
-    if items.are_numbered and found.min() == 1 and found.max() == len(np.unique(found)):
+    if items.are_numbered and rows.min() == 1 and rows.max() == len(np.unique(rows)):
         raise InputError(
-            "The data has no ids, so items are its rows, counted from 0; but none is called 0. If "
-            "the votes count from 1, take 1 from each id. If row 0 has no vote, add a line for it "
-            "without a label."
+            "The data has no ids, so items are its rows, counted from 0; but none is called 0. "
+            "Take 1 from each id; or if row 0 has no vote, add a line for it without a label."
         )
-    return found[cells.codes], name
+    return rows
 
 
-def one_row_each(
-    table: Table, column: str | None, aside: Sequence[str]
-) -> tuple[Table, np.ndarray, list[str]]:
-    """The items of a table that repeats each for every vote, and the item of each of its lines.
-
-    Last come the columns that differ between an item's lines, which the items lack.
-    Without a `column` that names them, lines are one item if they agree in all but those `aside`.
-    """
-    codes = {name: table.cells(name).codes for name in table.columns if name not in aside}
-    if column and "" in (cells := table.cells(column)).values:
-        raise InputError(f"{cells.where(cells.values.index(''))} names no item. Fill it in.")
-    keys = np.column_stack([codes[column]] if column else [*codes.values(), np.zeros(len(table))])
-    _, first, rows = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-    first, rows = np.sort(first), np.argsort(np.argsort(first))[rows]
-    of_votes = []
-    for name, own in codes.items():
-        # An item's later lines may leave out what its first has said.
-        is_filled = np.asarray(pc.not_equal(table.columns[name], ""))
-        differs = (own != own[first[rows]]) & is_filled
-        if differs.sum() > (is_filled.sum() - is_filled[first].sum()) / 2:
-            of_votes.append(name)
-        elif differs.any():
-            line = int(differs.argmax())
-            raise InputError(
-                f"{table.where(name, line)} is not what {table.place(first[rows[line]])} has for "
-                f"the same {quoted(column)}. Correct it, or pass the column to --ignore."
+def refuse_contradictions(table: Table, rows: np.ndarray, links: list[Link], items: Items) -> None:
+    """Refuse a join, if a column that the files share has other items' values on some lines."""
+    for link in (x for x in links if x.strength > 1 and x.share > _NEARLY_ALL):
+        theirs = items.table.cells(link.key).renamed(_loosely)
+        codes = {value: code for code, value in enumerate(theirs.values) if value}
+        own = table.cells(link.column).each(lambda x, codes=codes: codes.get(_loosely(x), -1))  # type: ignore[misc]
+        is_of_item = len({*zip(rows, own, strict=True)}) <= 1.1 * len({*rows})  # And not of a vote.
+        if is_of_item and (differs := (own >= 0) & (own != theirs.codes[rows])).any():
+            line = differs.argmax()
+            raise refusal(
+                f"{table.where(link.column, line)} contradicts the item that the vote is matched "
+                f"to. {items.table.where(link.key, rows[line])} is what the data has.",
+                "Correct it, choose the items' column with {item}, or rename an unrelated column.",
             )
-    items = table.only(np.isin(np.arange(len(table)), first))
-    return items.without(of_votes), rows, of_votes
+
+
+def _loosely(text: str) -> str:
+    """An image is known by its file's name, without what an upload puts before that."""
+    if is_image_name(text):
+        name = re.split(r"[/\\=]", urllib.parse.unquote(text))[-1].replace(" ", "_")
+        text = re.sub("^[0-9a-f]{8}-", "", name) if "upload/" in text else name
+    return loosely(text)

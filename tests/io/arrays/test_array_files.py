@@ -123,7 +123,7 @@ def test_fully_labelled_data_has_single_candidates(mat, target):
 
 def test_candidates_under_an_unknown_name_are_not_missed(mat):
     path = mat({"data": X, "target": T, "maybe": P})
-    refused(path, "--candidates 'maybe'", "--candidates 'target'")
+    refused(path, "--candidates maybe")
     assert quietly(path, candidates="target").data.labels.tolist() == LABELS
     assert_is_the_data(quietly(path, candidates="maybe"), classes=(0, 1, 2), labels=LABELS)
 

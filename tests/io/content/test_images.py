@@ -8,6 +8,7 @@ from PIL import Image
 
 import pll_jax
 from pll_jax.cli import main
+from pll_jax.io.content import images
 from pll_jax.io.content.images import pixels
 from pll_jax.methods.auto import Auto
 from tests.io.content.samples import labelled, pictures, table, texts
@@ -86,9 +87,9 @@ def test_a_missing_broken_or_empty_image_is_named(tmp_path):
 
 def test_each_refusal_names_its_cure(tmp_path):
     path = table(tmp_path / "t.csv", SETS, photo=pictures(tmp_path, LABELS), age=[3, 5] * 12)
-    refused(path, "--images 'photo'")
-    warned(path, "--images 'photo'", text="photo")
-    refused(path, "--encoder", "--ignore 'age'", images="photo")
+    refused(path, "--images photo")
+    warned(path, "--images photo", text="photo")
+    refused(path, "--encoder", "--ignore age", images="photo")
     source = quietly(path, images="photo", id="photo", ignore="age")
     assert [*source.ids] == ["photo"]
     assert Auto().entrants(source.data)[0][0].model == "convnet"
@@ -120,3 +121,14 @@ def test_corrupt_writes_the_paths_and_texts_again(tmp_path):
     again = quietly(output, text="note")
     assert again.texts == {"note": notes}
     assert again.data.features[:, [-1]].sum() == 96
+
+
+def test_a_large_image_is_read_up_to_a_limit(tmp_path, monkeypatch):
+    picture = Image.linear_gradient("L").resize((5000, 40))
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1000)
+    for name in ("a.jpg", "a.png"):
+        picture.save(tmp_path / name)
+        assert_allclose(pixels(tmp_path / name, 2, 2)[..., 0], [[66, 66], [189, 189]], atol=6)
+    assert Image.MAX_IMAGE_PIXELS == 1000
+    monkeypatch.setattr(images, "MAX_PIXELS", 100_000)
+    refused(table(tmp_path / "t.csv", SETS, photo=["a.png"] * 24), "100,000 pixels", images="photo")

@@ -97,10 +97,10 @@ def test_word_counts_and_plain_counts_are_different_runs(tmp_path):
 
 def test_prose_is_neither_candidates_nor_categories(tmp_path):
     path = table(tmp_path / "t.csv", note=TEXTS, kind=["|".join(each) for each in SETS])
-    refused(path, "--text 'note'")
+    refused(path, "--text note")
     assert quietly(path, text="note").layout.candidates == ("kind",)
     refused(table(path, note=TEXTS, kind=LABELS, x=range(240)), "No column is recognised")
-    warned(table(path, SETS, note=TEXTS[:47] * 5 + TEXTS[:5]), "--text 'note'")
+    warned(table(path, SETS, note=TEXTS[:47] * 5 + TEXTS[:5]), "--text note")
     with pytest.raises(InputError, match="`text` or `images`"):
         PartialLabelClassifier().fit(pd.DataFrame({"note": TEXTS}), SETS)
 

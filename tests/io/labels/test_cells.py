@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pll_jax.io.labels.cells import EVERY_CLASS, CellError, Grammar, Labels, sorted_classes
+from pll_jax import InputError
+from pll_jax.data.class_names import sorted_classes
+from pll_jax.io.labels.grammar import EVERY_CLASS, Grammar, Labels
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 words = st.text("abcnoré/_", min_size=1, max_size=5).filter(lambda w: w not in ("or", "not"))
@@ -65,7 +67,7 @@ def test_unknown_cells_allow_every_class(cell):
     ],
 )
 def test_doubtful_cells_are_refused(cell):
-    with pytest.raises(CellError):
+    with pytest.raises(InputError):
         Grammar().parse(cell)
 
 
@@ -76,7 +78,7 @@ def test_a_given_separator_is_the_only_one():
 
 
 def test_a_known_class_is_never_parsed():
-    assert Grammar(literal={"not spam"}).parse("not spam") == Labels(("not spam",))
+    assert Grammar(classes=("not spam",)).parse("not spam") == Labels(("not spam",))
 
 
 def test_classes_sort_by_value_only_if_all_are_whole():
@@ -105,7 +107,7 @@ def test_printed_lists_come_back(labels, show):
 def test_any_text_gives_trimmed_names_or_a_complaint(cell):
     try:
         labels = Grammar().parse(cell.strip())
-    except CellError as error:
+    except InputError as error:
         assert str(error).endswith(".")
     else:
         assert all(name and name == name.strip() for name in labels.names)

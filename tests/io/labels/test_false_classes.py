@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pll_jax import InputError, errors
-from pll_jax.io.labels.cells import Grammar, class_name
+from pll_jax import InputError
+from pll_jax.data.class_names import class_name
+from pll_jax.io.labels.grammar import Grammar
 from pll_jax.io.output.label_tables import set_texts
 from tests.io.helpers import (
     CLASSES,
@@ -36,9 +37,11 @@ def table(write):
 
 
 def advised_separator(path):
-    with pytest.raises(InputError) as caught, errors.command_spelling():
+    with pytest.raises(InputError) as caught:
         quietly(path)
-    return shlex.split(re.search(r"Pass --separator[ =](.+) to split", str(caught.value))[1])[0]
+    return shlex.split(re.search(r"Pass --separator[ =](.+) to split", caught.value.with_flags)[1])[
+        0
+    ]
 
 
 @pytest.mark.parametrize(
@@ -80,15 +83,15 @@ def test_the_advice_spares_a_name_that_holds_the_mark(table):
     ],
 )
 def test_no_separator_is_advised_where_none_works(table, cells):
-    refused(table(label=[*CLASSES, *cells]), "Not even --separator")
+    refused(table(label=[*CLASSES, *cells]), "No separator fits")
 
 
 def test_a_set_in_a_column_of_single_labels_is_refused(table):
-    refused(table(label1=[*CLASSES, "ash|oak"], label2=["elm", "", "", ""]), "Not even --separator")
+    refused(table(label1=[*CLASSES, "ash|oak"], label2=["elm", "", "", ""]), "No separator fits")
 
 
 def test_a_set_within_a_list_is_refused(table):
-    refused(table(label=[*CLASSES, '["ash|elm"]']), "'ash|elm'", "one by one")
+    refused(table(label=[*CLASSES, '["ash|elm"]']), "'ash|elm'", "No separator")
 
 
 def test_sets_that_a_given_separator_leaves_whole_are_refused(table):
@@ -163,7 +166,7 @@ def test_the_choices_of_a_labelling_tool_are_sets(write):
     records = [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
     text = json.dumps(records)
     assert_is_the_data(quietly(write(text, "table.json")))
-    refused(write(text.replace("choices", "excluded"), "table.json"), "no plain list")
+    refused(write(text.replace("choices", "excluded"), "table.json"), "no answer")
 
 
 def test_not_writes_sets_in_a_column_of_sets(table):
@@ -187,9 +190,12 @@ def test_a_negation_that_may_be_a_class_is_refused(table):
         [(3, 0), (2, 1), (0, 3), (1, 2)],
     ],
 )
-def test_shares_are_not_class_names(table, rows):
+def test_shares_are_votes_and_no_class_names(table, rows):
     first, second = zip(*rows, strict=True)
-    refused(table(ash=first, elm=second), "hold shares", candidates="ash,elm")
+    data = quietly(table(ash=first, elm=second), candidates="ash,elm").data
+    amounts = np.array([[float(str(x).strip("%") or 0) for x in row] for row in rows])
+    assert data.classes == ("ash", "elm")
+    assert np.allclose(data.votes.shares, amounts / amounts.sum(axis=1, keepdims=True), atol=0.01)
 
 
 @pytest.mark.parametrize(
@@ -200,9 +206,11 @@ def test_shares_are_not_class_names(table, rows):
         [(3, 2, 0), (2, 3, 0), (0, 0, 5), (2, 0, 3)],
     ],
 )
-def test_columns_of_shares_are_found_and_named_together(table, rows):
+def test_columns_of_shares_are_found_together(table, rows):
     names = ["class_ash", "class_elm", "class_oak"]
-    refused(table(**dict(zip(names, zip(*rows, strict=True), strict=True))), "hold shares", *names)
+    data = quietly(table(**dict(zip(names, zip(*rows, strict=True), strict=True)))).data
+    assert (data.classes, data.num_features) == (CLASSES, 1)
+    assert np.allclose(data.votes.shares, rows / np.sum(rows, axis=1, keepdims=True), atol=0.01)
 
 
 def test_fractions_named_like_labels_can_be_features(table):

@@ -68,11 +68,11 @@ def test_classes_may_look_like_gaps(names):
 
 def test_a_doubtful_gap_is_refused_with_cures_that_work():
     table = frame(label=["ash", "elm", "Unknown"])
-    with pytest.raises(InputError, match="--unknown 'Unknown'.*--classes"):
+    with pytest.raises(InputError, match="unknown='Unknown'.*classes="):
         quietly(table)
     assert sets(quietly(table, unknown="Unknown"))[2] == "ash|elm"
     assert sets(quietly(table, classes="ash,elm,unknown"))[2] == "unknown"
-    with pytest.raises(InputError, match="mixes classes with 'NA'.*--classes"):
+    with pytest.raises(InputError, match="mixes classes with 'NA'.*classes="):
         quietly(frame(label=["AS", "EU", "EU|NA"]))
 
 

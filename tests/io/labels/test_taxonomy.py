@@ -55,11 +55,11 @@ def test_a_label_is_the_set_of_its_leaves():
         (
             ["wren", "Parsu"],
             TREE,
-            "row 2.*not in the taxonomy: 'Parsu'. The nearest names are 'Parus'",
+            "row 2.*'Parsu' is not in the taxonomy. The nearest names are 'Parus'",
         ),
-        (["wren"], TREE + "crows,Parus,jay\n", "'Parus' is in two places: under 'tits' on row 1"),
-        (["wren"], TREE + "crows,Corvus,blackcap\n", "'blackcap' is in two places"),
-        (["wren"], TREE + "tits,Parus,Parus\n", "'Parus' is a finest class, but other"),
+        (["Parus"], TREE + "crows,Parus,jay\n", "write one of 'tits > Parus', 'crows > Parus'"),
+        (["blackcap"], TREE + "crows,Corvus,blackcap\n", "'blackcap' is in several places"),
+        (["Parus"], TREE + "tits,Parus,Parus\n", "'tits > Parus', 'Parus > Parus'"),
         (["wren"], TREE + ",Corvus,rook\n", "Repeat the coarser names"),
         (["wren"], TREE.partition("\n")[2], "looks like a class"),
         (["wren"], "species,family\nrook,crows\njay,crows\n", "from coarse to fine"),
@@ -116,7 +116,7 @@ def test_the_estimator(tmp_path):
     assert clone(pll_jax.load_model(tmp_path / "model")).fit(X, y).classes_.tolist() == [
         *CLASSES[:4]
     ]
-    with pytest.raises(InputError, match="Row 0.*nearest names are 'tits'"):
+    with pytest.raises(InputError, match="row 0.*nearest names are 'tits'"):
         clf.fit(X, ["tist", *y[1:]])
 
 

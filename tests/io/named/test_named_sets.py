@@ -153,7 +153,7 @@ def test_arrays_load_without_the_table_libraries(tmp_path):
     scipy.io.savemat(tmp_path / "a.mat", {"data": FEATURES, "partial_target": MASK})
     program = (
         "import sys, pll_jax; pll_jax.load_data(sys.argv[1]);"
-        "print({'pandas', 'pooch', 'pyarrow', 'sklearn'} & set(sys.modules))"
+        "print({'pandas', 'pooch', 'openpyxl', 'sklearn'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", program, str(tmp_path / "a.mat")]
     assert subprocess.check_output(command, text=True).strip() == "set()"

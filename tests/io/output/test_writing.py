@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 from pll_jax import Dataset, InputError, load_data
-from pll_jax.io.output.writing import refuse_overwrite, save_data, write_table
+from pll_jax.io.output.paths import refuse_overwrite
+from pll_jax.io.output.saving import save_data
+from pll_jax.io.output.writing import write_table
 from pll_jax.io.source import Dialect
 from tests.io.helpers import (
     FEATURES,

@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse
 
 from pll_jax import InputError, PLLWarning
-from pll_jax.io.output.writing import save_data
+from pll_jax.io.output.saving import save_data
 from tests.io.helpers import as_csv, new_features, quietly, refused
 
 MOMENTS = [

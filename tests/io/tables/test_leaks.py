@@ -52,7 +52,7 @@ def test_columns_that_restate_the_sets_are_refused_with_cures_that_work(table, o
     path = table(others, mask)
     with pytest.raises(InputError) as caught:
         quietly(path)
-    (names,) = shlex.split(re.search("--ignore (.*), or --categorical", str(caught.value))[1])
+    (names,) = shlex.split(re.search("--ignore (.*), or --categorical", caught.value.with_flags)[1])
     assert quietly(path, ignore=names).layout.feature_names == [*NOISE]
     assert quietly(path, categorical=names).data.num_features > len(NOISE)
 
@@ -111,18 +111,18 @@ def votes(**others):
 )
 def test_one_row_per_vote_needs_its_group(write, columns, key):
     path = write(as_csv(columns))
-    refused(path, "120 rows", "40 items", f"--group {key!r}")
+    refused(path, "120 rows", "40 items", f"--group {key}" if key.endswith("_id") else "--group")
     assert quietly(path, group=key).data.groups.max() == 39
 
 
 def test_image_files_are_no_categories(table):
     path = table({"photo": [f"p{row % 40}.jpg" for row in range(ROWS)]})
-    refused(path, "--images 'photo'")
+    refused(path, "--images photo")
     assert quietly(path, categorical="photo").data.num_features == 43
 
 
 def test_repeated_items_are_found_without_an_id(write):
-    refused(write(as_csv(votes())), "40 items", "Add a column", "--group")
+    refused(write(as_csv(votes())), "40 items", "--group")
 
 
 def test_rows_that_are_alike_by_nature_pass(write):

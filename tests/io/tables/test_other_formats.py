@@ -81,7 +81,7 @@ def test_records_are_found_inside_a_wrapper(write, indent):
     for wrapper in ({"n": 6, "result": {"trees": rows}}, {"schema": fields, "data": rows}):
         assert_is_the_data(quietly(write(json.dumps(wrapper, indent=indent), "a.txt")))
     refused(write(json.dumps({"old": rows, "new": rows}, indent=indent)), "'old', 'new'")
-    refused(write(json.dumps(columns(candidates=PIPES), indent=indent)), "no records")
+    refused(write(json.dumps(columns(candidates=PIPES), indent=indent)), "not one list of records")
     assert len(quietly(write(json.dumps(rows[1], indent=indent))).data) == 1
 
 

@@ -73,7 +73,9 @@ def test_bare_indicators_need_the_flag_that_is_suggested(table):
     assert_is_the_data(quietly(path, candidates="ASH, elm,oak"))
 
 
-@pytest.mark.parametrize(("cell", "words"), [("2", "neither 0 nor 1"), ("", "neither yes nor no")])
+@pytest.mark.parametrize(
+    ("cell", "words"), [("2", "neither yes nor no"), ("", "neither yes nor no")]
+)
 def test_a_stray_cell_among_indicators_is_refused(write, cell, words):
     rows = "5,1,0,1\n6,0,1,0\n" * 6
     refused(write(f"x,class_a,class_b,class_c\n{rows}7,1,{cell},0\n"), "line 14", "class_b", words)
@@ -97,13 +99,13 @@ def test_padding_that_reads_as_a_class_is_refused(table):
         ({"candidates": [*PIPES[:5], "[]"]}, ["line 7", "no candidate"]),
         ({"candidates": [*PIPES[:5], "not ash, elm or oak"]}, ["line 7", "no candidate"]),
         ({"candidates": [*PIPES[:5], "not sure"]}, ["line 7", "'sure'", "--unknown 'not sure'"]),
-        ({"candidates": [*PIPES[:5], "ash & elm"]}, ["line 7", "--separator '&'"]),
-        ({"candidates": [*PIPES[:5], "ash elm"]}, ["line 7", "--separator ' '"]),
+        ({"candidates": [*PIPES[:5], "ash & elm"]}, ["line 7", "' & '", "No separator"]),
+        ({"candidates": [*PIPES[:5], "ash elm"]}, ["line 7", "No separator"]),
         ({"candidates": ["1,0", "2,0"] * 3}, ["decimal comma", "--separator none"]),
         ({"candidates": PIPES, "truth": PIPES}, ["line 3", "not one label"]),
         ({"candidates": PIPES, "truth": ["yew"] * 6}, ["line 2", "'yew'", "no class"]),
-        ({"candidates": PIPES, "lab": TRUTH}, ["--truth 'lab'", "--ignore 'lab'"]),
-        ({"label": TRUTH, "options": PIPES}, ["--candidates 'options'"]),
+        ({"candidates": PIPES, "lab": TRUTH}, ["--truth lab", "--ignore lab"]),
+        ({"label": TRUTH, "options": PIPES}, ["--candidates options"]),
         ({"candidates": PIPES, "note": [*"abcdab"]}, ["'note'", "--ignore"]),
         ({"candidates": PIPES, "site": [*"aabb1b"]}, ["line 6", "number among text"]),
     ],
@@ -113,7 +115,7 @@ def test_ambiguous_tables_are_refused(table, others, words):
 
 
 def test_a_name_that_holds_a_class_and_a_mark_is_refused(table):
-    refused(table(candidates=[*PIPES[:5], "elm/yew"]), "line 7", "--separator /")
+    refused(table(candidates=[*PIPES[:5], "elm/yew"]), "line 7", "No separator")
 
 
 def test_an_accent_is_one_name_however_it_is_stored(table):
@@ -150,7 +152,7 @@ def test_a_coordinate_named_y_is_a_feature(write):
 def test_a_numeric_column_that_gives_the_answer_away_is_pointed_out(write):
     lab = np.arange(40) % 4
     path = write(as_csv({"lab": lab, "candidates": [f"{n}|{(n + 1) % 4}" for n in lab]}))
-    warned(path, "--truth 'lab'")
+    warned(path, "--truth lab")
 
 
 def test_ids_stay_text_and_groups_are_no_features(write):

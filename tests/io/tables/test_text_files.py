@@ -10,8 +10,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pll_jax import InputError, load_data
+from pll_jax.io import limits
+from pll_jax.io.messages import Report
+from pll_jax.io.opening import content_of
+from pll_jax.io.options import ReadOptions
 from pll_jax.io.source import Dialect
-from pll_jax.io.tables import delimited
+from pll_jax.io.tables.table import BLANKS
 from tests.io.helpers import PIPES, as_csv, assert_is_the_data, columns, quietly, refused, warned
 
 TABLE = columns(candidates=PIPES)
@@ -28,11 +32,12 @@ seeded = settings(
     "content",
     [
         CLEAN.encode("utf-8-sig"),
-        CLEAN.encode("utf-16"),
-        CLEAN.encode("utf-32"),
         gzip.compress(CLEAN.encode(), mtime=0),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace("candidates", "candidates,approve,reject"),
+        "Trees, bushes, and more, in the park, 2024\n" + CLEAN,
+        "Trees, 2024\nBy Ann, Bob\nPark, north\n" + as_csv(TABLE, ";").replace(".", ","),
         CLEAN.replace("\n", "\n\n"),
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
@@ -78,13 +83,23 @@ def test_a_spreadsheets_error_is_a_gap(write, cell):
     assert len(quietly(path, missing="drop").data) == 5
 
 
-def test_other_encodings_are_guessed_with_a_warning_or_named(write):
-    text = CLEAN.replace("oak", "öl")
-    assert warned(write(text, encoding="cp1252"), "Windows-1252").data.classes[-1] == "öl"
-    assert warned(write(text, encoding="utf-16-le"), "utf-16-le").data.classes[-1] == "öl"
-    path = write(CLEAN.replace("oak", "дуб"), encoding="cp1251")
-    assert quietly(path, encoding="cp1251").data.classes[-1] == "дуб"
-    refused(path, "line 4", "--encoding", encoding="utf-8")
+@pytest.mark.parametrize(
+    ("encoding", "place"), [("cp1252", "line 4"), ("utf-16", "line 1"), ("utf-16-le", "NUL")]
+)
+def test_another_encoding_is_refused_with_the_cure(write, encoding, place):
+    name = "oak" if place == "NUL" else "öl"
+    path = write(CLEAN.replace("oak", name), encoding=encoding)
+    refused(path, place, "--encoding", encoding)
+    assert quietly(path, encoding=encoding).data.classes[-1] == name
+
+
+def test_each_file_may_have_its_own_encoding(write):
+    data = write(CLEAN.replace("oak", "öl"))
+    tree = write("shape,species\noval,ash\noval,elm\nlobed,öl\n", "tree.csv", "cp1252")
+    with pytest.raises(InputError) as caught:
+        quietly(data, taxonomy=tree)
+    (cure,) = caught.value.options
+    assert quietly(data, taxonomy=tree, encoding=cure.value).data.classes[-1] == "öl"
 
 
 def test_flags_settle_the_delimiter_and_the_header(write):
@@ -104,7 +119,8 @@ def test_flags_settle_the_delimiter_and_the_header(write):
         ("x,label\n,\n", ["no rows"]),
         (CLEAN + "1,2,ash,elm\n", ["line 8", "4 fields"]),
         (CLEAN + "1,2\n", ["line 8", "2 fields"]),
-        (CLEAN.replace("candidates", "candidates,verified"), ["line 1", "4 fields", "line 2"]),
+        (CLEAN + "Made by hand\nin the park\n", ["line 8", "1 field"]),
+        (CLEAN.replace("height,", ""), ["line 1", "2 fields", "line 2"]),
         (CLEAN.partition("\n")[2], ["looks like a row of data"]),
         (CLEAN.replace(",ash|elm\n", ',"ash|elm\n'), ["line 3", "quote"]),
         ('label,note\nash,fine\nelm,"tall\noak,fine\n', ["line 3", "never ends"]),
@@ -151,7 +167,7 @@ def test_thousands_or_decimals_is_never_guessed_in_silence(write, mark):
 
 @pytest.mark.parametrize("block", [23, 29, 31, 100])
 def test_blocks_of_any_size_give_the_same_rows(write, monkeypatch, block):
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES", block)
+    monkeypatch.setattr(limits, "MAX_ROW_BYTES", block)
     text = 'x,label,id\n1,a,p\n2,b,"q\nr"\n\n3,"a,b",s"t\r\n4, "b, a","u""v"\n \n5,a,"w"x'
     source = quietly(write(text))
     assert source.ids["id"] == ["p", "q\nr", 's"t', 'u"v', "wx"]
@@ -172,7 +188,7 @@ def test_blocks_of_any_size_give_the_same_rows(write, monkeypatch, block):
     marks=st.sampled_from([",.", ";.", ";,", "\t.", "\t,"]),
     joiner=st.sampled_from(["|", ", ", ";", " or "]),
     ending=st.sampled_from(["\n", "\r\n"]),
-    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig"]),
     title=st.sampled_from(["", "A title\n\n"]),
 )
 def test_any_table_comes_back(write, rows, marks, joiner, ending, encoding, title):
@@ -201,3 +217,33 @@ def test_any_damage_gives_data_or_one_message(write, start, length, inserted):
         assert "\n" not in str(error)
     else:
         assert np.isfinite(data.features).all()
+
+
+@settings(seeded, max_examples=300)
+@given(
+    data=st.data(),
+    width=st.integers(1, 5),
+    delimiter=st.sampled_from(",;\t"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_whatever_the_csv_module_writes_reads_back(write, data, width, delimiter, quoting):
+    letters = st.sampled_from(',;\t"\n\r 1a') | st.characters(codec="utf-8")
+    # The reader trims cells, and takes off the apostrophe that guards a formula.
+    cell = st.text(letters, max_size=6).map(lambda text: text.strip(BLANKS + "'"))
+    rows = data.draw(st.lists(st.tuples(*[cell] * width).filter(any), min_size=1, max_size=8))
+    table = dict(zip("abcde", map(list, zip(*rows, strict=True)), strict=False))
+    path = write(as_csv(table, delimiter, quoting=quoting, lineterminator="\r\n"))
+    read, _ = content_of(path, ReadOptions(text="a"), Report())
+    assert {name: cells.to_pylist() for name, cells in read.columns.items()} == table
+
+
+def test_a_row_past_the_limit_is_refused(write, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_ROW_BYTES", 1000)
+    for length in (1100, 5000):
+        refused(write(as_csv(columns(id=["x" * length, *"bcdef"], label=PIPES))), "limit")
+
+
+def test_lines_may_lack_their_last_empty_fields(write):
+    source = quietly(write("x,label,truth\n1,ash\n2,elm,elm\n3\n4,ash|elm\n"))
+    assert source.data.candidates.tolist() == [[1, 0], [0, 1], [1, 1], [1, 1]]
+    assert (source.data.labels.tolist(), source.lines.tolist()) == ([-1, 1, -1, -1], [2, 3, 4, 5])

@@ -120,7 +120,7 @@ def test_typed_numbers_reach_the_parser_untouched_by_any_decimal_mark(library):
     table = read_frame(library.DataFrame(values), Report())
     for name, expected in values.items():
         numbers = parse_numbers(table.stored(name), Notation(",", is_given=True))
-        np.testing.assert_array_equal(numbers.values, expected.astype(np.float64), strict=True)
+        np.testing.assert_array_equal(numbers[0], expected.astype(np.float64), strict=True)
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -153,7 +153,7 @@ def test_lists_of_labels_and_masks_stay_candidates_though_of_one_length(name):
 
 def test_whole_vectors_that_could_be_the_candidates_are_not_features_in_silence():
     frame = pd.DataFrame({"bits": MASK, "label": LABELS})
-    with pytest.raises(InputError, match="'bits' may hold the candidates, or 3 features"):
+    with pytest.raises(InputError, match="'bits' may be features, or the candidates"):
         quietly(frame)
     assert quietly(frame.assign(bits=[row * 9 for row in MASK])).data.num_features == 27
     assert quietly(frame, candidates="label").data.features.tolist() == MASK

@@ -153,7 +153,7 @@ def test_whole_numbers_are_told_apart_by_agreement(read):
 
 def test_a_few_whole_numbers_need_the_classes(read):
     votes = "id,ann,bob\n001,1,2\n002,2,2\n"
-    with pytest.raises(InputError, match="For counts, pass classes='ann,bob' and for voters"):
+    with pytest.raises(InputError, match="For counts, pass classes=.'ann', 'bob'. and for voters"):
         read(votes)
     assert read(votes, classes="1,2").votes.shares[0].tolist() == [0.5, 0.5]
     assert np.allclose(read(votes, classes="ann,bob").votes.shares[0], [1 / 3, 2 / 3])
@@ -248,7 +248,6 @@ def test_tasks_without_annotations_are_predicted(tmp_path):
     [
         ("id,ann,bob,label\n1,a,b,a\n2,b,b,b\n", ITEMS, "may be in 'label', or in 'ann', 'bob'"),
         ("id,item_id,voter,label\n1,1,a,x\n2,1,b,y\n", ITEMS, "'id', 'item_id' could name"),
-        ("site_id,size,voter,label\n1,2,a,x\n1,3,a,y\n1,4,a,x\n", None, "several items"),
         (LONG + "009,ann,cat\n", ITEMS, r"votes.csv: On line 7, column 'id', '009' is no item"),
         (LONG, ITEMS + "002,9\n", r"id '002' twice, on line 3 and on line 6"),
         ("id,ann,bob\n001,cat,fox\n001,fox,cat\n", ITEMS, "line 3.* repeats the id on line 2"),

@@ -11,18 +11,25 @@ from platformdirs.unix import Unix
 from pll_jax._files import cache_folder
 from pll_jax.data import Dataset
 from pll_jax.errors import InputError, warn
-from pll_jax.io.named import download, idx
+from pll_jax.io.named import cifar, download, idx
 from pll_jax.io.named.catalogue import SETS, UNTRIED
 
 NAMES = ("digits", *SETS)
+_BUILT_IN = Path("<digits>")
 _EXPERIMENTAL = "is experimental: the authors of pll-jax have never loaded its files."
 
 
-def load_digits() -> Dataset:
-    """The 8 x 8 handwritten digits that scikit-learn ships, with pixels from 0 to 16."""
-    import sklearn.datasets
+def read_set(name: str, path: Path) -> Dataset | None:
+    """The set that was located, unless it is an ordinary table or file of arrays."""
+    if archives := _cifar_files(name, path):
+        return cifar.read(archives, name)
+    if files := idx.find_files(path):
+        return idx.read_images(files, name)
+    if path != _BUILT_IN:
+        return None
+    from sklearn.datasets import load_digits
 
-    features, labels = sklearn.datasets.load_digits(return_X_y=True)
+    features, labels = load_digits(return_X_y=True)
     data = Dataset(features, labels[:, None] == np.arange(10), labels, name="digits")
     return data.replace(image_shape=(8, 8, 1))
 
@@ -35,7 +42,7 @@ def set_name(source: str | os.PathLike[str]) -> str | None:
 
 def locate(name: str) -> Path:
     """The file, or the folder of IDX files, that holds a set; downloaded if need be."""
-    path = _on_this_machine(name) or _download(name)
+    path = _BUILT_IN if name == "digits" else _on_this_machine(name) or _download(name)
     if name in UNTRIED:
         warn(f"{name} {_EXPERIMENTAL} Check `pll-jax info {name}` against its description.")
     return path
@@ -66,10 +73,10 @@ def _on_this_machine(name: str) -> Path | None:
     spellings = (_usual_path(name), *SETS[name].aliases)
     paths = (folder / spelling for folder in _folders() for spelling in spellings)
     found = (path for path in paths if path.is_file() or idx.find_files(path))
-    return next((path for path in found if all(map(Path.is_file, cifar_files(name, path)))), None)
+    return next((path for path in found if all(map(Path.is_file, _cifar_files(name, path)))), None)
 
 
-def cifar_files(name: str, archive: Path) -> list[Path]:
+def _cifar_files(name: str, archive: Path) -> list[Path]:
     """The files of one of CIFAR's sets, which lie side by side; none for any other set."""
     is_cifar = name.startswith("cifar") and name in SETS and archive.name in SETS[name].files
     return [archive.with_name(file) for file in SETS[name].files] if is_cifar else []

@@ -3,7 +3,6 @@
 import io
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
@@ -12,23 +11,14 @@ from pll_jax.data import Dataset
 from pll_jax.io import limits
 from pll_jax.io.arrays.elements import check_elements
 
-Variables = dict[str, Any]
+Held = dict[str, Any]  # What cannot be read is described, which matters only if it is needed.
 
 _DEEPEST_STRUCT = 4
 _HDF5_SIGNATURE = b"\x89HDF"
+_MATLAB_OBJECT = "a MATLAB object, such as a table or string array"
 
 
-@dataclass(frozen=True)
-class Unreadable:
-    """A variable that is passed over, which matters only if it is needed."""
-
-    description: str
-
-
-_MATLAB_OBJECT = Unreadable("a MATLAB object, such as a table or string array")
-
-
-def read_variables(file: IO[bytes], kind: str) -> Variables:
+def read_variables(file: IO[bytes], kind: str) -> Held:
     """The arrays and sparse matrices of a `mat`, `npz` or `npy` file. Nothing is unpickled."""
     if kind == "npy":
         with limits.parsing("a NumPy array"):
@@ -37,18 +27,16 @@ def read_variables(file: IO[bytes], kind: str) -> Variables:
         with limits.parsing("npz"), np.load(file, allow_pickle=False) as archive:
             return {name: _member(archive, name) for name in archive.files}
     with limits.parsing("a MATLAB file"):
-        size = file.seek(0, io.SEEK_END)
+        head, size = file.read(516), file.seek(0, io.SEEK_END)
         file.seek(0)
-        head = file.read(516)
-        file.seek(0)
-        if _HDF5_SIGNATURE in (head[:4], head[512:]):
-            return _read_hdf5(file, size)
-        return _read_classic(file, size)
+        return (_read_hdf5 if _HDF5_SIGNATURE in (head[:4], head[512:]) else _read_classic)(
+            file, size
+        )
 
 
-def variables_of(data: Dataset) -> Variables:
+def variables_of(data: Dataset) -> Held:
     """The variables that read back as `data`."""
-    variables: Variables = {"classes": np.array(data.classes), "examples_in": np.array("rows")}
+    variables: Held = {"classes": np.array(data.classes), "examples_in": np.array("rows")}
     for prefix, split in (("", data), ("test_", data.test)):
         if split is not None:
             truth = split.labels[:, None] == np.arange(split.num_classes)
@@ -66,21 +54,17 @@ def _member(archive: Any, name: str) -> Any:
     except ValueError as error:
         if "allow_pickle" not in str(error):
             raise
-        return Unreadable("an array of Python objects, which is never unpickled")
+        return "an array of Python objects, which is never unpickled"
 
 
-def _read_classic(file: IO[bytes], size: int) -> Variables:
+def _read_classic(file: IO[bytes], size: int) -> Held:
     import scipy.io
 
     check_elements(file, size)
     with warnings.catch_warnings(action="ignore"):
         held = scipy.io.loadmat(file, spmatrix=False)
-    return dict(
-        pair
-        for name, value in held.items()
-        if not name.startswith("__")
-        for pair in _classic_fields(name, value)
-    )
+    names = (name for name in held if not name.startswith("__"))
+    return dict(pair for name in names for pair in _classic_fields(name, held[name]))
 
 
 def _classic_fields(name: str, value: Any) -> Iterator[tuple[str, Any]]:
@@ -88,7 +72,7 @@ def _classic_fields(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield name, _MATLAB_OBJECT
     elif isinstance(value, np.ndarray) and value.dtype.names:
         if value.size != 1 or name.count(".") >= _DEEPEST_STRUCT:
-            yield name, Unreadable("an array of structs")
+            yield name, "an array of structs"
             return
         for field in value.dtype.names:
             yield from _classic_fields(f"{name}.{field}", value[field].item())
@@ -98,7 +82,7 @@ def _classic_fields(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield name, value
 
 
-def _read_hdf5(file: IO[bytes], size: int) -> Variables:
+def _read_hdf5(file: IO[bytes], size: int) -> Held:
     """Version 7.3, which stores arrays transposed and sparse matrices as groups."""
     import h5py
     import scipy.sparse
@@ -137,7 +121,7 @@ def _read_hdf5(file: IO[bytes], size: int) -> Variables:
             return np.array([line.tobytes().decode("utf-16-le", "replace") for line in lines])
         if h5py.check_ref_dtype(node.dtype):
             if in_cell:
-                return Unreadable("a cell of cells")
+                return "a cell of cells"
             cells = np.empty(held.shape, object)
             for index, reference in np.ndenumerate(held):
                 cells[index] = value(node.file[reference], in_cell=True)

@@ -12,11 +12,9 @@ from pll_jax.errors import InputError
 from pll_jax.io import limits
 from pll_jax.io.content import images, words
 from pll_jax.io.content.embeddings import embeddings, with_progress
-from pll_jax.io.content.recognising import are_image_paths
 from pll_jax.io.content.routing import route_encoders
 from pll_jax.io.layout import Column
-from pll_jax.io.messages import Report, counted, listed, quoted
-from pll_jax.io.options import joined_names
+from pll_jax.io.messages import Report, counted, listed, quoted, refusal
 from pll_jax.io.tables.numbers import MISSING
 from pll_jax.io.tables.table import Table
 
@@ -24,43 +22,30 @@ _GREY = 128
 
 
 def learn_content(
-    table: Table,
-    kinds: Mapping[str, str],
-    encoder_names: Sequence[str],
-    others: Sequence[str],
-    report: Report,
+    table: Table, kinds: Mapping[str, str], names: Sequence[str], others: list[str], report: Report
 ) -> dict[Column, Any]:
-    """The values of a training table's content columns.
-
-    Args:
-        kinds: By name, `text` or `image`.
-        others: The table's other features.
-    """
-    encoders = route_encoders(encoder_names, {*kinds.values()})
+    """The values of the columns whose `kinds` are given, by the encoders of these `names`."""
+    encoders, values = route_encoders(names, {*kinds.values()}), {}
     for name, kind in kinds.items():
-        if kind == "image" and kind not in encoders and len(kinds) + len(others) > 1:
-            raise _pixels_beside(name, [each for each in (*others, *kinds) if each != name])
-    values = {}
-    for name, kind in kinds.items():
-        cells = content_cells(table, name, kind)
-        if not any(cells):
+        beside = [each for each in (*others, *kinds) if each != name]
+        if kind == "image" and kind not in encoders and beside:
+            cause = f"Pixels go to a convolutional network, which cannot take {listed(beside)} too."
+            cure = "Pass {encoder:facebook/dinov2-small} to use them all, or else {ignore}."
+            raise refusal(cause, cure, beside)
+        if not any(cells := content_cells(table, name, kind)):
             raise InputError(f"The column {quoted(name)} is empty. Fill it in, or name another.")
-        if kind == "text" and are_image_paths(cells):
-            report.warnings.append(
-                f"The column {quoted(name)} is read as text, but seems to name image files. To "
-                f"learn from the images, pass --images {quoted(name)} instead."
-            )
+        if kind == "text" and images.are_image_paths(cells):
+            cause = f"The column {quoted(name)} is read as text, but seems to name image files."
+            report.warn(cause, "To learn from the images, pass {images} instead.", name)
         column = Column(name, kind, encoder=encoders.get(kind))
-        if kind == "text" and not column.encoder:
-            column = dataclasses.replace(column, parts=_vocabulary(name, cells))
-        block = _block(table, column, cells, report)
+        if column.counts_words:
+            column = dataclasses.replace(column, parts=words.learn_vocabulary(cells))
+            if not column.parts:
+                cause = f"No word occurs twice in {quoted(name)}, so there is nothing to learn."
+                raise refusal(cause, "Name another column with {text}, or pass {encoder}.")
+        block = apply_content(table, column, report)
         values[dataclasses.replace(column, shape=() if column.parts else block.shape[1:])] = block
     return values
-
-
-def apply_content(table: Table, column: Column, report: Report) -> Any:
-    """Word counts as a CSR array, (n, width) embeddings, or (n, height, width, 3) pixels."""
-    return _block(table, column, content_cells(table, column.name, column.kind), report)
 
 
 def content_cells(table: Table, name: str, kind: str) -> list[Any]:
@@ -71,16 +56,9 @@ def content_cells(table: Table, name: str, kind: str) -> list[Any]:
     return [None if x.lower() in MISSING else images.find_image(x, table.folder) for x in cells]
 
 
-def _vocabulary(name: str, texts: Sequence[str]) -> tuple[str, ...]:
-    if vocabulary := words.learn_vocabulary(texts):
-        return vocabulary
-    raise InputError(
-        f"No word occurs twice in the column {quoted(name)}, so there is nothing to learn from. "
-        "Name another column with --text, or pass --encoder."
-    )
-
-
-def _block(table: Table, column: Column, cells: list[Any], report: Report) -> Any:
+def apply_content(table: Table, column: Column, report: Report) -> Any:
+    """Word counts as a CSR array, (n, width) embeddings, or (n, height, width, 3) pixels."""
+    cells = content_cells(table, column.name, column.kind)
     filled = np.array([bool(cell) for cell in cells])
     if not filled.all():
         (report.warnings if column.kind == "image" else report.notes).append(
@@ -100,9 +78,8 @@ def _block(table: Table, column: Column, cells: list[Any], report: Report) -> An
     except images.BrokenImageError as error:
         path, cause = error.args
         raise InputError(
-            f"On {table.place(cells.index(path))}, column {quoted(column.name)}, the image "
-            f"{str(path)!r} cannot be read ({cause}). Save it again as JPEG or PNG, or empty the "
-            "cell."
+            f"{table.where(column.name, cells.index(path))} cannot be read as an image ({cause}). "
+            "Save it again, as a JPEG or PNG of a usual size, or empty the cell."
         ) from None
     block = np.zeros((len(cells), *(column.shape if vectors is None else vectors.shape[1:])), "f4")
     block[filled] = vectors
@@ -128,12 +105,4 @@ def _check_present(table: Table, name: str, paths: Sequence[Path | None]) -> Non
     raise InputError(
         f"On {table.place(absent[0])}, column {quoted(name)}, the image {cell[:300]!r} does not "
         f"exist ({counted(len(absent), 'such row')} in all). {cure}"
-    )
-
-
-def _pixels_beside(name: str, others: Sequence[str]) -> InputError:
-    return InputError(
-        f"Without an image encoder, {quoted(name)} goes to a convolutional network, which cannot "
-        f"also take {listed(others)}. Pass --encoder 'facebook/dinov2-small' to use them all, or "
-        f"leave the others out with --ignore {joined_names(others)!r}."
     )

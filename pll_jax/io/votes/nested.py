@@ -1,0 +1,163 @@
+"""Answers that a cell holds as records, scores or parallel lists, turned into a line for each."""
+
+import ast
+import contextlib
+import itertools
+import json
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from pll_jax.errors import InputError
+from pll_jax.io.labels.taxonomy import STEP
+from pll_jax.io.messages import listed, refusal
+from pll_jax.io.tables.cells import cell_text, matches, text_column
+from pll_jax.io.tables.names import ends_as, is_named, words
+from pll_jax.io.tables.table import Columns, Table
+from pll_jax.io.votes.counts import amount
+
+VOID = ("discarded", "draft", "rejected", "skipped")  # As the status of an answer.
+
+_NESTED = r"""^(\[\s*\{|\{\s*("[^"]*"|'[^']*'|\d+)\s*:)"""
+_ANSWER = re.compile(
+    "result|(value|choice|label|answer|response|vote|annotation|candidate|tag|score)s?"
+    "|taxonomy|class(es)?|category|probabilities"
+)
+_QUESTION = ("from_name", "question", "task")
+_REGION = {"x", "start", "points"}  # A part of the item has its place beside its labels.
+
+
+class _Answer(NamedTuple):
+    row: int
+    voter: str
+    question: str = ""
+    share: str = ""
+    labels: Any = ()  # A list of names, or a cell's own text.
+
+
+def is_nested(table: Table, name: str) -> bool:
+    cells = table.stored(name)
+    pattern = _NESTED + r"|^\[\s*\[" * words(name).endswith("taxonomy")
+    return cells.type == pa.string() and bool(matches(cells, pattern).any())
+
+
+def parallel_lists(table: Table, name: str) -> dict[str, str]:
+    """The columns that list the voter, score or status of each label in `name`, by that role."""
+    found = {}
+    for other in table.columns:
+        last = re.sub("ies$", "y", words(re.split("[.:]", other)[-1]))
+        for key in {last, last.removesuffix("s")} if other != name else ():
+            role = "voter" if is_named(key, "voter") else "share" if is_named(key, "share") else key
+            if role in ("voter", "share", "status") and _are_lists(table, other, name):
+                found[role] = other
+    return found if found.keys() - {"status"} else {}
+
+
+def unnested(
+    table: Table, name: str, voter: str | None, questions: Sequence[str]
+) -> tuple[Table, np.ndarray]:
+    """A table of `voter`, `share` and labels, and the row that each of its lines is from.
+
+    Args:
+        voter: The column that names the voter of a record that does not.
+        questions: Those to read. One voter's answers to several make a path.
+    """
+    beside = {role: table.columns[x].to_pylist() for role, x in parallel_lists(table, name).items()}
+    voters = table.columns[voter].to_pylist() if voter else [""] * len(table)
+    found: list[_Answer] = []
+    for row, cell in enumerate(table.columns[name].to_pylist()):
+        value, lists = _value(cell), [_value(each[row]) or [] for each in beside.values()]
+        try:
+            if beside:
+                lines = zip(value or [], *lists, strict=True)
+                value = [dict(zip(["value", *beside], each, strict=True)) for each in lines]
+            is_plain = isinstance(value, str)
+            found += [_Answer(row, voters[row], labels=cell)] if is_plain else []
+            found += [] if is_plain else _answers(value, _Answer(row, voters[row]), "")
+        except (ValueError, TypeError, RecursionError) as error:
+            cure = "Give each record a `label` and a `voter`, and parallel lists one length."
+            raise InputError(f"{table.where(name, row)} cannot be read ({error}). {cure}") from None
+    asked = sorted({each.question for each in found} - {""})
+    if not found or not {*questions} <= {*asked} or (asked[1:] and not questions):
+        cause = f"It has answers to {listed(asked) or 'no choice about the whole item'}."
+        raise refusal(cause, "Name one question, or one and its follow-ups, with {candidates}.")
+    found = [each for each in found if each.question in questions or not questions]
+    if questions[1:]:
+        found = [_followed([*own]) for _, own in itertools.groupby(found, key=lambda x: x[:2])]
+    rows, voters, _, shares, labels = zip(*found, strict=True)
+    columns = Columns({"voter": text_column(voters), "share": text_column(shares)})
+    columns[f"{name} "] = text_column(labels)
+    return Table(columns, table.lines[[*rows]], table.unit), np.array(rows)
+
+
+def _are_lists(table: Table, *names: str) -> bool:
+    heads = [[*filter(None, table.distinct(name, 100))] for name in names]
+    return all(cells and all(cell[0] == "[" for cell in cells) for cells in heads)
+
+
+def _value(cell: str) -> Any:
+    """What JSON or Python prints as this cell; or else the cell."""
+    errors = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
+    for parse in (json.loads, ast.literal_eval) if cell[:1] in ("[", "{") else ():
+        with contextlib.suppress(*errors), warnings.catch_warnings(action="ignore"):
+            return parse(cell)
+    return cell or None
+
+
+def _answers(value: Any, about: _Answer, key: str) -> Iterator[_Answer]:
+    """Those in a value, which stands under this `key` of a record."""
+    items = value if isinstance(value, list | tuple | set) else [value]
+    if not any(isinstance(each, dict) for each in items):
+        paths = (each if isinstance(each, list) else [each] for each in items)
+        if labels := [*filter(None, (STEP.join(map(cell_text, path)) for path in paths))]:
+            yield about._replace(labels=labels)
+        return
+    for record in items:
+        fields = {words(str(name)): each for name, each in record.items()}
+        yield from _in_record(record, fields, about, key)
+
+
+def _in_record(
+    record: dict[Any, Any], fields: dict[str, Any], about: _Answer, key: str
+) -> Iterator[_Answer]:
+    voters = [each for name, each in fields.items() if ends_as(name, "voter") or name == "model"]
+    shares = [name for name in fields if is_named(name, "share", "count") or name == "confidence"]
+    shares = [name for name in shares if not isinstance(fields[name], dict | list)]
+    inner = [name for name in fields if _ANSWER.fullmatch(name) and name not in shares]
+    are_amounts = all(amount(cell_text(each).lstrip("-")) != np.inf for each in record.values())
+    if are_amounts and key != "value" and not (inner and (voters or shares or len(record) == 1)):
+        yield from (
+            about._replace(labels=[x], share=cell_text(n) or "0") for x, n in record.items()
+        )
+        return
+    is_void = cell_text(fields.get("status")).lower() in VOID or _REGION & fields.keys()
+    if is_void or cell_text(fields.get("was_cancelled")) == "true":
+        return
+    for voter in [each for each in voters if cell_text(each)][:1]:
+        own = voter.get("email") or voter.get("id") if isinstance(voter, dict) else voter
+        about = about._replace(voter=cell_text(own))
+    question = next((fields[name] for name in _QUESTION if name in fields), None)
+    if question and "result" not in fields:  # Beside that, a task is an item.
+        about = about._replace(question=cell_text(question))
+    about = (
+        about._replace(share=cell_text(fields[shares[0]]))
+        if shares and inner != ["result"]
+        else about
+    )
+    if inner:
+        yield from _answers(fields[inner[0]], about, inner[0])
+    elif not key:
+        raise ValueError("a record has no answer")
+    for name, each in record.items() if not inner else ():
+        yield from (
+            _answers(each, about._replace(question=name), name) if isinstance(each, dict) else ()
+        )
+
+
+def _followed(answers: list[_Answer]) -> _Answer:
+    paths = itertools.product(*(each.labels for each in answers))
+    return answers[0]._replace(labels=[*map(STEP.join, paths)])
