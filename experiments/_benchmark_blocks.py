@@ -90,14 +90,23 @@ def _confidence(lines: list[Cell]) -> list[str]:
     return [_table(shown, formats, omit=("accuracy",))]
 
 
-def _crowd(lines: list[Cell]) -> list[str]:
-    leads = [key for key in lines[0] if "lead" in key]
-    labels, new, tuned = (mean_of(lines, key) for key in leads)
-    return [
-        _table(lines, omit=leads),
-        f"The training labels lead Dawid-Skene's by {labels:.1f} points on average. New items lead "
-        f"the better baseline by {new:.1f}, or by {tuned:.1f} if it is tuned.",
-    ]
+def crowds(lines: list[Cell]) -> list[Cell]:
+    """Without the other forms of a crowd's answers."""
+    return [line for line in lines if ":" not in line["case"]]
+
+
+def _lead(lines: list[Cell], over: str) -> str:
+    worst = min(lines, key=lambda line: line["lead"])
+    return (
+        f"Over the {len(lines)} {over}, the mean lead is {mean_of(lines, 'lead'):.1f} points, and "
+        f"the worst {worst['lead']:z.1f} ({worst['case']})."
+    )
+
+
+def _rules(lines: list[Cell]) -> list[str]:
+    others = " and ".join(line["case"] for line in lines if not line["designed on"])
+    summary = f"{_lead(lines, 'sets')} All but {others} were in view when it was designed."
+    return [_table(lines, omit=["designed on"]), summary]
 
 
 def _sweeps(lines: list[Cell]) -> list[str]:
@@ -119,7 +128,9 @@ def _growth(lines: list[Cell]) -> list[str]:
 WRITERS: dict[str, Callable[[list[Cell]], list[str]]] = {
     "tables": _tables,
     "confidence": _confidence,
-    "crowd": _crowd,
+    "crowd": lambda lines: [_table(lines), _lead(crowds(lines), "crowds")],
+    "made_up_crowds": lambda lines: [_table(lines), _lead(lines, "kinds")],
+    "rules": _rules,
     "sweeps": _sweeps,
     "growth": _growth,
     "convnet": _plain({"ratio": ".2f"}),
@@ -127,7 +138,7 @@ WRITERS: dict[str, Callable[[list[Cell]], list[str]]] = {
     "pp_pll_speed": _plain({"speed-up": ".2f"}),
     "pp_pll_scale": _plain({"recall": ".2f"}),
     **dict.fromkeys(("taxonomy", "sparse_text", "wrong_shares", "wrong_digits"), _plain()),
-    **dict.fromkeys(("noise", "wrong_sets", "long_tail"), _plain()),
+    **dict.fromkeys(("noise", "wrong_sets", "long_tail", "dictionary_sets"), _plain()),
     "mapped_images": _plain({"own peak, GB": ".2f"}),
     **dict.fromkeys(("image_memory", "reading", "waiting"), _plain()),
 }

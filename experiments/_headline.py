@@ -4,7 +4,7 @@ import statistics
 from pathlib import Path
 
 from experiments import _published
-from experiments._benchmark_blocks import lines_of, mean_of, time_ratios
+from experiments._benchmark_blocks import crowds, lines_of, mean_of, time_ratios
 from experiments._page import mean
 from pll_jax.reporting import wording
 
@@ -33,8 +33,10 @@ def markdown(summaries: Path) -> str:
         f"{-min(line['lead'] for line in tables):.1f} at worst. It takes "
         f"{statistics.median(time_ratios(tables)):.1f} times as long as both together.",
         "From real crowds' votes, it [predicts new items](docs/results.md#votes) "
-        f"{mean_of(crowd, 'new: lead, tuned'):.1f} points better than the better of majority vote "
-        "and Dawid-Skene with a tuned logistic regression.",
+        f"{mean_of(crowds(crowd), 'lead'):.1f} points better than the better of majority vote "
+        "and Dawid-Skene with a tuned logistic regression. From [labelling rules]"
+        f"(docs/results.md#rules) it is {mean_of(lines_of('rules', summaries), 'lead'):.1f} points "
+        "ahead of the better of majority vote and Snorkel.",
         f"With no true label, it [scores](docs/results.md#leaderboard) {', '.join(real)}. In "
         "brackets is the best published accuracy. These sets were in view when it was designed.",
     ]

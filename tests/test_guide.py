@@ -37,6 +37,8 @@ def test_the_guides_commands(tmp_path, monkeypatch, capsys):
     hits, rows = figure(results["fit", "leaves.csv"].out, "accuracy on the random sample")
     assert rows == 15
     assert hits >= 12
+    exec("".join(blocks("guide.md", "python")), names := {})
+    assert repr(names["fit"]) + "\n" == results["fit", "leaves.csv"].out
 
 
 def test_the_estimator_pages_python(tmp_path, monkeypatch):
