@@ -107,11 +107,8 @@ class Auto(Learner):
     balance: float = static(default=0.5, check=_checks.fraction)
     noise: Any = static(default="auto", check=_share_or_auto)
 
+    model_name = "ensemble"
     takes_weights = True
-
-    @property
-    def model_name(self) -> str:
-        return "ensemble"
 
     def entrants(self, data: Dataset, noise: float = 0.0) -> list[tuple[Any, float]]:
         """A setting for each second of the budget, with the most rows that it may train on.

@@ -53,6 +53,8 @@ class Footprint(NamedTuple):
 class Learner(Configured):
     """What can be fitted: a `Method`, which is compiled; a `HostMethod`; or `auto`."""
 
+    # What a table calls the model. A property may take its place.
+    model_name: ClassVar[Any] = "linear"
     # If so, it is not traced, and has `train`.
     on_host: ClassVar[bool] = False
     # Up to so many rows, `predict_from` is given NumPy arrays and is not compiled.
@@ -107,11 +109,6 @@ class Learner(Configured):
     def default_grid(self) -> Grid:
         """The small grid that `compare` and `fit` tune unless told otherwise."""
         return {}
-
-    @property
-    def model_name(self) -> str:
-        """What a table calls the model: linear, mlp, kernel, neighbours, trees."""
-        return "linear"
 
 
 class Method(Learner, abc.ABC):
@@ -241,7 +238,7 @@ class Method(Learner, abc.ABC):
     @property
     def steps(self) -> int:
         """How many calls of `step` make a whole run: its epochs, or the most rounds."""
-        return 0
+        return 0 if type(self)._step is Method._step else self.rounds  # type: ignore[attr-defined]
 
     @property
     def is_slow_in_loops(self) -> bool:

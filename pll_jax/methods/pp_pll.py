@@ -61,10 +61,6 @@ class PPPLL(Method):
     def default_grid(self) -> Grid:
         return {"scaling": ("minmax", "unit", "rank")}
 
-    @property
-    def steps(self) -> int:
-        return self.rounds
-
     def footprint(self, rows: int, features: int, classes: int) -> Footprint:
         # An export holds the training rows; L-BFGS keeps 20 arrays of theta's size.
         cells = rows * (3 * features + 8 * classes) + features * (6 * features + 60 * classes)

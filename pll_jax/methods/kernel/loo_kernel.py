@@ -55,6 +55,7 @@ class LooKernel(Method):
     noise: float = noise_setting()
     on_host: bool = static(default=False)  # type: ignore[misc]
 
+    model_name = "kernel"
     numpy_rows = 2048
     takes_weights = True
 
@@ -64,10 +65,6 @@ class LooKernel(Method):
             "kernel": ("rbf", "laplace"),
             "gamma": (0.5, 2.0),
         }
-
-    @property
-    def model_name(self) -> str:
-        return "kernel"
 
     def footprint(self, rows: int, features: int, classes: int) -> Footprint:
         tables = 32 * rows * classes

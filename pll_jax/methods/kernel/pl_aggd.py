@@ -8,10 +8,9 @@ import jax.numpy as jnp
 from pll_jax._checks import count, non_negative, positive
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.masks import normalise_on
-from pll_jax.methods.base import Footprint, Grid, Method, Metrics, Params, log_probabilities
-from pll_jax.methods.beliefs import balanced
-from pll_jax.methods.kernel.kernels import kernel_bytes, kernel_outputs
-from pll_jax.methods.kernel.outside_sets import opened_by
+from pll_jax.methods.base import Footprint, Grid, Metrics, Params
+from pll_jax.methods.kernel.kernels import kernel_bytes
+from pll_jax.methods.kernel.regression import RegressionMethod
 from pll_jax.methods.kernel.ridge import KernelRidge, gaussian_ridge
 from pll_jax.methods.kernel.simplex import (
     Smoothed,
@@ -20,7 +19,7 @@ from pll_jax.methods.kernel.simplex import (
     graph_confidences,
     smooth,
 )
-from pll_jax.methods.settings import balance_setting, noise_setting, static, traced
+from pll_jax.methods.settings import static, traced
 
 
 class Shared(NamedTuple):
@@ -29,31 +28,20 @@ class Shared(NamedTuple):
     complement: KernelRidge | None = None  # PL-CL's second regression.
 
 
-class PLAGGD(Method):
+class PLAGGD(RegressionMethod):
     """The graph rebuilds the confidences with weight `mu`, and the features with `locality`."""
 
     name: str = static(default="pl-aggd")
     k: int = static(default=10, check=count)
-    gamma: float = traced(default=0.5, check=positive)
     ridge: float = traced(default=0.05, check=positive)
     mu: float = traced(default=1.0, check=non_negative)
     locality: float = traced(default=1.0, check=non_negative)
     rounds: int = static(default=10, check=count)
-    balance: float = balance_setting()
-    noise: float = noise_setting()
 
     prepare_reads: ClassVar[tuple[str, ...]] = ("gamma", "ridge")
 
     def default_grid(self) -> Grid:
         return {"scaling": ("standard", "sphere")}
-
-    @property
-    def model_name(self) -> str:
-        return "kernel"
-
-    @property
-    def steps(self) -> int:
-        return self.rounds
 
     def footprint(self, rows: int, features: int, classes: int) -> Footprint:
         graph = graph_bytes(rows, features, classes, self.k)
@@ -87,11 +75,7 @@ class PLAGGD(Method):
             shares = normalise_on(data.evidence, data.candidates)
             anchor, pull = (pull * anchor + shares) / (pull + 1), pull + 1
         after = smooth(graph, data.candidates, before, mu=self.mu, anchor=anchor, pull=pull)
-        after = balanced(
-            opened_by(shared.regression, before, after, data, self.noise),
-            self.balance,
-            data.candidates,
-        )
+        after = self._beliefs(shared.regression, before, after, data)
         return {"confidences": after}, {"change": ((after - before) ** 2).sum()}
 
     def _disambiguate(
@@ -101,6 +85,3 @@ class PLAGGD(Method):
 
     def _export(self, state: dict[str, jax.Array], data: TrainingSet, shared: Shared) -> Params:
         return shared.regression.model(state["confidences"])
-
-    def predict_from(self, params: Params, features: jax.Array) -> jax.Array:
-        return log_probabilities(kernel_outputs(params, features))

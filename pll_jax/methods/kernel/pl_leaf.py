@@ -8,13 +8,13 @@ import jax.numpy as jnp
 from pll_jax._checks import count, non_negative, positive
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.masks import uniform_on
-from pll_jax.methods.base import Footprint, Grid, Method, Params, log_probabilities
-from pll_jax.methods.beliefs import balanced, evidence_of
-from pll_jax.methods.kernel.kernels import kernel_bytes, kernel_outputs
-from pll_jax.methods.kernel.outside_sets import opened_by
+from pll_jax.methods.base import Footprint, Grid, Params, log_probabilities
+from pll_jax.methods.beliefs import evidence_of
+from pll_jax.methods.kernel.kernels import kernel_bytes
+from pll_jax.methods.kernel.regression import RegressionMethod
 from pll_jax.methods.kernel.ridge import KernelRidge, gaussian_ridge
 from pll_jax.methods.kernel.simplex import accelerate, graph_bytes, graph_confidences
-from pll_jax.methods.settings import balance_setting, noise_setting, static, traced
+from pll_jax.methods.settings import static, traced
 
 _MOST_ITERATIONS = 100
 _TOLERANCE = 1e-3
@@ -25,26 +25,19 @@ class _Shared(NamedTuple):
     confidences: jax.Array
 
 
-class PLLEAF(Method):
+class PLLEAF(RegressionMethod):
     """`c` weighs the fit to the confidences, and `contrast` the lead of the candidates' outputs."""
 
     name: str = static(default="pl-leaf")
     k: int = static(default=10, check=count)
-    gamma: float = traced(default=0.5, check=positive)
     c: float = traced(default=10.0, check=positive)
     contrast: float = traced(default=1.0, check=non_negative)
     epsilon: float = traced(default=0.1, check=non_negative)
-    balance: float = balance_setting()
-    noise: float = noise_setting()
 
     prepare_reads = ("gamma", "c")
 
     def default_grid(self) -> Grid:
         return {"scaling": ("standard", "minmax")}
-
-    @property
-    def model_name(self) -> str:
-        return "kernel"
 
     def footprint(self, rows: int, features: int, classes: int) -> Footprint:
         shared = kernel_bytes(rows, features, 4) + graph_bytes(rows, features, classes, self.k)
@@ -61,9 +54,7 @@ class PLLEAF(Method):
         between that part and the regression needs no further factorisation.
         """
         regression, within = shared.regression, shared.confidences
-        confidences = balanced(
-            opened_by(regression, within, within, data, self.noise), self.balance, data.candidates
-        )
+        confidences = self._beliefs(regression, within, within, data)
         lead = uniform_on(data.candidates) - uniform_on(~data.candidates & data.valid[:, None])
         targets = confidences + regression.ridge * self.contrast * lead
 
@@ -75,13 +66,8 @@ class PLLEAF(Method):
         return targets - accelerate(forgive, jnp.zeros_like(targets), _TOLERANCE, _MOST_ITERATIONS)
 
     def _disambiguate(self, state: jax.Array, data: TrainingSet, shared: _Shared) -> jax.Array:
-        allowed = (
-            evidence_of(data.candidates, self.noise, data.evidence) > 0
-        )  # The outputs hold its weights.
+        allowed = evidence_of(data.candidates, self.noise, data.evidence) > 0
         return jax.nn.softmax(log_probabilities(shared.regression.outputs(state)), where=allowed)
 
     def _export(self, state: jax.Array, data: TrainingSet, shared: _Shared) -> Params:
         return shared.regression.model(state)
-
-    def predict_from(self, params: Params, features: jax.Array) -> jax.Array:
-        return log_probabilities(kernel_outputs(params, features))

@@ -5,38 +5,27 @@ import jax.numpy as jnp
 
 from pll_jax._checks import count, non_negative, positive
 from pll_jax.data.dataset import TrainingSet
-from pll_jax.methods.base import Footprint, Grid, Method, Metrics, Params, log_probabilities
-from pll_jax.methods.beliefs import balanced, evidence_of
-from pll_jax.methods.kernel.kernels import kernel_bytes, kernel_outputs
-from pll_jax.methods.kernel.outside_sets import opened_by
+from pll_jax.methods.base import Footprint, Grid, Metrics, Params
+from pll_jax.methods.beliefs import evidence_of
+from pll_jax.methods.kernel.kernels import kernel_bytes
+from pll_jax.methods.kernel.regression import RegressionMethod
 from pll_jax.methods.kernel.ridge import KernelRidge, gaussian_ridge
 from pll_jax.methods.kernel.simplex import project
-from pll_jax.methods.settings import balance_setting, noise_setting, static, traced
+from pll_jax.methods.settings import static, traced
 
 
-class SURE(Method):
+class SURE(RegressionMethod):
     """`guidance` rewards each row's largest confidence. The state is the confidences."""
 
     name: str = static(default="sure")
-    gamma: float = traced(default=0.5, check=positive)
     ridge: float = traced(default=0.05, check=positive)
     guidance: float = traced(default=0.3, check=non_negative)
     rounds: int = static(default=50, check=count)
-    balance: float = balance_setting()
-    noise: float = noise_setting()
 
     prepare_reads = ("gamma", "ridge")
 
     def default_grid(self) -> Grid:
         return {"scaling": ("standard", "sphere"), "guidance": (0.05, 0.3)}
-
-    @property
-    def model_name(self) -> str:
-        return "kernel"
-
-    @property
-    def steps(self) -> int:
-        return self.rounds
 
     def footprint(self, rows: int, features: int, classes: int) -> Footprint:
         return Footprint(kernel_bytes(rows, features, 4), 32 * rows * classes + 4 * rows * features)
@@ -59,9 +48,7 @@ class SURE(Method):
         best = jnp.where(data.candidates, outputs, -jnp.inf).argmax(axis=1)
         reward = self.guidance / 2 * jax.nn.one_hot(best, state.shape[1], dtype=state.dtype)
         within = project(outputs + reward, data.candidates)
-        confidences = balanced(
-            opened_by(shared, state, within, data, self.noise), self.balance, data.candidates
-        )
+        confidences = self._beliefs(shared, state, within, data)
         return confidences, {"change": ((confidences - state) ** 2).sum()}
 
     def _disambiguate(self, state: jax.Array, data: TrainingSet, shared: KernelRidge) -> jax.Array:
@@ -69,6 +56,3 @@ class SURE(Method):
 
     def _export(self, state: jax.Array, data: TrainingSet, shared: KernelRidge) -> Params:
         return shared.model(state)
-
-    def predict_from(self, params: Params, features: jax.Array) -> jax.Array:
-        return log_probabilities(kernel_outputs(params, features))

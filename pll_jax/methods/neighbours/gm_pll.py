@@ -39,16 +39,10 @@ class GMPLL(Method):
     balance: float = balance_setting()
     noise: float = noise_setting()
 
+    model_name = "neighbours"
+
     def default_grid(self) -> Grid:
         return {"beta": (0.3, 0.4, 0.5, 0.6, 0.7, 0.8)}
-
-    @property
-    def model_name(self) -> str:
-        return "neighbours"
-
-    @property
-    def steps(self) -> int:
-        return self.rounds
 
     def footprint(self, rows: int, features: int, classes: int) -> Footprint:
         block = min(rows**2, max(rows, _BLOCK_CELLS))

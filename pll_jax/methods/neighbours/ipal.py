@@ -35,16 +35,10 @@ class IPAL(Method):
     balance: float = balance_setting()
     noise: float = noise_setting()
 
+    model_name = "neighbours"
+
     def default_grid(self) -> Grid:
         return {"scaling": ("standard", "minmax", "unit")}
-
-    @property
-    def model_name(self) -> str:
-        return "neighbours"
-
-    @property
-    def steps(self) -> int:
-        return self.rounds
 
     def footprint(self, rows: int, features: int, classes: int) -> Footprint:
         shared = training_bytes(rows, features, self.k) + 4 * rows * features

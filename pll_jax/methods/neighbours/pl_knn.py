@@ -19,12 +19,10 @@ class PLKNN(Method):
     name: str = static(default="pl-knn")
     k: int = static(default=10, check=count)
 
+    model_name = "neighbours"
+
     def default_grid(self) -> Grid:
         return {"scaling": ("standard", "minmax", "unit")}
-
-    @property
-    def model_name(self) -> str:
-        return "neighbours"
 
     def footprint(self, rows: int, features: int, classes: int) -> Footprint:
         return Footprint(

@@ -12,11 +12,8 @@ class TreeMethod(HostMethod):
     balance: float = balance_setting()
     noise: float = noise_setting()
 
+    model_name = "trees"
     takes_gaps = True
-
-    @property
-    def model_name(self) -> str:
-        return "trees"
 
     def rows_within(self, seconds: float, data: Dataset) -> float:
         sample = sampled_rows(data.features)
