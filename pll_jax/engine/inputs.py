@@ -7,6 +7,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 import jax
+import numpy as np
 
 from pll_jax._numerics.blocks import pad_rows
 from pll_jax.data.dataset import TrainingSet
