@@ -1,17 +1,19 @@
 """Code that takes NumPy's arrays as well as JAX's. With NumPy's, nothing is compiled."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
+from pll_jax._jax import jax, jit, jnp
 from pll_jax._numerics.blocks import map_blocks
 
 T = TypeVar("T")
 
 _BLOCK_CELLS = 2**22
+_CELLS_BEFORE_SCIPY = 2**24  # NumPy is done with so many before SciPy has been imported.
 
 
 def namespace(*arrays: Any) -> Any:
@@ -40,7 +42,7 @@ def on_host(function: Callable[..., Any], shapes: Any, *arrays: Any) -> Any:
 
 def jit_unless_numpy(function: Callable[..., T], **options: Any) -> Callable[..., T]:
     """`jax.jit`, except for a call whose first argument is NumPy's."""
-    compiled = jax.jit(function, **options)
+    compiled = jit(function, **options)
     return lambda *args: (function if namespace(args[0]) is np else compiled)(*args)
 
 
@@ -71,6 +73,8 @@ def city_block(first: Any, second: Any) -> Any:
     if namespace(first, second) is jnp:
         size = max(1, _BLOCK_CELLS // second.size)
         return map_blocks(lambda rows: abs(rows[:, None] - second).sum(axis=-1), first, size=size)
+    if len(first) * second.size <= _CELLS_BEFORE_SCIPY:
+        return np.array([abs(row - second).sum(axis=1) for row in first], first.dtype)
     from scipy.spatial import distance
 
     if np.array_equal(first, second):  # Half of the work.

@@ -1,11 +1,13 @@
 """Applying a row-wise function to many rows in bounded memory."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
+
+from pll_jax._jax import jax, jnp
 
 VECTOR_WIDTH = 16  # Lengths that are multiples of this fill whole vector registers.
 PREDICTION_ROWS = 1024  # The most that are predicted at once.

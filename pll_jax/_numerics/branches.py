@@ -1,10 +1,11 @@
 """A conditional that stays one under `vmap`."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import TypeVar
 
-import jax
-import jax.numpy as jnp
+from pll_jax._jax import jax, jnp
 
 T = TypeVar("T")
 
@@ -21,11 +22,7 @@ def only_if(needed: jax.Array, compute: Callable[[], T], otherwise: T) -> T:
     return jax.lax.cond(_in_any_run(needed), computed, lambda: otherwise)
 
 
-@jax.custom_batching.custom_vmap
 def _in_any_run(flag: jax.Array) -> jax.Array:
-    return flag
-
-
-@_in_any_run.def_vmap
-def _(size: int, mapped: list[bool], flags: jax.Array) -> tuple[jax.Array, bool]:
-    return _in_any_run(flags.any()), False
+    function = jax.custom_batching.custom_vmap(lambda own: own)
+    function.def_vmap(lambda size, mapped, flags: (_in_any_run(flags.any()), False))
+    return function(flag)

@@ -1,13 +1,14 @@
 """`jax.jit` with the compiler options that suit a CPU."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import os
 from collections.abc import Callable
 from typing import Any
 
-import jax
-import joblib
+from pll_jax._jax import jax
 
 # A program that runs once, on up to about so many rows, takes longer to compile than to run.
 QUICK_TO_COMPILE_ROWS = 2048
@@ -44,6 +45,8 @@ def jitted(
 
     Not for import time: it starts XLA.
     """
+    import joblib
+
     if not on_cpu():
         return jax.jit(function, **jit_options)
     effort = _QUICK_TO_COMPILE if quick_to_compile else _LIGHT if lightly else _OPTIMISED

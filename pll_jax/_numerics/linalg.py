@@ -4,14 +4,15 @@ There `jnp.linalg` calls a BLAS whose own threads spin while they wait. When two
 trained at once, that makes a factorisation more than ten times slower.
 """
 
+from __future__ import annotations
+
 from functools import reduce
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
+from pll_jax._jax import jax, jnp
 from pll_jax._numerics.arrays import namespace
 from pll_jax._numerics.compiler import on_cpu
 
@@ -37,7 +38,7 @@ class Inverse(NamedTuple):
     bands: list[jax.Array]
 
     @classmethod
-    def of(cls, matrix: jax.Array) -> "Inverse":
+    def of(cls, matrix: jax.Array) -> Inverse:
         if namespace(matrix) is np:
             return cls([_factor_by_lapack(matrix)])
         return cls(_factor_by_matmuls(matrix) if on_cpu() else [_factor_by_library(matrix)])

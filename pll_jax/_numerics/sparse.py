@@ -4,11 +4,12 @@
 longest rows there are.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
+from pll_jax._jax import jax, jnp
 
 _CHUNK = 1024  # Entries in one turn of the loop.
 
@@ -21,13 +22,18 @@ class Entries(NamedTuple):
     columns: Any
     values: Any
 
-    def of_rows(self, rows: Any) -> "Entries":
+    def of_rows(self, rows: Any) -> Entries:
         return self._replace(starts=self.starts[rows], counts=self.counts[rows])
 
 
-@jax.custom_vjp
 def product(weights: jax.Array, entries: Entries) -> jax.Array:
     """(k, n) `weights @ rows.T`. It has a gradient in the (k, d) `weights` alone."""
+    function = jax.custom_vjp(_forward)
+    function.defvjp(lambda *arguments: (_forward(*arguments), arguments), _backward)
+    return function(weights, entries)
+
+
+def _forward(weights: jax.Array, entries: Entries) -> jax.Array:
     by_column = weights.T
 
     def add(total: jax.Array, rows: jax.Array, columns: jax.Array, values: jax.Array) -> jax.Array:
@@ -43,9 +49,6 @@ def _backward(saved: tuple[jax.Array, Entries], cotangent: jax.Array) -> tuple[j
         return total.at[columns].add(by_row[rows] * values)
 
     return _summed(add, jnp.zeros_like(weights.T), entries).T, None
-
-
-product.defvjp(lambda *arguments: (product(*arguments), arguments), _backward)
 
 
 def _summed(add: Callable[..., jax.Array], zeros: jax.Array, entries: Entries) -> jax.Array:

@@ -1,8 +1,9 @@
-"""`pll-jax predict`. It should answer at once, so it imports neither driver nor scikit-learn."""
+"""`pll-jax predict`. It should answer at once, so it imports only what its model needs."""
 
 import argparse
 
 from pll_jax import _checks
+from pll_jax._jax import postpone_pytrees
 from pll_jax.cli import reading
 from pll_jax.errors import InputError
 
@@ -27,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    postpone_pytrees()
     from pll_jax.fitting.model_file import read_model
     from pll_jax.io.loading import read_for_prediction
     from pll_jax.io.missing import first_gap, rows_with_gaps

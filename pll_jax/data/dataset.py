@@ -9,9 +9,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
+from pll_jax._jax import jax, register
 from pll_jax.data.candidates import checked_candidates
 from pll_jax.data.class_names import spelt_as, usual_spellings
 from pll_jax.data.features import check_images, checked_features, pixel_range, rows_of
@@ -46,7 +46,6 @@ class TrainingSet(NamedTuple):
         return jax.tree.map(lambda array: array[rows], self)
 
 
-@jax.tree_util.register_pytree_node_class
 @dataclasses.dataclass(frozen=True, init=False, repr=False, eq=False)
 class Dataset:
     """Examples with candidate labels: an immutable pytree of NumPy arrays, checked once.
@@ -226,6 +225,9 @@ class Dataset:
         data = object.__new__(cls)
         vars(data).update(zip(_LEAVES + _STATIC, (*leaves, *static), strict=True))
         return data
+
+
+register(lambda: jax.tree_util.register_pytree_node_class(Dataset))
 
 
 def _classes_of(labels: Any) -> tuple[Any, ...]:

@@ -8,9 +8,9 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-import jax
 import numpy as np
 
+from pll_jax._jax import jax, pytree
 from pll_jax._numerics.arrays import namespace
 from pll_jax._numerics.blocks import pad_rows
 from pll_jax._numerics.sparse import Entries, product
@@ -28,7 +28,7 @@ def row_factors(squared_lengths: Any, kind: str, width: int) -> Any:
     return xp.sqrt(target / xp.where(squared_lengths > 0, squared_lengths, target))
 
 
-@jax.tree_util.register_dataclass
+@pytree
 @dataclasses.dataclass(frozen=True)
 class SparseRows:
     """Row i is `factors[i] * (offset + its entries)`, so centring does not fill it in."""
@@ -63,7 +63,7 @@ class SparseRows:
         return sparse.csr_array((rows.data.astype(np.float32), *places), self.shape)
 
 
-@jax.tree_util.register_dataclass
+@pytree
 @dataclasses.dataclass(frozen=True)
 class Images:
     """Pixels as they came, so that a view can be drawn from them before they are scaled."""
@@ -89,7 +89,7 @@ class Images:
         return images * row_factors(squares, self.kind, self.shift.size)
 
 
-@jax.tree_util.register_dataclass
+@pytree
 @dataclasses.dataclass(frozen=True)
 class FirstRows:
     """Stands for `count` rows that stay on the host. A network is initialised on the first two."""

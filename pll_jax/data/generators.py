@@ -4,11 +4,11 @@ The true label is always a candidate, until `swap` takes it out. Options may be 
 `num_classes` and `p`.
 """
 
+from __future__ import annotations
+
 import math
 
-import jax
-import jax.numpy as jnp
-from jax.typing import ArrayLike
+from pll_jax._jax import ArrayLike, jax, jnp
 
 __all__ = ["binomial", "controlled", "instance", "pair", "uniform"]
 

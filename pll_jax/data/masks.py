@@ -1,15 +1,15 @@
 """Candidate sets as boolean masks, lists of labels and padded index arrays."""
 
+from __future__ import annotations
+
 import itertools
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax.typing import ArrayLike
 
+from pll_jax._jax import ArrayLike, is_instance, jax, jnp
 from pll_jax._numerics.arrays import namespace
 from pll_jax.data.class_names import refuse_false_classes, spelt_as, usual_spellings
 from pll_jax.data.gaps import gap_labels, is_missing
@@ -145,7 +145,7 @@ def _in_order(labels: set[Any]) -> tuple[Any, ...]:
 
 
 def _labels_of(row: Any) -> list[Any]:
-    if isinstance(row, jax.Array):
+    if is_instance(row, "Array"):
         row = row.tolist()
     if isinstance(row, Mapping):
         for key, value in row.items():

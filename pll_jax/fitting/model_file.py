@@ -9,10 +9,10 @@ import zipfile
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-import jax
 import numpy as np
 
 from pll_jax._files import atomic_writer
+from pll_jax._jax import jax
 from pll_jax._version import __version__
 from pll_jax.data.device_rows import padded
 from pll_jax.data.masks import plain

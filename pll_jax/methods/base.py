@@ -18,10 +18,9 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
+from pll_jax._jax import jax, jit, jnp
 from pll_jax._numerics.arrays import namespace, with_dtypes_of
 from pll_jax._numerics.blocks import PREDICTION_ROWS, map_blocks
 from pll_jax._numerics.branches import only_if
@@ -33,14 +32,14 @@ from pll_jax.methods.settings import Configured, scaling_setting, static
 from pll_jax.methods.state import MethodState, Shapes, checked_rows, shapes_of
 
 Grid = Mapping[str, Sequence[Any]]
-Metrics = dict[str, jax.Array]
+Metrics = dict[str, "jax.Array"]
 Params = dict[str, Any]  # Nested dicts of arrays with text keys, so that a model file holds them.
 
 # No class gets less than this from `log_probabilities`, so likelihoods stay finite.
 _FLOOR = 1e-6
 
 # Compiled once for a loop in Python; within a larger program, traced as if it were not jitted.
-jit_inline = functools.partial(jax.jit, inline=True)
+jit_inline = functools.partial(jit, inline=True)
 
 
 class Footprint(NamedTuple):

@@ -5,17 +5,18 @@ likeliest. A candidate mask is its 0/1 case. Both are zeros in a padded row. Fun
 no logits also take NumPy arrays, for which nothing is compiled.
 """
 
+from __future__ import annotations
+
 from typing import Any, TypeVar
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
+from pll_jax._jax import jax, jnp
 from pll_jax._numerics.arrays import namespace
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.masks import normalise_on
 
-Array = TypeVar("Array", np.ndarray, jax.Array)
+Array = TypeVar("Array", np.ndarray, "jax.Array")
 
 _SECOND_CHANCE = 0.01  # Added to every class's output, so that none is ruled out for good.
 _ANCHORING_ROWS = 10  # Alone in so many sets, a class gets half of the `balance`.

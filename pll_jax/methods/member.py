@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
+from pll_jax._jax import jax
 from pll_jax._numerics.blocks import pad_rows
 from pll_jax._numerics.compiler import QUICK_TO_COMPILE_ROWS, jitted
 from pll_jax.data.device_rows import CELLS_AT_ONCE, padded

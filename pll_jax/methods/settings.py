@@ -1,5 +1,7 @@
 """Declaring and checking settings: the fields of a frozen dataclass that JAX can flatten."""
 
+from __future__ import annotations
+
 import ast
 import contextlib
 import dataclasses
@@ -8,12 +10,10 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, Self, dataclass_transform
 
-import jax
-import joblib
 import numpy as np
-from jax.core import Tracer
 
 from pll_jax._checks import below_one, boolean, convert, fraction, number, one_of
+from pll_jax._jax import is_instance, jax, register
 from pll_jax.data.scalers import SCALINGS
 from pll_jax.errors import InputError, unknown_name
 
@@ -62,7 +62,7 @@ class Pytree:
             vars(node).update(zip(fixed + leaves, (*statics, *children), strict=True))
             return node
 
-        jax.tree_util.register_pytree_node(cls, flatten, unflatten)
+        register(lambda: jax.tree_util.register_pytree_node(cls, flatten, unflatten))
 
 
 def _declare_plain_settings(cls: type) -> None:
@@ -96,7 +96,7 @@ def like(current: Any, value: Any) -> Any:
     if current is None and isinstance(value, str):
         with contextlib.suppress(ValueError, SyntaxError):
             return ast.literal_eval(value)
-    if isinstance(value, list | np.ndarray | jax.Array):
+    if isinstance(value, list | np.ndarray) or is_instance(value, "Array"):
         array = np.asarray(value)
         return array.astype(np.float32) if array.dtype.kind == "f" else array
     return value
@@ -140,7 +140,9 @@ class Configured(Pytree):
             if key not in converters:
                 raise unknown_name(f"{self.name} setting", key, converters)
         checked = {
-            key: value if isinstance(value, Tracer) else convert(key, value, converters[key])
+            key: value
+            if is_instance(value, "core.Tracer")
+            else convert(key, value, converters[key])
             for key, value in settings.items()
         }
         vars(self).update(self._as_fields(checked), pinned=self.pinned | set(settings))
@@ -148,7 +150,7 @@ class Configured(Pytree):
 
     def _check_tracers(self) -> None:
         for field in dataclasses.fields(self):  # type: ignore[arg-type]
-            if not isinstance(value := getattr(self, field.name), Tracer):
+            if not is_instance(value := getattr(self, field.name), "core.Tracer"):
                 continue
             if field.metadata.get("static"):
                 raise InputError(
@@ -186,6 +188,8 @@ def plain_value(value: Any) -> Any:
         return value
     leaves = jax.tree.leaves(value) if isinstance(value, dict) else []
     if leaves and all(isinstance(leaf, np.ndarray | jax.Array) for leaf in leaves):
+        import joblib
+
         return f"weights-{joblib.hash(jax.tree.map(np.asarray, value))[:8]}"
     if dataclasses.is_dataclass(value):  # A flax module.
         names = (f.name for f in dataclasses.fields(value) if f.name not in ("parent", "name"))

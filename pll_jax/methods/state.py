@@ -5,9 +5,7 @@ from __future__ import annotations
 import dataclasses
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
-
+from pll_jax._jax import jnp, pytree
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.masks import boolean
 from pll_jax.errors import InputError
@@ -37,7 +35,7 @@ class Shapes(NamedTuple):
             )
 
 
-@jax.tree_util.register_dataclass
+@pytree
 @dataclasses.dataclass(frozen=True)
 class MethodState:
     """A pytree that keeps its shapes and dtypes from step to step."""

@@ -167,8 +167,9 @@ def test_mistakes_are_refused_before_training(tmp_path, capsys, monkeypatch, com
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-def test_predict_imports_only_what_it_needs_and_leaves_arrow_whole(capsys):
-    run(capsys, "fit", "t.csv", *KNN, "-o", "m")
+@pytest.mark.parametrize(("flags", "needs_jax"), [(KNN, True), ((), False)])
+def test_predict_imports_only_what_it_needs_and_leaves_arrow_whole(capsys, flags, needs_jax):
+    run(capsys, "fit", "t.csv", *flags, "-o", "m")
     script = (
         "import sys; from pll_jax.cli import main;"
         "assert main(['predict', 'm', 't.csv', '-o', 'out.csv']) == 0; print(*sys.modules);"
@@ -178,6 +179,7 @@ def test_predict_imports_only_what_it_needs_and_leaves_arrow_whole(capsys):
     assert done.returncode == 0, done.stderr
     heavy = {"sklearn", "optax", "jaxopt", "openpyxl", "h5py", "pll_jax.engine.driver"}
     assert not heavy & set(done.stdout.split())
+    assert ("jax" in done.stdout.split()) == needs_jax
 
 
 def test_an_empty_row_keeps_its_place_and_a_gap_needs_no_flag(capsys):

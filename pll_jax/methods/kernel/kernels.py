@@ -1,10 +1,11 @@
 """Distances and kernels, on JAX's arrays or NumPy's. Padded rows take no part in them."""
 
+from __future__ import annotations
+
 from functools import partial
 from typing import NamedTuple
 
-import jax
-
+from pll_jax._jax import jax
 from pll_jax._numerics.arrays import city_block, jit_unless_numpy, namespace, with_diagonal
 from pll_jax._numerics.linalg import dot
 from pll_jax.methods.base import Params
@@ -20,7 +21,7 @@ class Basis(NamedTuple):
     extent: jax.Array  # ()
 
     @classmethod
-    def of(cls, features: jax.Array, valid: jax.Array) -> "Basis":
+    def of(cls, features: jax.Array, valid: jax.Array) -> Basis:
         # Measured from a row, a constant column has a mean of exactly 0.
         xp, origin = namespace(features), features[valid.argmax()]
         centre = origin + (features - origin).mean(axis=0, where=valid[:, None])

@@ -1,13 +1,14 @@
 """Leave-one-out kernel self-training: each row is relabelled by all the other rows alone."""
 
+from __future__ import annotations
+
 from functools import partial
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from pll_jax._checks import count, one_of, positive, whole
+from pll_jax._jax import jax, jit, jnp
 from pll_jax._numerics.arrays import namespace, repeat
 from pll_jax._numerics.linalg import dot, inverse_factor
 from pll_jax.data.dataset import Dataset, TrainingSet
@@ -84,7 +85,7 @@ class LooKernel(Method):
     def rows_within(self, seconds: float, data: Dataset) -> float:
         return ROWS_A_SECOND * seconds
 
-    def for_one_core(self, rows: int) -> "LooKernel":
+    def for_one_core(self, rows: int) -> LooKernel:
         """On a few thousand rows, NumPy is done before XLA has compiled."""
         return self._replace(on_host=self.is_exact(rows))
 
@@ -134,7 +135,7 @@ def self_trained(
     )
 
 
-@partial(jax.jit, static_argnames="kernel")
+@partial(jit, static_argnames="kernel")
 def _landmark_distances(data: TrainingSet, landmarks: jax.Array, kernel: str) -> _Shared:
     basis = Basis.of(data.features[landmarks], data.valid[landmarks])
     distances = basis.distances(data.features, kernel)

@@ -1,12 +1,13 @@
 """Ridge regression, and each row's output from the regression on all the other rows."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
+from pll_jax._jax import jax, jit, jnp
 from pll_jax._numerics.arrays import on_host
 from pll_jax._numerics.linalg import Inverse, dot, inverse
 from pll_jax.methods.base import Params
@@ -66,7 +67,7 @@ class KernelRidge(NamedTuple):
         valid: jax.Array,
         rate: jax.Array,
         ridge: jax.Array | float,
-    ) -> "KernelRidge":
+    ) -> KernelRidge:
         inverted = inverse(ridged_kernel(distances, valid, rate, ridge))
         sums = dot(inverted, valid.astype(inverted.dtype))
         return cls(basis, rate, jnp.asarray(ridge), inverted, valid, sums / sums.sum())
@@ -105,7 +106,7 @@ class LinearRidge(NamedTuple):
     valid: jax.Array  # (n,)
 
     @classmethod
-    def of(cls, features: jax.Array, valid: jax.Array) -> "LinearRidge":
+    def of(cls, features: jax.Array, valid: jax.Array) -> LinearRidge:
         """Columns of very different sizes need NumPy's float64."""
         (n, d), rank, dtype = features.shape, min(features.shape), features.dtype
 
@@ -130,7 +131,7 @@ class LinearRidge(NamedTuple):
         return bias, dot(self.left.T, targets - bias) * self.values / (self.values**2 + self.ridge)
 
 
-@jax.jit
+@jit
 def gaussian_ridge(
     features: jax.Array, valid: jax.Array, gamma: float, ridge: float
 ) -> KernelRidge:
