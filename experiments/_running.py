@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 import pll_jax
 from experiments import _sets, _summaries
 from pll_jax.cli.method_flags import find_method
-from pll_jax.errors import command_spelling
 from pll_jax.fitting.entries import learner
 
 Grid = Mapping[str, Any]
@@ -53,7 +52,6 @@ class _Job(NamedTuple):
     train_rows: int | None
 
 
-@command_spelling()
 def run(name: str, description: str | None, *studies: Study, small: Sequence[Study] = ()) -> None:
     """Run the part of `studies`, or with --small of those, that the command line asks for."""
     parser = _parser(name, description, has_fixed=any(study.fixed for study in studies))
@@ -66,7 +64,7 @@ def run(name: str, description: str | None, *studies: Study, small: Sequence[Stu
         jobs = [job for study in studies for job in _jobs(study, args)]
         _execute(name, jobs, args)
     except pll_jax.InputError as error:
-        parser.exit(2, f"error: {error}\n")
+        parser.exit(2, f"error: {error.with_flags}\n")
     except KeyboardInterrupt:
         parser.exit(130, "Interrupted. The same command carries on.\n")
 

@@ -3,8 +3,9 @@
 import contextlib
 import io
 import os
-import stat
-import uuid
+import re
+import shutil
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
@@ -15,7 +16,7 @@ from pll_jax.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
-_MOST_LINKS = 40  # As the kernel follows.
+_STANDARD = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 
 
 def cache_folder(part: str) -> Path:
@@ -61,16 +62,9 @@ def is_stream(path: PathLike) -> bool:
 
 
 def descriptor_of(path: PathLike) -> int | None:
-    """The number in /dev/fd/N, if `path` is that by any name or link, as /dev/stdout is."""
-    own = {os.path.realpath(each) for each in ("/dev/fd", "/proc/self/fd", "/proc/thread-self/fd")}
-    path = Path(path)
-    for _ in range(_MOST_LINKS):
-        if path.name.isdecimal() and os.path.realpath(path.parent) in own:
-            return int(path.name)
-        if not path.is_symlink():
-            return None
-        path = path.parent / path.readlink()
-    raise OSError("its links form a loop")
+    """The number of an open file that is named like /dev/fd/3 or /dev/stdout."""
+    match = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d+)", os.fspath(path))
+    return int(match[1]) if match else _STANDARD.get(os.fspath(path))
 
 
 class _Stream(io.FileIO):
@@ -88,28 +82,13 @@ def _stream(path: PathLike) -> IO[bytes]:
 
 @contextlib.contextmanager
 def _draft(path: PathLike) -> Iterator[IO[bytes]]:
-    target = Path(path).resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex}.part")
-    earlier = target.stat() if target.exists() else None
-    try:
-        # Private from the start, until it has the access rights of the file that it replaces.
-        draft.touch(0o600 if earlier else 0o666)
-        with draft.open("wb") as file:
+    target = Path(os.path.realpath(path))
+    # In a private folder the draft can have the usual mode, and still be seen by nobody.
+    with tempfile.TemporaryDirectory(".part", ".", target.parent) as folder:
+        with (draft := Path(folder, "draft")).open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        if earlier:
-            _copy_access(earlier, draft)
+        with contextlib.suppress(OSError):  # There may be no earlier file, or no modes.
+            shutil.copymode(target, draft)
         draft.replace(target)
-    finally:
-        with contextlib.suppress(OSError):
-            draft.unlink()
-
-
-def _copy_access(earlier: os.stat_result, draft: Path) -> None:
-    """As far as the user may, and the file system has such things."""
-    for owner in (-1, earlier.st_uid):  # Only root may give a file away.
-        with contextlib.suppress(OSError, AttributeError):
-            os.chown(draft, owner, earlier.st_gid)
-    with contextlib.suppress(OSError):
-        draft.chmod(stat.S_IMODE(earlier.st_mode))

@@ -1,42 +1,20 @@
 """What the library raises and warns of, and how its messages suggest a cure.
 
-Messages are written with the command's flags, as in `--separator '/'`. Outside the command they
-are respelt as arguments, `separator='/'`. Text in quotes or backticks is never touched.
+A message holds the options that it names as data. The command shows them as flags, as in
+`--separator '/'`, and Python as arguments, `separator='/'`.
 """
 
-import contextlib
-import contextvars
 import csv
 import difflib
-import functools
 import inspect
 import io
-import re
 import shlex
 import string
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
-_SPELLING = contextvars.ContextVar[Callable[[str], str]]("spelling")
-_ARGUMENTS = {"set": "grid"}  # Where the argument has another name than its flag.
 _FLAGS = {"grid": "--set"}  # Where the flag has another name than its argument.
-_QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
-_VERBATIM_OR_FLAG = re.compile(
-    rf"""
-    ^(?:(?!\.\ ).)*?\.\w+:\             # the name of the file that a message is about
-    | (?<!\w){_QUOTED} | `[^`]*`
-    | (?<![^\s(])--(?P<flag>[a-z]+(?:-[a-z]+)*)(?![\w/-]|\.\w)
-      (?:[ =](?:
-        (?P<literal>{_QUOTED}|\d+\b(?!,\w)|[A-Z]+\b)
-        | (?P<bare>
-            [^\s\w('"`] | (?:none|median|drop|rows|columns|tab)\b
-            | [^\s,]+(?:,(?:\.\.\.|[^\s,.]+))+ | (?<=pass\ --candidates\ )\w+(?=\.$)
-        )
-      ))?
-    """,
-    re.VERBOSE,
-)
 
 
 class Option(NamedTuple):
@@ -81,9 +59,6 @@ def advice(template: str, value: object = None, **values: object) -> list[Part]:
 class _Message(Exception):
     """Made of texts and options, as in `InputError("Pass ", Option("id", "name"), ".")`."""
 
-    def __init__(self, *parts: Part) -> None:
-        super().__init__(*(_for_caller(x) if isinstance(x, str) else x for x in parts))
-
     @property
     def options(self) -> list[Option]:
         return [part for part in self.args if isinstance(part, Option)]
@@ -122,39 +97,3 @@ def unknown_name(kind: str, name: object, known: Iterable[str]) -> InputError:
     nearest = difflib.get_close_matches(str(name).lower(), names, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(names)}.")
-
-
-def command_spelling() -> Any:
-    """A context or decorator in which messages keep their flags."""
-    return _spelling(str)
-
-
-def cure_without_flags(cure: str) -> Any:
-    """The same for callers with no such arguments: `cure` stands for the sentences with flags."""
-
-    def respelt(message: str) -> str:
-        masked = _VERBATIM_OR_FLAG.sub(lambda m: "_\0"[bool(m["flag"])] * len(m[0]), message)
-        before, flag, _ = masked.partition("\0")
-        return f"{message[: before.rfind('. ') + 1]} {cure}".lstrip() if flag else message
-
-    return _spelling(respelt)
-
-
-@contextlib.contextmanager
-def _spelling(respelt: Callable[[str], str]) -> Iterator[None]:
-    token = _SPELLING.set(respelt)
-    try:
-        yield
-    finally:
-        _SPELLING.reset(token)
-
-
-def _for_caller(message: str) -> str:
-    return _SPELLING.get(functools.partial(_VERBATIM_OR_FLAG.sub, _as_argument))(message)
-
-
-def _as_argument(match: re.Match[str]) -> str:
-    if not (flag := match["flag"]):
-        return match[0]
-    value = repr(match["bare"]) if match["bare"] else match["literal"] or ""
-    return f"{_ARGUMENTS.get(flag, flag).replace('-', '_')}={value}"

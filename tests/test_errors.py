@@ -4,36 +4,18 @@ import pytest
 
 from pll_jax import InputError, PLLWarning, load_data
 from pll_jax.cli import main
-from pll_jax.errors import advice, command_spelling, warn
-
-RESPELT = [
-    ("Pass --separator / to split.", "Pass separator='/' to split."),
-    (r"Pass --separator '\n'.", r"Pass separator='\n'."),
-    ("Use --decimal . or --decimal , (so).", "Use decimal='.' or decimal=',' (so)."),
-    ("Pass --missing median or --truth none.", "Pass missing='median' or truth='none'."),
-    ("Raise it (--memory, PLL_JAX_MEMORY).", "Raise it (memory=, PLL_JAX_MEMORY)."),
-    ("Pass --header-line 4, or --out DIR.", "Pass header_line=4, or out=DIR."),
-    ("As in --unknown='N/A'.", "As in unknown='N/A'."),
-    ("That is --candidates ash,elm,oak", "That is candidates='ash,elm,oak'"),
-    ("Say --classes 0,1,... or --classes 10,2.", "Say classes='0,1,...' or classes='10,2'."),
-    ("If so, pass --candidates maybe.", "If so, pass candidates='maybe'."),
-    ("It is tuned (--set). --group needs more.", "It is tuned (grid=). group= needs more."),
-    ("The rows' ids: use --id, the model's too.", "The rows' ids: use id=, the model's too."),
-    ("""Pass --ignore "it's --id" or --id 'a'.""", """Pass ignore="it's --id" or id='a'."""),
-    ("my --id file.csv: ' --id ' needs --id.", "my --id file.csv: ' --id ' needs id=."),
-    ("Run `pll-jax fit --out A` on --id.csv.", "Run `pll-jax fit --out A` on --id.csv."),
-]
+from pll_jax.errors import Option, advice, warn
 
 
-@pytest.mark.parametrize(("written", "shown"), RESPELT)
-def test_python_callers_read_arguments_and_the_command_flags(written, shown):
-    assert str(InputError(written)) == shown
-    assert str(pickle.loads(pickle.dumps(InputError(written)))) == shown
+def test_a_message_keeps_its_text_and_its_options():
+    parts = ("The column '--id' of a --b.csv is odd. Pass ", Option("header_line", 4), ".")
+    error = pickle.loads(pickle.dumps(InputError(*parts)))
     with pytest.warns(PLLWarning) as caught:
-        warn(written)
-    assert str(caught[0].message) == shown
-    with command_spelling():
-        assert str(InputError(written)) == written
+        warn(*parts)
+    for message in (error, caught[0].message):
+        assert str(message) == f"{parts[0]}header_line=4."
+        assert message.with_flags == f"{parts[0]}--header-line 4."
+        assert message.options == [parts[1]]
 
 
 def test_each_caller_is_told_a_cure_that_works(tmp_path, capsys):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from pll_jax._version import __version__
 from pll_jax.cli import console, signals
-from pll_jax.errors import InputError, command_spelling
+from pll_jax.errors import InputError
 
 # Each is a module here, with `add_arguments(parser)` and `run(args)`.
 _COMMANDS = {
@@ -40,7 +40,6 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-@command_spelling()
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. The exit status is 2 for a mistake in the input, and 130 after Ctrl-C."""
     try:

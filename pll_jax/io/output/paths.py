@@ -28,7 +28,7 @@ def check_output(output: PathLike | None, *inputs: PathLike | None) -> None:
         if (number := descriptor_of(output)) is not None:
             os.write(number, b"")
         elif not is_stream(output):
-            tempfile.TemporaryFile(dir=Path(output).resolve().parent).close()
+            tempfile.TemporaryFile(dir=Path(os.path.realpath(output)).parent).close()
 
 
 def check_table_output(output: PathLike | None, *inputs: PathLike | None) -> None:
