@@ -52,26 +52,32 @@ _residual_conv = functools.partial(
 
 
 class BatchNorm(nn.Module):
-    """`flax.linen.BatchNorm`, with the same variables; with `pool`, then 2 x 2 max pooling."""
+    """`flax.linen.BatchNorm`, with the same variables; with `pool`, then 2 x 2 max pooling.
+
+    It folds the statistics into one factor and one shift, which spares passes over the batch.
+    """
 
     pool: bool = False
+    rows_last: bool = False  # For (features, rows) `x`.
 
     @nn.compact
     def __call__(self, x: jax.Array, train: bool) -> jax.Array:
-        shape, wide = x.shape[-1:], x.astype(jnp.float32)
+        shape, wide = x.shape[:1] if self.rows_last else x.shape[-1:], x.astype(jnp.float32)
         kept_mean = self.variable("batch_stats", "mean", jnp.zeros, shape, jnp.float32)
         kept_variance = self.variable("batch_stats", "var", jnp.ones, shape, jnp.float32)
         mean, variance = kept_mean.value, kept_variance.value
         if train:
-            flat = wide.reshape(-1, *shape)
-            mean = flat.mean(axis=0)
-            variance = jnp.maximum((flat * flat).mean(axis=0) - mean**2, 0)
+            flat, axis = (wide, 1) if self.rows_last else (wide.reshape(-1, *shape), 0)
+            mean = flat.mean(axis)
+            variance = jnp.maximum((flat * flat).mean(axis) - mean**2, 0)
         if train and not self.is_initializing():
             for kept, new in ((kept_mean, mean), (kept_variance, variance)):
                 kept.value = _MOMENTUM * kept.value + (1 - _MOMENTUM) * new
         scale = self.param("scale", nn.initializers.ones, shape, jnp.float32)
         factor = scale * jax.lax.rsqrt(variance + _EPSILON)
         shift = self.param("bias", nn.initializers.zeros, shape, jnp.float32) - mean * factor
+        if self.rows_last:
+            factor, shift = factor[:, None], shift[:, None]
         wide = scale_and_pool(wide, factor, shift) if self.pool else wide * factor + shift
         return wide.astype(x.dtype)
 

@@ -8,13 +8,12 @@ import jax
 import jax.numpy as jnp
 from flax import errors
 
-from pll_jax.convolutional import ENCODERS, uniform
+from pll_jax.convolutional import ENCODERS, BatchNorm, uniform
 from pll_jax.data.device_rows import SparseRows
 from pll_jax.errors import InputError
 
 ACTIVATIONS = {"relu": nn.relu, "elu": nn.elu}
 _WIDEST_HEAD = 512
-_MOMENTUM, _EPSILON = 0.9, 1e-5  # Of batch norm, as in PyTorch.
 
 # The usual names of a module's mode argument, and the value of each while training.
 _MODE_ARGUMENTS = {
@@ -54,30 +53,6 @@ class Dense(nn.Module):
         return _weighted_sums(kernel.astype(self.dtype), x).astype(self.dtype)
 
 
-class BatchNorm(nn.Module):
-    """`flax.linen.BatchNorm` for (features, rows) `x`, with the same variables.
-
-    It folds the statistics into one factor and one shift, which spares passes over the batch.
-    """
-
-    @nn.compact
-    def __call__(self, x: jax.Array, train: bool) -> jax.Array:
-        shape, wide = (len(x),), x.astype(jnp.float32)
-        kept_mean = self.variable("batch_stats", "mean", jnp.zeros, shape, jnp.float32)
-        kept_variance = self.variable("batch_stats", "var", jnp.ones, shape, jnp.float32)
-        mean, variance = kept_mean.value, kept_variance.value
-        if train:
-            mean = wide.mean(axis=1)
-            variance = jnp.maximum((wide * wide).mean(axis=1) - mean**2, 0)
-        if train and not self.is_initializing():
-            for kept, new in ((kept_mean, mean), (kept_variance, variance)):
-                kept.value = _MOMENTUM * kept.value + (1 - _MOMENTUM) * new
-        scale = self.param("scale", nn.initializers.ones, shape)
-        factor = scale * jax.lax.rsqrt(variance + _EPSILON)
-        shift = self.param("bias", nn.initializers.zeros, shape) - mean * factor
-        return (wide * factor[:, None] + shift[:, None]).astype(x.dtype)
-
-
 class MLP(nn.Module):
     """Hidden layers of linear (no bias), batch norm and activation; then a linear layer.
 
@@ -94,7 +69,8 @@ class MLP(nn.Module):
         x = _as_vectors(x)
         for width in self.hidden:
             # With rows last, a batch fills whole vectors and a sweep's first layers stack.
-            x = ACTIVATIONS[self.activation](BatchNorm()(Dense(width, self.dtype)(x), train)).T
+            x = BatchNorm(rows_last=True)(Dense(width, self.dtype)(x), train)
+            x = ACTIVATIONS[self.activation](x).T
         return Linear(self.classes, name="output")(x.astype(jnp.float32))
 
 

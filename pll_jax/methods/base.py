@@ -289,16 +289,10 @@ class Method(Learner, abc.ABC):
     def predict_from(self, params: Params, features: jax.Array) -> jax.Array:
         """`predict`, from what `export` gave and a model file holds."""
 
-    def predict_within(
-        self, params: Params, features: jax.Array, candidates: jax.Array
-    ) -> jax.Array:
-        """As `predict_from`, for rows whose non-empty sets are known; -inf outside them."""
-        return self.predict_both(params, features, candidates)[1]
-
     def predict_both(
         self, params: Params, features: jax.Array, candidates: jax.Array
     ) -> tuple[jax.Array, jax.Array]:
-        """`predict_from` and `predict_within`, which share most of their work."""
+        """`predict_from`; and the same given the rows' non-empty sets, with -inf outside them."""
         log_p = self.predict_from(params, features)
         scores = jnp.maximum(log_p, jnp.finfo(jnp.float32).min / 2)
         return log_p, jax.nn.log_softmax(scores, where=candidates)

@@ -60,4 +60,4 @@ class Member(NamedTuple):
 def _predict(method: Method, params: Params, features: Any, candidates: Any) -> jax.Array:
     if candidates is None:
         return method.predict_from(params, features)
-    return method.predict_within(params, features, candidates)
+    return method.predict_both(params, features, candidates)[1]

@@ -30,7 +30,7 @@ def test_training_and_both_predictions_match_scipy(mu, ridge):
     np.testing.assert_allclose(fitted.labels, expected.labels, atol=0.01)
     log_p = call(method, "predict_from", fitted.params, QUERIES)
     np.testing.assert_allclose(np.exp(log_p), alone, atol=0.01)
-    log_p = call(method, "predict_within", fitted.params, QUERIES, QUERY_CANDIDATES)
+    _, log_p = call(method, "predict_both", fitted.params, QUERIES, QUERY_CANDIDATES)
     np.testing.assert_allclose(np.exp(log_p), within, atol=0.01)
     assert np.isneginf(log_p[~QUERY_CANDIDATES]).all()
 

@@ -1,7 +1,5 @@
 """ABLE (Xia et al., IJCAI 2022): each candidate of a row has its own group of positives."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 
@@ -11,8 +9,7 @@ from pll_jax.methods.deep.parts import WithBeliefs, likeliest
 from pll_jax.methods.gradient.batches import Batch
 from pll_jax.methods.gradient.network import Network
 from pll_jax.methods.gradient.training import State
-from pll_jax.methods.gradient.views import view_setting
-from pll_jax.methods.settings import static, traced
+from pll_jax.methods.settings import traced
 
 _BASE_TEMPERATURE = 0.07
 
@@ -20,8 +17,8 @@ _BASE_TEMPERATURE = 0.07
 class ABLE(WithBeliefs):
     """A group holds the rows that the classifier gives that class, and weighs as its belief."""
 
-    augment: Any = "simclr"
-    strong: Any = static(default="rand", check=view_setting)
+    augment = "simclr"
+    strong = "rand"
     contrast: float = traced(default=1.0, check=_checks.non_negative)
     temperature: float = traced(default=0.1, check=_checks.positive)
 
@@ -31,9 +28,8 @@ class ABLE(WithBeliefs):
         self, network: Network, key: jax.Array, batch: Batch, state: State, progress: jax.Array
     ) -> tuple[jax.Array, State]:
         beliefs, size = state.per_row, len(batch.rows)
-        logits, vectors = network.project(
-            jnp.vstack([batch.features, batch.view(key, self.strong)])
-        )
+        views = jnp.vstack([batch.features, batch.view(key, self.strong)])
+        logits, vectors = network.project(views)
         logits = logits[:size]
         labels = likeliest(logits, batch.evidence) * batch.counted[:, None]
         # The authors' code reads an unrelated row's beliefs, of which |S| / q falls on this set.
@@ -44,7 +40,6 @@ class ABLE(WithBeliefs):
             vectors, vectors, weights, visible, temperature=self.temperature
         )
         weight = self.contrast * self.temperature / _BASE_TEMPERATURE
-        loss = losses.cross_entropy(logits, beliefs) + weight * contrast.reshape(2, size).mean(
-            axis=0
-        )
+        loss = losses.cross_entropy(logits, beliefs)
+        loss += weight * contrast.reshape(2, size).mean(axis=0)
         return loss, State(posterior(logits, batch.evidence))

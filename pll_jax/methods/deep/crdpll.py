@@ -1,7 +1,5 @@
 """CRDPLL (Wu, Wang and Zhang, ICML 2022): all views of a row should agree on its candidates."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 
@@ -11,15 +9,13 @@ from pll_jax.methods.deep.parts import WithBeliefs, divergence, rising, ruled_ou
 from pll_jax.methods.gradient.batches import Batch
 from pll_jax.methods.gradient.network import Network
 from pll_jax.methods.gradient.training import State
-from pll_jax.methods.gradient.views import view_setting
 from pll_jax.methods.settings import static, traced
 
 
 class CRDPLL(WithBeliefs):
     """The weight of agreement rises from 0 to `consistency` over the warm-up."""
 
-    augment: Any = "crop"
-    strong: Any = static(default="cutout", check=view_setting)
+    strong = "cutout"
     strong_views: int = static(default=1, check=_checks.count)
     consistency: float = traced(default=1.0, check=_checks.non_negative)
     warm_up_share: float = traced(default=0.5, check=_checks.fraction)

@@ -1,17 +1,16 @@
 """CroSel (Tian et al., CVPR 2024): each of two networks learns the labels that the other trusts."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 
 from pll_jax import _checks, losses
-from pll_jax.methods.deep.parts import mean_over, mixed_entropy
+from pll_jax.methods.deep.parts import TwoViews, mean_over, mixed_entropy
 from pll_jax.methods.gradient.batches import Batch
 from pll_jax.methods.gradient.network import Network
-from pll_jax.methods.gradient.training import GradientMethod, State
-from pll_jax.methods.gradient.views import view_setting
+from pll_jax.methods.gradient.training import State
 from pll_jax.methods.settings import static, traced
 
 
@@ -22,14 +21,12 @@ class History(NamedTuple):
     confidences: jax.Array
 
 
-class CroSel(GradientMethod):
+class CroSel(TwoViews):
     """A label is trusted if it is a candidate, and was predicted `window` times in a row.
 
     Its mean probability must exceed `threshold`. The overall state is the share that is trusted.
     """
 
-    augment: Any = "crop"
-    strong: Any = static(default="auto", check=view_setting)
     window: int = static(default=3, check=_checks.count)
     threshold: float = traced(default=0.9, check=_checks.fraction)
     consistency: float = traced(default=4.0, check=_checks.non_negative)
@@ -47,10 +44,8 @@ class CroSel(GradientMethod):
         self, network: Network, key: jax.Array, batch: Batch, state: State, progress: jax.Array
     ) -> tuple[jax.Array, State, dict[str, jax.Array]]:
         (history, trusted_share), (view_key, *mix_keys) = state, jax.random.split(key, 3)
-        views, sets = (
-            jnp.vstack([batch.features, batch.view(view_key, self.strong)]),
-            batch.candidates,
-        )
+        views = jnp.vstack([batch.features, batch.view(view_key, self.strong)])
+        sets = batch.candidates
         trusted = self._trusted(history, sets)
 
         def loss_of(learner: Callable[[jax.Array], jax.Array], other: int) -> jax.Array:
@@ -59,9 +54,8 @@ class CroSel(GradientMethod):
             taught = mean_over(trusted[:, other], losses.cross_entropy(logits[0], labels), batch)
             swapped = jnp.vstack(losses.proden_weights(logits[::-1] / self.temperature, sets))
             mixed = mixed_entropy(learner, mix_keys[other], views, swapped, self.mixup)
-            loss = taught + (1 - trusted_share) * self.consistency * mixed.reshape(2, -1).mean(
-                axis=0
-            )
+            weight = (1 - trusted_share) * self.consistency
+            loss = taught + weight * mixed.reshape(2, -1).mean(axis=0)
             return jnp.where(progress < self.warm_up_share, losses.cc(logits[0], sets), loss)
 
         judge, plain = network.eval(), batch.view(key, "none")

@@ -1,7 +1,5 @@
 """DIRK (Wu, Wang and Zhang, AAAI 2024): learning from a slow teacher, with the candidates first."""
 
-from typing import Any
-
 import jax
 
 from pll_jax import _checks, losses
@@ -17,7 +15,7 @@ from pll_jax.methods.settings import traced
 class DIRK(WithEvidence):
     """The teacher is a moving average of the network, which keeps the share `keep` at each step."""
 
-    augment: Any = "auto"
+    augment = "auto"
     keep: float = traced(default=0.99, check=_checks.fraction)
 
     def initial_state(self, network: Network, candidates: jax.Array) -> State:

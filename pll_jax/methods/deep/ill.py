@@ -1,23 +1,19 @@
 """ILL (Chen et al., NeurIPS 2024) for candidate sets: EM, whose E-step sees the weak view."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 
 from pll_jax import _checks, losses
+from pll_jax.methods.deep.parts import TwoViews
 from pll_jax.methods.gradient.batches import Batch
 from pll_jax.methods.gradient.network import Network
-from pll_jax.methods.gradient.training import GradientMethod, State
-from pll_jax.methods.gradient.views import view_setting
+from pll_jax.methods.gradient.training import State
 from pll_jax.methods.settings import static
 
 
-class ILL(GradientMethod):
+class ILL(TwoViews):
     """Every view learns the weak one's probabilities within the set. Nothing is stored."""
 
-    augment: Any = "crop"
-    strong: Any = static(default="auto", check=view_setting)
     strong_views: int = static(default=2, check=_checks.count)
 
     def objective(

@@ -1,7 +1,5 @@
 """PaPi (Xia et al., CVPR 2023): the classifier teaches mixed rows' likeness to prototypes."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 
@@ -17,15 +15,12 @@ from pll_jax.methods.deep.parts import (
 from pll_jax.methods.gradient.batches import Batch
 from pll_jax.methods.gradient.network import Network
 from pll_jax.methods.gradient.training import State
-from pll_jax.methods.gradient.views import view_setting
-from pll_jax.methods.settings import static, traced
+from pll_jax.methods.settings import traced
 
 
 class PaPi(WithBeliefs):
     """The prototypes' loss rises to its full weight over the warm-up."""
 
-    augment: Any = "crop"
-    strong: Any = static(default="auto", check=view_setting)
     temperature: float = traced(default=0.3, check=_checks.positive)
     mixup: float = traced(default=8.0, check=_checks.non_negative)
     warm_up_share: float = traced(default=0.02, check=_checks.fraction)

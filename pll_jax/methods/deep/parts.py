@@ -11,12 +11,20 @@ from pll_jax.methods.beliefs import balanced, weighed
 from pll_jax.methods.gradient.batches import Batch
 from pll_jax.methods.gradient.evidence import WithEvidence
 from pll_jax.methods.gradient.network import Network
-from pll_jax.methods.gradient.training import State
-from pll_jax.methods.settings import balance_setting
+from pll_jax.methods.gradient.training import GradientMethod, State
+from pll_jax.methods.gradient.views import view_setting
+from pll_jax.methods.settings import balance_setting, static
 from pll_jax.networks import unit
 
 
-class WithBeliefs(WithEvidence):
+class TwoViews(GradientMethod):
+    """A method that sees each row in the weak view `augment`, and in the view `strong`."""
+
+    augment = "crop"
+    strong: Any = static(default="auto", check=view_setting)
+
+
+class WithBeliefs(TwoViews, WithEvidence):
     """A method whose per-row state is the row's beliefs, uniform on its set at first."""
 
     balance: float = balance_setting()

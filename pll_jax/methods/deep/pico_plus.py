@@ -44,10 +44,8 @@ class PiCOPlus(PiCO):
     def objective(
         self, network: Network, key: jax.Array, batch: Batch, state: State, progress: jax.Array
     ) -> tuple[jax.Array, State]:
-        ((beliefs, _, trusted), (memory, queued)), (view_key, mix_key) = (
-            state,
-            jax.random.split(key),
-        )
+        (beliefs, _, trusted), (memory, queued) = state
+        view_key, mix_key = jax.random.split(key)
         seen, is_warm = self._seen(network, view_key, batch, memory), progress >= self.warm_up_share
         scores, counted = seen.likeness / self.temperature, batch.counted[:, None]
         labels = likeliest(seen.logits, jnp.where(trusted[:, None], batch.evidence, 1)) * counted
@@ -66,9 +64,8 @@ class PiCOPlus(PiCO):
         )
         likeness = (seen.likeness * likeliest(seen.logits, batch.evidence)).sum(axis=1)
         memory = remembered(memory, seen, pool, labels * trusted[:, None])
-        after = State(
-            Row(beliefs, likeness, trusted), (memory, flags[len(labels) :][: len(queued)])
-        )
+        queued = flags[len(labels) :][: len(queued)]
+        after = State(Row(beliefs, likeness, trusted), (memory, queued))
         return jnp.where(is_warm, loss, entropy + self.contrast * contrast), after
 
     def after_epoch(self, state: State, candidates: jax.Array, progress: jax.Array) -> State:
@@ -76,9 +73,8 @@ class PiCOPlus(PiCO):
         ranks = jnp.where(valid, -likeness, jnp.inf).argsort().argsort()
         share = jnp.where(progress >= self.warm_up_share, self.reliable, 1)
         trusted = ranks < jnp.round(share * valid.sum())
-        return state._replace(
-            per_row=Row(balanced(beliefs, self.balance, candidates), likeness, trusted)
-        )
+        rows = Row(balanced(beliefs, self.balance, candidates), likeness, trusted)
+        return state._replace(per_row=rows)
 
     def _selective_contrast(
         self, seen: Seen, pool: Pool, flags: jax.Array, has_neighbours: jax.Array

@@ -13,8 +13,7 @@ from pll_jax.methods.deep.parts import WithBeliefs, divergence, moving_average, 
 from pll_jax.methods.gradient.batches import Batch
 from pll_jax.methods.gradient.network import Network
 from pll_jax.methods.gradient.training import State, Training
-from pll_jax.methods.gradient.views import view_setting
-from pll_jax.methods.settings import static, traced
+from pll_jax.methods.settings import traced
 
 _KEEP = 0.9
 
@@ -22,8 +21,8 @@ _KEEP = 0.9
 class RECORDS(WithBeliefs):
     """`rebalance` times the running mean of the logits is taken off them, except in the loss."""
 
-    augment: Any = "simclr"
-    strong: Any = static(default="rand", check=view_setting)
+    augment = "simclr"
+    strong = "rand"
     rebalance: float = traced(default=1.0, check=_checks.non_negative)
 
     def initial_state(self, network: Network, candidates: jax.Array) -> State:

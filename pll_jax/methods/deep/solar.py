@@ -1,7 +1,5 @@
 """SoLar (Wang et al., NeurIPS 2022): targets whose class shares match an estimated prior."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 
@@ -11,8 +9,7 @@ from pll_jax.methods.deep.parts import WithBeliefs, mean_over, mixed_entropy, mo
 from pll_jax.methods.gradient.batches import Batch
 from pll_jax.methods.gradient.network import Network
 from pll_jax.methods.gradient.training import State
-from pll_jax.methods.gradient.views import view_setting
-from pll_jax.methods.settings import static, traced
+from pll_jax.methods.settings import traced
 
 _SHARPNESS, _ROUNDS, _LARGEST_FACTOR = 3, 50, 1e15
 _QUEUED_BATCHES = 64
@@ -24,8 +21,6 @@ _PAPER_EPOCHS, _ESTIMATING_SHARE = 1100, 1 / 11
 class SoLar(WithBeliefs):
     """Each class's rows of least loss learn those targets; their share rises to `reliable`."""
 
-    augment: Any = "crop"
-    strong: Any = static(default="auto", check=view_setting)
     reliable: float = traced(default=0.6, check=_checks.fraction)
     mixup: float = traced(default=4.0, check=_checks.non_negative)
     warm_up_share: float = traced(default=0.05, check=_checks.fraction)
@@ -55,9 +50,8 @@ class SoLar(WithBeliefs):
         mixed = mixed_entropy(network, mix_key, batch.features[rows], targets[rows], self.mixup)
 
         weight = _MOST_WEIGHT * ramp * (progress > 0)
-        loss = weight * mean_over(
-            chosen, entropy + losses.cross_entropy(strong, targets) + mixed, batch
-        )
+        taught = entropy + losses.cross_entropy(strong, targets) + mixed
+        loss = weight * mean_over(chosen, taught, batch)
         loss += (1 - weight) * mean_over(~chosen, losses.cross_entropy(logits, beliefs), batch)
         return loss, State(posterior(logits, batch.evidence), (prior, table[: len(queue)]))
 

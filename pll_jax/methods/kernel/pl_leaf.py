@@ -1,28 +1,21 @@
 """PL-LEAF (Zhang, Zhou and Liu, 2016): graph confidences, then support vector regression."""
 
-from typing import NamedTuple
-
 import jax
 import jax.numpy as jnp
 
 from pll_jax._checks import count, non_negative, positive
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.masks import uniform_on
-from pll_jax.methods.base import Footprint, Grid, Params, log_probabilities
+from pll_jax.methods.base import Footprint, Grid, log_probabilities
 from pll_jax.methods.beliefs import evidence_of
 from pll_jax.methods.kernel.kernels import kernel_bytes
-from pll_jax.methods.kernel.regression import RegressionMethod
-from pll_jax.methods.kernel.ridge import KernelRidge, gaussian_ridge
+from pll_jax.methods.kernel.regression import RegressionMethod, Shared, State
+from pll_jax.methods.kernel.ridge import gaussian_ridge
 from pll_jax.methods.kernel.simplex import accelerate, graph_bytes, graph_confidences
 from pll_jax.methods.settings import static, traced
 
 _MOST_ITERATIONS = 100
 _TOLERANCE = 1e-3
-
-
-class _Shared(NamedTuple):
-    regression: KernelRidge
-    confidences: jax.Array
 
 
 class PLLEAF(RegressionMethod):
@@ -43,17 +36,17 @@ class PLLEAF(RegressionMethod):
         shared = kernel_bytes(rows, features, 4) + graph_bytes(rows, features, classes, self.k)
         return Footprint(shared, per_run=48 * rows * classes + 4 * rows * features)
 
-    def prepare(self, key: jax.Array, data: TrainingSet) -> _Shared:
+    def prepare(self, key: jax.Array, data: TrainingSet) -> Shared:
         regression = gaussian_ridge(data.features, data.valid, self.gamma, 1 / (2 * self.c))
-        return _Shared(regression, graph_confidences(data, self.k).confidences)
+        return Shared(regression, graph_confidences(data, self.k))
 
-    def _init(self, key: jax.Array, data: TrainingSet, shared: _Shared) -> jax.Array:
+    def _init(self, key: jax.Array, data: TrainingSet, shared: Shared) -> State:
         """The targets whose ridge regression is the support vector regression.
 
         The loss is the squared error less the best `forgiven` part within epsilon. Alternating
         between that part and the regression needs no further factorisation.
         """
-        regression, within = shared.regression, shared.confidences
+        regression, within = shared.regression, shared.start.confidences
         confidences = self._beliefs(regression, within, within, data)
         lead = uniform_on(data.candidates) - uniform_on(~data.candidates & data.valid[:, None])
         targets = confidences + regression.ridge * self.contrast * lead
@@ -63,11 +56,10 @@ class PLLEAF(RegressionMethod):
             lengths = jnp.linalg.norm(errors, axis=1, keepdims=True)
             return errors * jnp.where(lengths > self.epsilon, self.epsilon / lengths, 1)
 
-        return targets - accelerate(forgive, jnp.zeros_like(targets), _TOLERANCE, _MOST_ITERATIONS)
+        forgiven = accelerate(forgive, jnp.zeros_like(targets), _TOLERANCE, _MOST_ITERATIONS)
+        return State(targets - forgiven)
 
-    def _disambiguate(self, state: jax.Array, data: TrainingSet, shared: _Shared) -> jax.Array:
+    def _disambiguate(self, state: State, data: TrainingSet, shared: Shared) -> jax.Array:
         allowed = evidence_of(data.candidates, self.noise, data.evidence) > 0
-        return jax.nn.softmax(log_probabilities(shared.regression.outputs(state)), where=allowed)
-
-    def _export(self, state: jax.Array, data: TrainingSet, shared: _Shared) -> Params:
-        return shared.regression.model(state)
+        outputs = shared.regression.outputs(state.targets)
+        return jax.nn.softmax(log_probabilities(outputs), where=allowed)

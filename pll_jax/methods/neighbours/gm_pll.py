@@ -3,50 +3,40 @@
 A reconstruction, checked against no reference code: docs/methods/neighbours.md has the doubts.
 """
 
-from typing import NamedTuple
-
 import jax
 import jax.numpy as jnp
 
-from pll_jax._checks import count, fraction, non_negative
+from pll_jax._checks import fraction, non_negative
 from pll_jax._numerics.blocks import map_blocks
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.masks import uniform_on
 from pll_jax.graph.weights import unit_rows
-from pll_jax.methods.base import Footprint, Grid, Method, Metrics, Params
-from pll_jax.methods.beliefs import balanced, evidence_of, relabelled
-from pll_jax.methods.neighbours.ipal import labelled_rows, predict_by_rebuilding, rebuilding_bytes
-from pll_jax.methods.settings import balance_setting, noise_setting, static, traced
+from pll_jax.methods.base import Footprint, Grid
+from pll_jax.methods.beliefs import evidence_of, relabelled
+from pll_jax.methods.neighbours.ipal import IPAL, State
+from pll_jax.methods.settings import traced
 
-_SETTLED = 1e-4  # The norm of a round's change.
 _BLOCK_CELLS = 2**19
 
 
-class State(NamedTuple):
-    labels: jax.Array  # (n, q) p
-    boost: jax.Array  # (n, q) 1 + alpha log2 h
-    change: jax.Array
+class GMPLL(IPAL):
+    """Lets similar rows reinforce the candidates that they share, until each row has one left.
 
+    The rounds and the prediction are IPAL's.
+    """
 
-class GMPLL(Method):
-    """Lets similar rows reinforce the candidates that they share, until each row has one left."""
-
-    name: str = static(default="gm-pll")
-    k: int = static(default=10, check=count)
+    name = "gm-pll"
     beta: float = traced(default=0.3, check=fraction)
     alpha: float = traced(default=0.1, check=non_negative)
-    rounds: int = static(default=100, check=count)
-    balance: float = balance_setting()
-    noise: float = noise_setting()
 
-    model_name = "neighbours"
+    is_convex = True
 
     def default_grid(self) -> Grid:
         return {"beta": (0.3, 0.4, 0.5, 0.6, 0.7, 0.8)}
 
     def footprint(self, rows: int, features: int, classes: int) -> Footprint:
         block = min(rows**2, max(rows, _BLOCK_CELLS))
-        predicting = rebuilding_bytes(rows, classes, self.k)
+        predicting = self._predicting_bytes(rows, classes)
         return Footprint(
             shared=4 * rows * (2 * rows + features),
             per_run=8 * block + 4 * rows * (features + 6 * classes) + predicting,
@@ -59,36 +49,18 @@ class GMPLL(Method):
         links = 1 + self._pooled(shared, data.candidates.astype(jnp.float32), weighted=False)
         boost = 1 + self.alpha * jnp.log2(links)
         labels = relabelled(1.0, evidence_of(data.candidates, self.noise, data.evidence))
-        return State(labels, boost, jnp.float32(jnp.inf))
+        return State(labels, jnp.float32(jnp.inf), boost)
 
-    def _step(
-        self, key: jax.Array, index: jax.Array, state: State, data: TrainingSet, shared: jax.Array
-    ) -> tuple[State, Metrics]:
+    def _support(self, state: State, data: TrainingSet, shared: jax.Array) -> jax.Array:
         support = state.labels + self._pooled(shared, state.labels, weighted=True)
         # A sum over all linked rows lets large classes swallow small ones, so correct as IPAL does.
         mass = state.labels.sum(axis=0)
         support *= uniform_on(data.candidates).sum(axis=0) / jnp.where(mass > 0, mass, 1)
         # Rescaling K's rows by p'/p in every round multiplies up to p over its uniform start.
-        evidence = evidence_of(data.candidates, self.noise, data.evidence)
-        labels = balanced(
-            relabelled(state.labels * state.boost * support, evidence),
-            self.balance,
-            data.candidates,
-        )
-        change = ((labels - state.labels) ** 2).sum()
-        return State(labels, state.boost, change), {"change": change}
-
-    def _settled(self, state: State) -> jax.Array:
-        return ~(state.change > _SETTLED**2)
+        return state.labels * state.boost * support
 
     def _disambiguate(self, state: State, data: TrainingSet, shared: jax.Array) -> jax.Array:
         return state.labels
-
-    def _export(self, state: State, data: TrainingSet, shared: jax.Array) -> Params:
-        return labelled_rows(data, state.labels)
-
-    def predict_from(self, params: Params, features: jax.Array) -> jax.Array:
-        return predict_by_rebuilding(params, features, self.k, convex=True)
 
     def _pooled(self, cosines: jax.Array, values: jax.Array, *, weighted: bool) -> jax.Array:
         """The sum of (n, q) `values` over the other rows whose cosine is at least `beta`."""
