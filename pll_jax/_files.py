@@ -24,6 +24,11 @@ def cache_folder(part: str) -> Path:
     return platformdirs.user_cache_path("pll-jax", appauthor=False) / part
 
 
+def is_offline() -> bool:
+    """Whether the user has switched downloads off."""
+    return os.environ.get("PLL_JAX_OFFLINE", "").lower() not in ("", "0", "false")
+
+
 @contextlib.contextmanager
 def atomic_writer(path: PathLike) -> Iterator[IO[bytes]]:
     """A binary file that replaces `path` if the block ends well, and vanishes otherwise.

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable
 from typing import Any, Self
 
+from pll_jax.encoders.identity import RECIPE, Encoder
 from pll_jax.errors import InputError
 from pll_jax.io.options import ReadOptions
 
@@ -16,14 +17,6 @@ CONTENT_OPTIONS = {"text": "text", "image": "images"}  # By kind of column.
 
 # By kind, for the features' names.
 _JOINERS = {"number": "", "category": "=", "date": ":", "text": ":", "image": ":"}
-
-
-@dataclasses.dataclass(frozen=True)
-class Encoder:
-    """A pretrained network: its name on the Hub and a commit, or its folder and a hash of that."""
-
-    name: str
-    revision: str
 
 
 @dataclasses.dataclass(frozen=True)
@@ -141,7 +134,11 @@ def _column(values: Any) -> Column:
         values = {"name": values["name"], "kind": kind, "parts": parts or [], "order": None}
     name, kind = _texts([values["name"], values["kind"]])
     shape, encoder = tuple(values.get("shape", ())), values.get("encoder")
-    encoder = None if encoder is None else Encoder(*_texts([encoder["name"], encoder["revision"]]))
+    if encoder is not None:
+        encoder = Encoder(**encoder)
+        _texts([encoder.name, encoder.revision, encoder.digest, encoder.prefix])
+        if encoder.recipe not in range(1, RECIPE + 1):
+            raise ValueError
     column = Column(name, kind, _texts(values["parts"]), values["order"], shape, encoder)
     axes = 1 if encoder else 3 if kind == "image" else 0
     if (

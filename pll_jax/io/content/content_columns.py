@@ -74,7 +74,10 @@ def apply_content(table: Table, column: Column, report: Report) -> Any:
     try:
         if not column.encoder:
             return _pixels(cells, column.shape or images.PIXEL_SHAPE)
-        vectors = embeddings(column.encoder, column.kind, items, report) if items else None
+        is_known = bool(column.shape)
+        vectors = (
+            embeddings(column.encoder, column.kind, items, report, is_known) if items else None
+        )
     except images.BrokenImageError as error:
         path, cause = error.args
         raise InputError(

@@ -1,11 +1,12 @@
 """Which of the encoders that the user names serves which column."""
 
-import dataclasses
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
+from pll_jax.encoders import hub
+from pll_jax.encoders.identity import Encoder
 from pll_jax.errors import InputError
-from pll_jax.io.content import hub
-from pll_jax.io.layout import Column, Encoder
+from pll_jax.io.layout import Column
 from pll_jax.io.messages import listed, refusal
 
 
@@ -33,14 +34,14 @@ def route_encoders(names: Sequence[str], kinds: Collection[str]) -> dict[str, En
 
 def with_moved_encoders(columns: Sequence[Column], names: Sequence[str]) -> list[Column]:
     """A model's columns, whose encoders may now be in the folders `names`."""
-    own = {column.encoder.revision: column.encoder for column in columns if column.encoder}
-    known = [encoder.name for encoder in own.values()]
-    for moved in (hub.fetch(name).encoder for name in names if name not in known):
-        if moved.revision not in own:
+    own = {column.encoder: column.encoder.name for column in columns if column.encoder}
+    known = [*own.values()]
+    for moved in (hub.fetch(name) for name in names if name not in known):
+        if not (same := [*filter(moved.holds, own)]):
             cause = f"The model has {listed(known) or 'no encoder'}, and {moved.name!r} is another."
             raise refusal(cause, "Leave out {encoder}, or fit the model again.")
-        own[moved.revision] = moved
+        own |= dict.fromkeys(same, moved.name)
     return [
-        dataclasses.replace(column, encoder=column.encoder and own[column.encoder.revision])
-        for column in columns
+        replace(c, encoder=replace(c.encoder, name=own[c.encoder])) if c.encoder else c
+        for c in columns
     ]

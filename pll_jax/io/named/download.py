@@ -35,11 +35,6 @@ class Remote:
     convert: Callable[[bytes], bytes] = bytes
 
 
-def is_offline() -> bool:
-    """Whether the user has switched downloads off."""
-    return os.environ.get("PLL_JAX_OFFLINE", "").lower() not in ("", "0", "false")
-
-
 def address(remote: Remote, set_name: str) -> str:
     """Where to fetch from: the publisher, or the set's folder on the user's mirror."""
     mirror = os.environ.get("PLL_JAX_MIRROR")

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from platformdirs.unix import Unix
 
-from pll_jax._files import cache_folder
+from pll_jax._files import cache_folder, is_offline
 from pll_jax.data import Dataset
 from pll_jax.errors import InputError, warn
 from pll_jax.io.named import cifar, download, idx
@@ -83,7 +83,7 @@ def _cifar_files(name: str, archive: Path) -> list[Path]:
 
 
 def _download(name: str) -> Path:
-    if download.is_offline():
+    if is_offline():
         raise InputError(_how_to_supply(name, "PLL_JAX_OFFLINE is set"))
     cache = cache_folder("data")
     print(f"Downloading {name} to {cache}. {SETS[name].terms}", file=sys.stderr)

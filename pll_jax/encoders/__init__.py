@@ -1,0 +1,1 @@
+"""Pretrained encoders: finding them, running them, and training them as networks."""
