@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from experiments._published import Figure
 from experiments._running import Study
 from experiments._summaries import Cell
-from pll_jax.metrics.statistics import Verdict, significance
+from pll_jax.metrics.statistics import Verdict, verdicts
 from pll_jax.reporting import charts, markup, wording
 from pll_jax.reporting.wording import show
 
@@ -39,7 +39,7 @@ def verdict(
     """The papers' paired t-test, if both cells come from the same data, splits and seeds."""
     if not reference or not other or reference is other or reference["pairing"] != other["pairing"]:
         return None
-    return significance(reference["scores"][own_metric or metric], other["scores"][metric])
+    return verdicts(reference["scores"][own_metric or metric], [other["scores"][metric]])[0]
 
 
 def score(

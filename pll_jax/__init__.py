@@ -10,14 +10,13 @@ if TYPE_CHECKING:
     from pll_jax.data import Dataset, mask_from_lists
     from pll_jax.engine.keys import train_keys
     from pll_jax.errors import InputError, PLLWarning
-    from pll_jax.estimators import (
+    from pll_jax.estimators._classifiers import (
         PartialLabelClassifier,
         PLLBCClassifier,
         PPPLLClassifier,
-        covering_scorer,
-        likelihood_scorer,
         load_model,
     )
+    from pll_jax.estimators._scorers import covering_scorer, likelihood_scorer
     from pll_jax.fitting.fitted import Fit
     from pll_jax.fitting.pipeline import fit
     from pll_jax.io.loading import load_data
@@ -36,18 +35,18 @@ _HOMES = {
     "GradientMethod": "methods.gradient.training",
     "InputError": "errors",
     "LossMethod": "methods.gradient.loss_method",
-    "PLLBCClassifier": "estimators",
+    "PLLBCClassifier": "estimators._classifiers",
     "PLLWarning": "errors",
-    "PPPLLClassifier": "estimators",
-    "PartialLabelClassifier": "estimators",
+    "PPPLLClassifier": "estimators._classifiers",
+    "PartialLabelClassifier": "estimators._classifiers",
     "State": "methods.gradient.training",
     "compare": "study.comparison",
     "corrupt": "study.corruption",
-    "covering_scorer": "estimators",
+    "covering_scorer": "estimators._scorers",
     "fit": "fitting.pipeline",
-    "likelihood_scorer": "estimators",
+    "likelihood_scorer": "estimators._scorers",
     "load_data": "io.loading",
-    "load_model": "estimators",
+    "load_model": "estimators._classifiers",
     "mask_from_lists": "data",
     "method": "methods.registry",
     "method_names": "methods.registry",

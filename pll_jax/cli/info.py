@@ -13,10 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from pll_jax.data.diagnostics import diagnose
     from pll_jax.reporting import description
 
     source = reading.read_source(args.data, args)
     description.warn_of_separation(source.data)
-    facts = description.describe(source, diagnose(source.data.candidates))
+    facts = description.describe(source)
     print(json.dumps(facts) if args.json else description.as_text(facts))

@@ -105,10 +105,8 @@ def user_code(names: Iterable[str]) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        files, frames = (
-            [*map(Path, map(code_file, names))],
-            traceback.extract_tb(error.__traceback__),
-        )
+        files = [Path(code_file(name)) for name in names]
+        frames = traceback.extract_tb(error.__traceback__)
         frame = next((f for f in reversed(frames) if Path(f.filename) in files), None)
         if frame is None:
             raise

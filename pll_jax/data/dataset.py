@@ -16,6 +16,7 @@ from pll_jax.data.candidates import checked_candidates
 from pll_jax.data.class_names import spelt_as, usual_spellings
 from pll_jax.data.features import check_images, checked_features, pixel_range, rows_of
 from pll_jax.data.gaps import gap_labels, is_missing
+from pll_jax.data.id_groups import numbered
 from pll_jax.data.masks import aligned, plain
 from pll_jax.data.votes import Votes
 from pll_jax.errors import InputError, unknown_name
@@ -266,9 +267,7 @@ def _checked_groups(groups: Any, rows: int) -> np.ndarray | None:
     if groups is None:
         return None
     _check_length("groups", len(groups), rows)
-    numbers: dict[Any, int] = {}
-    values = np.asarray(groups).tolist()
-    return np.array([numbers.setdefault(value, len(numbers)) for value in values], np.int32)
+    return numbered(np.asarray(groups).tolist()).astype(np.int32)
 
 
 def _check_length(name: str, length: int, rows: int) -> None:

@@ -6,6 +6,7 @@ Like an array, each has a length and a shape, and is indexed by row numbers.
 from __future__ import annotations
 
 import dataclasses
+import functools
 from typing import Any
 
 import numpy as np
@@ -120,10 +121,7 @@ def values_of(rows: Any) -> Any:
 
 def padded(rows: Any, length: int) -> Any:
     """Scaled `rows` of any form, lengthened with blank ones."""
-
-    def pad(array: np.ndarray) -> np.ndarray:
-        return pad_rows(array, length)
-
+    pad = functools.partial(pad_rows, rows=length)
     if isinstance(rows, Images):
         return dataclasses.replace(rows, pixels=pad(rows.pixels))
     if not isinstance(rows, SparseRows):

@@ -6,6 +6,7 @@ import numpy as np
 
 from pll_jax.data.dataset import Dataset
 from pll_jax.data.features import dense, is_sparse, row_blocks
+from pll_jax.data.id_groups import linked
 
 
 def independent_units(data: Dataset) -> np.ndarray | None:
@@ -16,14 +17,7 @@ def independent_units(data: Dataset) -> np.ndarray | None:
     _, units = np.unique(row_hashes(data.features), return_inverse=True)
     if units.max() + 1 == len(units):
         return data.groups
-    if data.groups is None:
-        return units
-    from scipy import sparse
-
-    # Two groups that share a row's features become one.
-    size, ends = len(units) + data.groups.max() + 1, (units, len(units) + data.groups)
-    links = sparse.coo_array((np.ones(len(units), bool), ends), (size, size))
-    return sparse.csgraph.connected_components(links, directed=False)[1][units]
+    return units if data.groups is None else linked(units, data.groups)
 
 
 def count_repeats(data: Dataset) -> int:

@@ -1,6 +1,6 @@
 """Rows that share an id, such as a patient's, are one group."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,10 +18,15 @@ class IdGroups(NamedTuple):
 
 def id_groups(ids: Mapping[str, Sequence[Any]], candidates: np.ndarray) -> IdGroups:
     """Join the rows by each id that repeats, from the finest id on."""
-    repeating = {name: _codes(values) for name, values in ids.items() if _repeats(values)}
+    repeating = {
+        # A row without an id stands alone.
+        name: numbered(object() if spells_gap(value) else value for value in values)
+        for name, values in ids.items()
+        if _repeats(values)
+    }
     groups, used, unused = None, [], []
     for name in sorted(repeating, key=lambda name: -repeating[name].max()):
-        joined = repeating[name] if groups is None else _linked(groups, repeating[name])
+        joined = repeating[name] if groups is None else linked(groups, repeating[name])
         if joined.max() + 1 < _LEAST_GROUPS or _stands_for_class(joined, candidates):
             unused.append(name)
         else:
@@ -37,14 +42,14 @@ def _repeats(values: Sequence[Any]) -> bool:
     return len({*filled}) < len(filled)
 
 
-def _codes(values: Sequence[Any]) -> np.ndarray:
-    """A row without an id stands alone."""
+def numbered(values: Iterable[Any]) -> np.ndarray:
+    """A number for each distinct value, in order of first appearance."""
     numbers: dict[Any, int] = {}
-    keys = (object() if spells_gap(value) else value for value in values)
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+    return np.array([numbers.setdefault(value, len(numbers)) for value in values])
 
 
-def _linked(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def linked(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """One numbering of the rows from two: groups that share a row become one."""
     from scipy import sparse
 
     size, ends = first.max() + second.max() + 2, (first, first.max() + 1 + second)

@@ -19,17 +19,12 @@ def macro_f1(labels: np.ndarray, predicted: np.ndarray) -> float:
     return float(np.mean(2 * hits[both > 0] / both[both > 0]))
 
 
-def reliability(confidence: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """(3, bins): the rows, mean confidence and accuracy of ten bins of equal count."""
-    bins = np.array_split(np.argsort(confidence, kind="stable"), min(_BINS, len(right)))
-    return np.array([(len(rows), confidence[rows].mean(), right[rows].mean()) for rows in bins]).T
-
-
 def ece(labels: np.ndarray, probabilities: np.ndarray) -> float:
-    """The expected calibration error: how far confidence is from accuracy, bin by bin."""
-    right = probabilities.argmax(axis=1) == labels
-    rows, confidence, accuracy = reliability(probabilities.max(axis=1), right)
-    return float(np.average(abs(confidence - accuracy), weights=rows))
+    """The expected calibration error: how far confidence is from accuracy, in equal bins."""
+    right, confidence = probabilities.argmax(axis=1) == labels, probabilities.max(axis=1)
+    bins = np.array_split(np.argsort(confidence, kind="stable"), min(_BINS, len(right)))
+    gaps = [abs(confidence[rows].mean() - right[rows].mean()) for rows in bins]
+    return float(np.average(gaps, weights=[len(rows) for rows in bins]))
 
 
 def nll(labels: np.ndarray, probabilities: np.ndarray) -> float:

@@ -43,9 +43,8 @@ def curves(
     labels: np.ndarray,
 ) -> dict[str, np.ndarray]:
     """`scores` after each step, from (steps, m) classes, their probabilities and the sets'."""
-    steps = [
-        _scores(*each, candidates, labels) for each in zip(predicted, top, on_set, strict=True)
-    ]
+    parts = zip(predicted, top, on_set, strict=True)
+    steps = [_scores(*each, candidates, labels) for each in parts]
     known = [name for step in steps[:1] for name, value in step.items() if value is not None]
     return {name: np.array([step[name] for step in steps]) for name in known}
 
@@ -75,7 +74,5 @@ def _on_set(probabilities: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", probabilities, candidates, dtype=np.float64)
 
 
-def _mean(values: np.ndarray, weights: np.ndarray | None) -> float | None:
-    if weights is not None and not weights.any():
-        return None
-    return float(np.average(values, weights=None if weights is None else weights.astype(float)))
+def _mean(values: np.ndarray, weights: np.ndarray) -> float | None:
+    return float(np.average(values, weights=weights.astype(float))) if weights.any() else None

@@ -61,13 +61,6 @@ def verdicts(
     return [found.get(i) for i in range(len(others))]
 
 
-def significance(
-    reference: Scores, other: Scores, *, test: str = "paired", test_to_train: float = 0.0
-) -> Verdict | None:
-    """`verdicts` for a single other method."""
-    return verdicts(reference, [other], test=test, test_to_train=test_to_train)[0]
-
-
 def holm(p_values: Sequence[float]) -> list[float]:
     """Holm's (1979) adjusted p-values: the smallest of m counts m times, the next m - 1 times."""
     order = np.argsort(p_values)

@@ -17,10 +17,10 @@ _MOST_SIZES = 12
 _MOST_CLASSES = 30
 
 
-def describe(source: Source, diagnosis: Diagnosis) -> dict[str, Any]:
+def describe(source: Source) -> dict[str, Any]:
     """The facts, as plain JSON values."""
     data, names = source.data, source.data.classes
-    sizes = data.candidates.sum(axis=1)
+    sizes, diagnosis = data.candidates.sum(axis=1), diagnose(data.candidates)
     are_sets_sound = data.has_labels and not (data.votes or data.has_wrong_sets)
     degree = ambiguity_degree(data) if are_sets_sound else None
     return {
@@ -96,9 +96,8 @@ def as_text(facts: dict[str, Any]) -> str:
 
 def warn_of_separation(data: Dataset, **left_out: Any) -> None:
     """Warn of the classes that the sets cannot tell apart."""
-    for message in separation_warnings(
-        diagnose(data.candidates)._replace(**left_out), data.classes
-    ):
+    diagnosis = diagnose(data.candidates)._replace(**left_out)
+    for message in separation_warnings(diagnosis, data.classes):
         warn(f"{data.name}: {message}")
 
 

@@ -37,7 +37,8 @@ def standings(section: Section, metric: str) -> ReportTable | None:
     by_label = grouped((row for rows in problems for row in rows), lambda row: row["label"])
     if len(by_label) < 2:
         return None
-    columns = {"model": [_models(rows) for rows in by_label.values()]}
+    models = (dict.fromkeys(row["model"] for row in rows) for rows in by_label.values())
+    columns = {"model": ["/".join(names) for names in models]}
     sentences = [f"Standings by {wording.METRICS[metric]}. {section.title}."]
 
     if means := _comparable_means(problems, metric):
@@ -115,7 +116,3 @@ def _friedman_sentence(friedman: statistics.Friedman) -> str:
         f"and Nemenyi's critical difference at {statistics.LEVEL:.0%} is "
         f"{friedman.critical_difference:.2f}."
     )
-
-
-def _models(rows: list[Row]) -> str:
-    return "/".join(dict.fromkeys(row["model"] for row in rows))

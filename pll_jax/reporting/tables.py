@@ -137,10 +137,8 @@ def _caption(section: Section, rows: list[Row], metric: str) -> str:
     unit += f", mean ± standard deviation over {over}" if spread else ""
     sentences = [f"{name}{unit}.", f"{section.title}, {seeds}."]
     if metric == "covering_rate":
-        sentences += [
-            "No true labels are known.",
-            *[wording.UPPER_BOUND] * wording.trusts_sets(rows),
-        ]
+        bound = f" {wording.UPPER_BOUND}" if wording.trusts_sets(rows) else ""
+        sentences.append(f"No true labels are known.{bound}")
     if any(section.verdict(row, metric) for row in rows):
         sentences.append(wording.marks_note(section.against, section.test))
     elif not spread and not all(row["error"] for row in rows):

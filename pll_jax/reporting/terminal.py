@@ -58,13 +58,8 @@ def _tables(rows: list[Row]) -> Iterator[markup.ReportTable]:
         metrics = [m for m in _HEADINGS if any(row.get(m) is not None for row in block)]
         metrics += wording.metrics_of(block)
         name, seeds = wording.problem_name(first), counted(len(first["seeds"]), "seed")
-        header = [
-            "method",
-            "model",
-            "settings",
-            *(_HEADINGS.get(m, spelt_out(m)) for m in metrics),
-            "runs",
-        ]
+        headings = [_HEADINGS.get(metric, spelt_out(metric)) for metric in metrics]
+        header = ["method", "model", "settings", *headings, "runs"]
         yield markup.ReportTable(
             f"{name}, {first['protocol']}, {seeds}, selected by {first['select']}",
             [*header, "seconds"] if trained else header,

@@ -18,6 +18,7 @@ from pll_jax.data.dataset import UNKNOWN, Dataset
 from pll_jax.data.splits import Split
 from pll_jax.engine import identity
 from pll_jax.engine.driver import Driver
+from pll_jax.engine.runs import Wanted
 from pll_jax.engine.watching import Watch
 from pll_jax.errors import InputError, Option, unknown_name, warn
 from pll_jax.fitting.entries import Entry, entries
@@ -159,7 +160,7 @@ def compare(
     rules = [Selection.checked(each, validation, seed, choose_epoch) for each in _as_list(select)]
     keeps = any(rule.metric.function for rule in rules)
     rule, *_ = rules = [rule._replace(keeps_predictions=keeps) for rule in rules]
-    request = evaluation.Request.checked(_as_list(metrics), curves, keep_probabilities)
+    further = evaluation.further_metrics(_as_list(metrics))
     seed_list = checked_seeds(seeds, seed)
     listed = entries(_as_list(methods), grid, vary, draws, rule.seed)
     reference = _reference(against, listed)
@@ -173,7 +174,8 @@ def compare(
         )
     folder = None if out is None or dry_run else ResultFolder.create(out)
     driver = Driver(memory=memory, store=folder, progress=progress)
-    request = request._replace(keeps_networks=folder is not None)
+    predicts = keep_probabilities or any(each.function for each in further)
+    wanted = Wanted(True, curves, predicts, model_file=folder is not None)
 
     rows: list[Row] = []
     models: list[list[Path | None]] = []
@@ -191,7 +193,7 @@ def compare(
                 if folder:
                     folder.warn_of_replacing(row)
                 measured, files = evaluation.evaluate(
-                    driver, entry, tasks, rule, request, problem_name(row)
+                    driver, entry, tasks, rule, wanted, further, problem_name(row)
                 )
                 row |= measured
                 models.append(files)
@@ -243,7 +245,7 @@ def _problems(
         if not all(flips):  # A flip draws the sets anew.
             # A class that is merely never alone is usual in a study, and misleads no figure.
             warn_of_separation(data, never_alone=[])
-        its_protocol = protocol or protocols.default_protocol(data)
+        its_protocol = protocol or ("cv10" if data.test is None else "test")
         splits = protocols.protocol_splits(data, its_protocol, seed)
         for flip in flips:
             if flip:

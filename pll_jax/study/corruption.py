@@ -13,6 +13,7 @@ from pll_jax.data import generators
 from pll_jax.data.candidates import checked_candidates
 from pll_jax.data.dataset import UNKNOWN, Dataset
 from pll_jax.errors import InputError, Option
+from pll_jax.methods.registry import method
 from pll_jax.study.flips import Flip, Step, parse_flip
 from pll_jax.study.sweep import train
 
@@ -71,10 +72,8 @@ def kept_rows(data: Dataset, steps: tuple[Step, ...], seed: int) -> np.ndarray:
     labels, kept = _labels(data), np.ones(len(data), bool)
     for position, step in enumerate(steps):
         if step.kind == "longtail":
-            largest, random = (
-                np.bincount(labels[kept]).max(),
-                np.random.default_rng([seed, position]),
-            )
+            largest = np.bincount(labels[kept]).max()
+            random = np.random.default_rng([seed, position])
             for label, depth in enumerate(np.linspace(0, 1, data.num_classes)):
                 size = max(1, int(round(largest / step.options["ratio"] ** depth, 6)))
                 kept[random.permutation(np.flatnonzero(kept & (labels == label)))[size:]] = False
@@ -165,7 +164,5 @@ _GENERATORS = {
 
 def _plausibility_model(data: Dataset, seed: int) -> Any:
     """An MLP trained on the single candidates, on which the CC loss is cross-entropy."""
-    from pll_jax.methods.registry import method
-
     network = method("cc", model="mlp", hidden=(128,), epochs=20, halve_every=10)
     return train(network, data, seed=seed)

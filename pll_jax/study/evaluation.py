@@ -7,7 +7,7 @@ import functools
 import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -32,22 +32,14 @@ _TAKEN = METRICS + tuple(
 )
 
 
-class Request(NamedTuple):
-    """What a study asks for, beyond the usual scores."""
-
-    metrics: Sequence[Metric] = ()
-    curves: bool = False
-    keeps_probabilities: bool = False
-    keeps_networks: bool = False
-
-    @classmethod
-    def checked(cls, metrics: Iterable[Any], curves: bool, keeps_probabilities: bool) -> Request:
-        listed = [registry.metric(each) for each in metrics]
-        listed = [each for each in listed if each.function or each.name not in METRICS]
-        for name, times in collections.Counter(each.name for each in listed).items():
-            if times > 1 or name.removesuffix("_std") in _TAKEN:
-                raise InputError(f"The name {name!r} is taken. Give that metric another.")
-        return cls(listed, curves, keeps_probabilities or any(each.function for each in listed))
+def further_metrics(given: Iterable[Any]) -> list[Metric]:
+    """Those that a study asks for, beyond the usual scores."""
+    listed = [registry.metric(each) for each in given]
+    listed = [each for each in listed if each.function or each.name not in METRICS]
+    for name, times in collections.Counter(each.name for each in listed).items():
+        if times > 1 or name.removesuffix("_std") in _TAKEN:
+            raise InputError(f"The name {name!r} is taken. Give that metric another.")
+    return listed
 
 
 def evaluate(
@@ -55,18 +47,19 @@ def evaluate(
     entry: Entry,
     tasks: Sequence[Task],
     rule: Selection,
-    request: Request,
+    wanted: Wanted,
+    metrics: Sequence[Metric],
     problem: str,
 ) -> tuple[dict[str, Any], list[Path | None]]:
     """The measured part of a row, as in docs/results-format.md; and each task's model file."""
-    # The other models hold training rows, which are large and may be private.
-    keeps_models = request.keeps_networks and not getattr(entry.settings[0], "keeps_rows", True)
-    wanted = Wanted(True, request.curves, request.keeps_probabilities, model_file=keeps_models)
+    # Training rows are large and may be private, so no model that holds them is kept.
+    if getattr(entry.settings[0], "keeps_rows", True):
+        wanted = wanted._replace(model_file=False)
     outcomes, effort = _tuned(driver, entry, tasks, rule, wanted, f"{problem}, {entry.label}")
     usable = [outcome for outcome in outcomes if outcome.finite]
     scores = {
         metric.name: _by_split(tasks, outcomes, metric)
-        for metric in (*map(Metric, METRICS), *request.metrics)
+        for metric in (*map(Metric, METRICS), *metrics)
     }
     summary: dict[str, Any] = {}
     for name, values in scores.items():
@@ -74,7 +67,7 @@ def evaluate(
         summary[name] = float(np.mean(known)) if known else None
         summary[f"{name}_std"] = float(np.std(known, ddof=1)) if len(known) > 1 else None
     summary |= {
-        "metrics": [metric.name for metric in request.metrics],
+        "metrics": [metric.name for metric in metrics],
         "evaluations": len(usable),
         **effort,
         **({"wrong_sets": True} if any((x.search or {}).get("noise") for x in usable) else {}),

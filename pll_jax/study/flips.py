@@ -19,26 +19,16 @@ def _ratio(value: Any) -> float:
     return ratio
 
 
-_EXAMPLES = {
-    "binomial": "binomial:0.5",
-    "pair": "pair:0.2",
-    "uniform": "uniform",
-    "controlled": "controlled:p=0.7,r=2",
-    "instance": "instance:0.4",
-    "hierarchy": "hierarchy:0.5",
-    "noise": "noise:0.2",
-    "longtail": "longtail:100",
-}
-# Each generator's options, in the order they may be given without names. Only `r` is optional.
-_OPTIONS: dict[str, dict[str, Any]] = {
-    "binomial": {"rate": _checks.fraction},
-    "pair": {"rate": _checks.fraction},
-    "uniform": {},
-    "controlled": {"p": _checks.fraction, "r": _checks.count},
-    "instance": {"rate": _checks.non_negative},
-    "hierarchy": {"rate": _checks.fraction},
-    "noise": {"rate": _checks.fraction},
-    "longtail": {"ratio": _ratio},
+# Each kind's example, and its options in the order they may be given without names.
+_KINDS: dict[str, tuple[str, dict[str, Any]]] = {
+    "binomial": ("binomial:0.5", {"rate": _checks.fraction}),
+    "pair": ("pair:0.2", {"rate": _checks.fraction}),
+    "uniform": ("uniform", {}),
+    "controlled": ("controlled:p=0.7,r=2", {"p": _checks.fraction, "r": _checks.count}),
+    "instance": ("instance:0.4", {"rate": _checks.non_negative}),
+    "hierarchy": ("hierarchy:0.5", {"rate": _checks.fraction}),
+    "noise": ("noise:0.2", {"rate": _checks.fraction}),
+    "longtail": ("longtail:100", {"ratio": _ratio}),
 }
 
 
@@ -77,21 +67,16 @@ def parse_flip(spec: Any) -> Flip:
 
 def _step(spec: str) -> Step:
     kind, _, text = (part.strip() for part in spec.partition(":"))
-    if kind not in _OPTIONS:
-        raise unknown_name("flip", kind, _OPTIONS)
-    converters, given = _OPTIONS[kind], {}
-    malformed = InputError(f"Cannot read the flip {spec!r}. Write it as {_EXAMPLES[kind]}.")
+    if kind not in _KINDS:
+        raise unknown_name("flip", kind, _KINDS)
+    (example, converters), given = _KINDS[kind], {}
     parts = text.split(",") if text else []
-    if len(parts) > len(converters):
-        raise malformed
     for positional, part in zip(converters, parts, strict=False):
         key, _, value = part.rpartition("=")
         given[key.strip() or positional] = value
-    if (
-        len(given) < len(parts)
-        or not converters.keys() - {"r"} <= given.keys() <= converters.keys()
-    ):
-        raise malformed
+    required = converters.keys() - {"r"}
+    if len(given) < len(parts) or not required <= given.keys() <= converters.keys():
+        raise InputError(f"Cannot read the flip {spec!r}. Write it as {example}.")
     options = {
         key: _checks.convert(f"{key} in the flip {spec!r}", given[key], converter)
         for key, converter in converters.items()

@@ -16,12 +16,11 @@ from pll_jax.io.source import source_of
 PROTOCOLS = ("cv10", "cv5", "half10", "test")
 
 
-def default_protocol(data: Dataset) -> str:
-    return "cv10" if data.test is None else "test"
-
-
 def protocol_name(protocol: Any) -> str:
-    return protocol if isinstance(protocol, str) else " ".join(_described(protocol).split())
+    if isinstance(protocol, str):
+        return protocol
+    has_own_text = type(protocol).__repr__ is not object.__repr__
+    return " ".join(repr(protocol).split()) if has_own_text else type(protocol).__name__
 
 
 def protocol_splits(data: Dataset, protocol: Any, seed: int) -> list[Split]:
@@ -60,11 +59,6 @@ def _joined(first: Dataset, second: Dataset) -> Dataset:
         votes=first.votes and first.votes.lengthened(len(first) + len(second)),
         allow_missing=first.allow_missing or second.allow_missing,
     )
-
-
-def _described(splitter: Any) -> str:
-    has_own_text = type(splitter).__repr__ is not object.__repr__
-    return repr(splitter) if has_own_text else type(splitter).__name__
 
 
 def _splits_of(splitter: Any, data: Dataset, seed: int) -> list[Split]:

@@ -12,7 +12,7 @@ from pll_jax.errors import InputError
 from pll_jax.io.output.paths import refuse_overwrite
 from pll_jax.reporting import charts, documents, drawing, sections, tables
 from pll_jax.reporting.standings import rank_diagrams
-from pll_jax.study.results import ResultFolder
+from pll_jax.study.results import ResultFolder, make_folder
 
 
 def report(
@@ -60,7 +60,11 @@ def report(
     files |= {name: text.encode(errors="replace") for name, text in texts.items()}
     for name in texts:
         refuse_overwrite(results.path / name)
-    return [_write(results.path / name, content) for name, content in files.items()]
+    for name, content in files.items():
+        make_folder((results.path / name).parent)
+        with atomic_writer(results.path / name) as file:
+            file.write(content)
+    return [results.path / name for name in files]
 
 
 def _free_path(name: str, taken: set[str]) -> str:
@@ -69,17 +73,4 @@ def _free_path(name: str, taken: set[str]) -> str:
     numbered = (f"{stem}_{number}" for number in itertools.count(2))
     path = next(path for path in itertools.chain([stem], numbered) if path not in taken)
     taken.add(path)
-    return path
-
-
-def _write(path: Path, content: bytes) -> Path:
-    try:
-        path.parent.mkdir(exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"Cannot make the folder {path.parent}: {error.strerror}. "
-            "Check that its place is free and writable, then run again."
-        ) from None
-    with atomic_writer(path) as file:
-        file.write(content)
     return path

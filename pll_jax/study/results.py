@@ -76,13 +76,8 @@ class ResultFolder:
             raise InputError(
                 f"{path} holds {taken[0]}, which a report would overwrite. Choose a new folder."
             )
-        try:
-            for part in ("runs", "rows", "checkpoints"):
-                Path(path, part).mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(
-                f"Cannot make the result folder {path}: {error.strerror}. Choose another place."
-            ) from None
+        for part in ("runs", "rows", "checkpoints"):
+            make_folder(Path(path, part))
         if not Path(path, _MANIFEST).exists():
             _write_json(Path(path, _MANIFEST), {"format_version": FORMAT_VERSION})
         return cls(path)
@@ -126,13 +121,13 @@ class ResultFolder:
                 settled=record["settled"],
                 refusal=record["refusal"],
                 search=record["search"],
-                model_file=path if (path := self._model_path(key)).exists() else None,
+                model_file=path if (path := self._arrays_path("models", key)).exists() else None,
             )
             for key in keys
             if (record := self._records.get(key))
         }
         for key in [key for key, outcome in found.items() if predictions and outcome.finite]:
-            if kept := _read_arrays(self._probabilities_path(key)):
+            if kept := _read_arrays(self._arrays_path("probabilities", key)):
                 found[key] = dataclasses.replace(found[key], held_out=kept["probabilities"])
             else:
                 del found[key]
@@ -142,16 +137,15 @@ class ResultFolder:
         """Record a pack's runs in one file, so that it is there whole or not at all."""
         for key, run, outcome in zip(keys, runs, outcomes, strict=True):
             if outcome.held_out is not None:
-                self._probabilities_path(key).parent.mkdir(exist_ok=True)
                 kept = {"probabilities": outcome.held_out, "rows": run.split.test}
-                _write_arrays(self._probabilities_path(key), kept)
+                _write_arrays(self._arrays_path("probabilities", key), kept)
         records = [_record(*run) for run in zip(keys, runs, outcomes, strict=True)]
         path = self.path / "runs" / f"{digest(*keys)}.json"
         _write_json(path, {"created": _now(), "environment": _environment(), "runs": records})
 
     def save_model(self, key: str, run: Run, member: Member) -> Path:
-        path, data = self._model_path(key), run.data
-        path.parent.mkdir(exist_ok=True)
+        path, data = self._arrays_path("models", key), run.data
+        make_folder(path.parent)
         classes = tuple(x if isinstance(x, int | float) else str(x) for x in data.classes)
         write_model(path, Model((member,), classes), source_of(data).layout, any_module=True)
         return path
@@ -164,25 +158,29 @@ class ResultFolder:
             return None
 
     def checkpoint(self, name: str, arrays: dict[str, np.ndarray]) -> None:
-        _write_arrays(self._checkpoint_path(name), arrays)
+        _write_arrays(self._arrays_path("checkpoints", name), arrays)
 
     def restore(self, name: str) -> dict[str, np.ndarray] | None:
-        return _read_arrays(self._checkpoint_path(name))
+        return _read_arrays(self._arrays_path("checkpoints", name))
 
     def discard(self, name: str) -> None:
-        self._checkpoint_path(name).unlink(missing_ok=True)
+        self._arrays_path("checkpoints", name).unlink(missing_ok=True)
 
     def _row_path(self, row: dict[str, Any]) -> Path:
         return self.path / "rows" / f"{digest(*(row[key] for key in _ROW_IDENTITY))}.json"
 
-    def _probabilities_path(self, key: str) -> Path:
-        return self.path / "probabilities" / f"{key}.npz"
+    def _arrays_path(self, kind: str, name: str) -> Path:
+        return self.path / kind / f"{name}.npz"
 
-    def _model_path(self, key: str) -> Path:
-        return self.path / "models" / f"{key}.npz"
 
-    def _checkpoint_path(self, name: str) -> Path:
-        return self.path / "checkpoints" / f"{name}.npz"
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot make the folder {path}: {error.strerror}. "
+            "Check that its place is free and writable, or choose another."
+        ) from None
 
 
 def _change(earlier: dict[str, Any], row: dict[str, Any]) -> str | None:
@@ -234,6 +232,7 @@ def _now() -> str:
 
 
 def _write_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:
+    make_folder(path.parent)
     with atomic_writer(path) as file:
         np.savez(file, allow_pickle=False, **arrays)
 

@@ -1,10 +1,14 @@
 import numpy as np
 import pytest
 
-from pll_jax.metrics.statistics import friedman, holm, mean_ranks, significance, verdicts
+from pll_jax.metrics.statistics import friedman, holm, mean_ranks, verdicts
 
 # The differences are 1, 2 and 3 points: mean 2, deviation 1, so t = 2 sqrt(3).
 REFERENCE, OTHER = [0.71, 0.82, 0.63], [0.70, 0.80, 0.60]
+
+
+def significance(reference, other, **options):
+    return verdicts(reference, [other], **options)[0]
 
 
 def two_sided_p(t):
