@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from pll_jax import _checks
-from pll_jax.cli import method_flags, reading, training
+from pll_jax.cli import training
 from pll_jax.errors import InputError
 
 
@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
 
     count = None if args.review is None else _checks.convert("--review", args.review, _checks.count)
     training.check_outputs(args, check_table_output)
-    method, source = method_flags.find_method(args.method), reading.read_source(args.data, args)
+    method, source = training.method_of(args), training.read_source(args)
     if count and (source.data.labels >= 0).all():
         raise InputError(
             f"{args.data}: Every row has a true label, so none is left to review. Leave out "

@@ -4,7 +4,7 @@ import argparse
 import json
 import sys
 
-from pll_jax.cli import method_flags, reading, training
+from pll_jax.cli import training
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,11 +17,9 @@ def run(args: argparse.Namespace) -> None:
     from pll_jax.io.output.paths import check_output
 
     training.check_outputs(args, check_output)
-    method = method_flags.find_method(args.method)
-    method.portable()  # Refuses, before training, what no file can hold.
-    fit = training.train(
-        args, reading.read_source(args.data, args).dataset, method, every_row=False
-    )
+    if method := training.method_of(args):
+        method.portable()  # Refuses, before training, what no file can hold.
+    fit = training.train(args, training.read_source(args).dataset, method, every_row=False)
     fit.save(args.output)
     print(f"Wrote the model to {args.output}.", file=sys.stderr)
     print(json.dumps(fit.to_dict()) if args.json else fit)

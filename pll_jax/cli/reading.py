@@ -6,7 +6,7 @@ import argparse
 import dataclasses
 import sys
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pll_jax.errors import Option, PLLWarning
 from pll_jax.io.options import ReadOptions
@@ -35,11 +35,11 @@ def side_files(args: argparse.Namespace) -> list[str]:
     return [*filter(None, (args.votes, args.taxonomy))]
 
 
-def read_source(source: str, args: argparse.Namespace) -> Source:
+def read_source(source: str, args: argparse.Namespace, reader: Any = None) -> Source:
     """Read a path or a named set, and say on standard error what was detected."""
     from pll_jax.io.loading import read
 
-    result = read(source, read_options(args))
+    result = (reader or read)(source, read_options(args))
     print_notes(source, result.notes)
     return dataclasses.replace(result, notes=[*map(_with_flags, result.notes)])
 

@@ -16,15 +16,20 @@ from pll_jax.errors import InputError
 if TYPE_CHECKING:
     from pll_jax.data.dataset import Dataset
     from pll_jax.fitting.fitted import Fit
+    from pll_jax.io.source import Source
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="a file, or a name such as lost")
     parser.add_argument(
         "--method",
-        default=DEFAULT_METHOD,
         metavar="M",
-        help="a name, or my_file.py:my_loss (default: %(default)s)",
+        help=f"a name, or my_file.py:my_loss (default: {DEFAULT_METHOD})",
+    )
+    parser.add_argument(
+        "--like",
+        metavar="OLD.model",
+        help="reuse this model's reading options and members, and compare with it",
     )
     parser.add_argument(
         "--report", metavar="FILE.html", help="also write a page on how far to trust the model"
@@ -55,7 +60,8 @@ def check_outputs(args: argparse.Namespace, check: Callable[..., None]) -> None:
         args.data,
         *reading.side_files(args),
         *args.verified,
-        method_flags.code_file(args.method),
+        args.like,
+        method_flags.code_file(args.method or ""),
     ]
     check(args.output, *inputs)
     check_output(args.report, *inputs)
@@ -67,12 +73,22 @@ def check_outputs(args: argparse.Namespace, check: Callable[..., None]) -> None:
         raise InputError(f"Cannot write {args.report}: the report is a web page. End it in .html.")
 
 
+def method_of(args: argparse.Namespace) -> Any:
+    return None if args.method is None else method_flags.find_method(args.method)
+
+
+def read_source(args: argparse.Namespace) -> Source:
+    from pll_jax.fitting.refit import Earlier
+
+    return reading.read_source(args.data, args, args.like and Earlier.of(args.like).read)
+
+
 def train(args: argparse.Namespace, data: Dataset, method: Any, *, every_row: bool) -> Fit:
     from pll_jax.fitting.pipeline import fit
 
-    passed = ("select", "verified", "use_truth", "accept", "seed", "memory")
+    passed = ("like", "select", "verified", "use_truth", "accept", "seed", "memory")
     options = {name: getattr(args, name) for name in passed}
-    with method_flags.user_code([args.method]):
+    with method_flags.user_code([args.method or ""]):
         return fit(
             data,
             method,

@@ -60,6 +60,7 @@ class Figure(NamedTuple):
     predicted: np.ndarray  # (m,) classes.
     confidence: np.ndarray  # (m,) in them.
     right: np.ndarray  # (m, q) the answers that count as right.
+    rows: np.ndarray  # (m,) their places.
 
     @classmethod
     def of(
@@ -82,7 +83,14 @@ class Figure(NamedTuple):
         hits = (right[np.arange(len(rows)), each] for each in (predicted, guesses))
         model, majority = (Share.of(each, groups, answers.spread) for each in hits)
         return cls(
-            key, name, model, majority, predicted, answers.probabilities[rows, predicted], right
+            key,
+            name,
+            model,
+            majority,
+            predicted,
+            answers.probabilities[rows, predicted],
+            right,
+            rows,
         )
 
     @property

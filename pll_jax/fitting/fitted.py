@@ -14,7 +14,9 @@ from pll_jax._files import PathLike, atomic_writer
 from pll_jax.data.dataset import Dataset
 from pll_jax.fitting import summary
 from pll_jax.fitting.assessment import Assessment
+from pll_jax.fitting.changes import Changes
 from pll_jax.fitting.figures import Share
+from pll_jax.fitting.history import History
 from pll_jax.fitting.model_file import write_model
 from pll_jax.fitting.sheet import sheet_columns
 from pll_jax.io.loading import read_for_prediction
@@ -34,12 +36,15 @@ class Fit(Assessment):
         label_distributions: (n, q) for each training row. The largest is its label's confidence.
         out_of_fold: (n, q) calibrated probabilities from models that never saw the row, or NaN.
         chosen: A line for each member of the model.
+        like: What has changed since the earlier model, if one was given.
     """
 
     marks_accepted: bool = False
+    budget: float | None = None
+    like: Changes | None = None
 
     def __repr__(self) -> str:
-        return summary.as_text(self)
+        return summary.as_text(self, self.like)
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>"
@@ -57,6 +62,7 @@ class Fit(Assessment):
             "voters": [voter._asdict() for voter in self.voters],
             "calibration": self.model.calibration.kind,
             "accept": accept and accept._asdict() | {"right": accept.right.to_dict()},
+            "like": self.like and self.like.to_dict(),
             "notes": [*summary.notes(self)],
         }
 
@@ -73,13 +79,14 @@ class Fit(Assessment):
 
     def save(self, path: PathLike) -> None:
         """Write a model file, for `load_model` and `pll-jax predict`."""
-        write_model(path, self.model, source_of(self.data).layout)
+        history = History.of(self.data, self.model, self.budget)
+        write_model(path, self.model, source_of(self.data).layout, history)
 
     def report(self, path: PathLike) -> None:
         """Write one HTML page on how far the model can be trusted, which needs no other file."""
         from pll_jax.fitting.page import page_of  # It loads matplotlib.
 
-        page = page_of(self).encode(errors="replace")
+        page = page_of(self, self.like).encode(errors="replace")
         with atomic_writer(path) as file:
             file.write(page)
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import math
 import os
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -26,8 +28,11 @@ from pll_jax.methods import registry
 from pll_jax.methods.member import Member
 from pll_jax.methods.temperature import Tempering
 
+if TYPE_CHECKING:
+    from pll_jax.fitting.history import History
+
 FORMAT = "pll-jax model"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _SCALER_ARRAYS = ("shift", "scale", "knots", "fill", "flagged", "marks", "idf")
 _FOREIGN = "It is no pll-jax model file. Give one written by `pll-jax fit` or `save`."
@@ -39,7 +44,12 @@ class ModelFile(NamedTuple):
 
 
 def write_model(
-    path: str | os.PathLike[str], model: Model, layout: Layout, *, any_module: bool = False
+    path: str | os.PathLike[str],
+    model: Model,
+    layout: Layout,
+    history: History | None = None,
+    *,
+    any_module: bool = False,
 ) -> None:
     """Write `model`, and the layout of the table that it was trained on, atomically.
 
@@ -64,6 +74,11 @@ def write_model(
             _described(each, str(i), arrays, any_module) for i, each in enumerate(model.members)
         ],
     }
+    if history:
+        header["history"] = history._asdict() | {
+            "keys": _named(history.keys, "history/keys", arrays),
+            "profile": _named(history.profile._asdict(), "history/profile", arrays),
+        }
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     with atomic_writer(path) as file:
         np.savez(file, **arrays)  # type: ignore[arg-type]
@@ -74,9 +89,48 @@ def read_model(path: str | os.PathLike[str], method: Any = None) -> ModelFile:
 
     A `method` takes the place of the one that the file names.
     """
+    with _opened(path) as (archive, header):
+        members = tuple(
+            _member(each, archive, method or _method(each)) for each in header["members"]
+        )
+        calibration = _calibration(header.get("calibration"), archive)
+        content = ModelFile(
+            Model(members, tuple(header["classes"]), calibration),
+            Layout.from_json(header["layout"]),
+        )
+        _check(*content)
+    return content
+
+
+def read_history(path: str | os.PathLike[str]) -> History | None:
+    """What the file remembers of the training, which prediction does not need."""
+    from pll_jax.fitting.drift import Profile
+    from pll_jax.fitting.history import History
+
+    with _opened(path) as (archive, header):
+        if not (described := header.get("history")):
+            return None
+        keys, profile = (_loaded(described[key], archive) for key in ("keys", "profile"))
+        history = History(**described | {"keys": keys, "profile": Profile(**profile)})
+        width = len(_array(archive, header["members"][0]["scaler"]["shift"]))
+        _require(history.is_sound(width), "its history does not fit its features")
+    return history
+
+
+@contextlib.contextmanager
+def _opened(path: str | os.PathLike[str]) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
+    """The archive and its header. What goes wrong in the block is worded as a fault of the file."""
     try:
         with Path(path).open("rb") as file:
-            return _read(file, method)
+            if file.read(2) != b"PK":
+                is_empty = not file.tell()
+                raise InputError(
+                    "It is empty. Save or copy the model again." if is_empty else _FOREIGN
+                )
+            with limits.parsing("a model file"):
+                limits.check_archive(file)
+                with zipfile.ZipFile(file) as archive:
+                    yield archive, _header(archive)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except OSError as error:
@@ -89,13 +143,6 @@ def _described(
     member: Member, prefix: str, arrays: dict[str, np.ndarray], any_module: bool
 ) -> dict[str, Any]:
     """A member as JSON that names its arrays, which are added to `arrays`."""
-
-    def named(tree: Any, name: str) -> Any:
-        if isinstance(tree, dict):
-            return {key: named(value, f"{name}/{key}") for key, value in tree.items()}
-        arrays[name] = np.asarray(tree)
-        return name
-
     try:
         method, params = member.method.portable(), member.params
     except InputError:
@@ -105,34 +152,28 @@ def _described(
 
         method, params = None, serialization.to_state_dict(member.params)
     scaler = member.scaler._asdict()
-    scaler |= named({key: scaler[key] for key in _SCALER_ARRAYS}, f"{prefix}/scaler")
+    scaler |= _named({key: scaler[key] for key in _SCALER_ARRAYS}, f"{prefix}/scaler", arrays)
     return {
         "method": method and method.name,
         "settings": (method or member.method).plain_settings,
         "weight": float(member.weight),
         "tempering": member.tempering,
         "scaler": scaler,
-        "params": named(params, f"{prefix}/params"),
+        "params": _named(params, f"{prefix}/params", arrays),
     }
 
 
-def _read(file: IO[bytes], method: Any) -> ModelFile:
-    if file.read(2) != b"PK":
-        raise InputError(_FOREIGN if file.tell() else "It is empty. Save or copy the model again.")
-    with limits.parsing("a model file"):
-        limits.check_archive(file)
-        with zipfile.ZipFile(file) as archive:
-            header = _header(archive)
-            members = tuple(
-                _member(each, archive, method or _method(each)) for each in header["members"]
-            )
-            calibration = _calibration(header.get("calibration"), archive)
-        content = ModelFile(
-            Model(members, tuple(header["classes"]), calibration),
-            Layout.from_json(header["layout"]),
-        )
-        _check(*content)
-    return content
+def _named(tree: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
+    if isinstance(tree, dict):
+        return {key: _named(value, f"{name}/{key}", arrays) for key, value in tree.items()}
+    arrays[name] = np.asarray(tree)
+    return name
+
+
+def _loaded(tree: Any, archive: zipfile.ZipFile) -> Any:
+    if isinstance(tree, dict):
+        return {key: _loaded(value, archive) for key, value in tree.items()}
+    return _array(archive, tree)
 
 
 def _header(archive: zipfile.ZipFile) -> dict[str, Any]:
@@ -176,18 +217,15 @@ def _method(described: dict[str, Any]) -> Any:
 
 
 def _member(described: dict[str, Any], archive: zipfile.ZipFile, method: Any) -> Member:
-    def loaded(tree: Any) -> Any:
-        if isinstance(tree, dict):
-            return {key: loaded(value) for key, value in tree.items()}
-        return _array(archive, tree)
-
     # Format 1 has no more than a scaler's first five fields.
-    fields = {k: loaded(v) if k in _SCALER_ARRAYS else v for k, v in described["scaler"].items()}
+    fields = {
+        k: _array(archive, v) if k in _SCALER_ARRAYS else v for k, v in described["scaler"].items()
+    }
     fields["image_shape"] = tuple(fields.get("image_shape", ()))
     fields["word_spans"] = tuple(map(tuple, fields.get("word_spans", ())))
     scaler = Scaler(**fields)
     weight, tempering = float(described["weight"]), _tempering(described.get("tempering", ()))
-    return Member(method, scaler, loaded(described["params"]), weight, tempering)
+    return Member(method, scaler, _loaded(described["params"], archive), weight, tempering)
 
 
 def _calibration(described: dict[str, Any] | None, archive: zipfile.ZipFile) -> Calibration:

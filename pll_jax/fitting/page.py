@@ -11,6 +11,7 @@ from pll_jax._version import __version__
 from pll_jax.data.diagnostics import diagnose
 from pll_jax.fitting import summary, voters
 from pll_jax.fitting.assessment import TELLING_ROWS, Assessment
+from pll_jax.fitting.changes import Changes
 from pll_jax.fitting.checks import with_answers
 from pll_jax.fitting.figures import Figure, Share
 from pll_jax.fitting.importance import ranked_columns
@@ -24,7 +25,7 @@ from pll_jax.reporting.pages import templates
 _CARDS, _PAIRS, _THUMBNAIL_PIXELS = 12, 8, 320
 
 
-def page_of(fit: Assessment) -> str:
+def page_of(fit: Assessment, changes: Changes | None = None) -> str:
     data, lead, source = fit.data, fit.headline, source_of(fit.data)
     diagnosis = diagnose(
         (with_answers(data, fit.checks.labels) if fit.used_truth else data).candidates, _PAIRS
@@ -59,6 +60,8 @@ def page_of(fit: Assessment) -> str:
     return templates.get_template("fit.html").render(
         title=f"Report on {data.name}",
         fit=fit,
+        changes=changes,
+        change_notes=changes and [*summary.change_notes(fit, changes)],
         source=source,
         knows_classes=knows_classes,
         classes=_classes(fit, lead, knows_classes),

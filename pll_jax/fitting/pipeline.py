@@ -16,16 +16,20 @@ from pll_jax.data.dataset import UNKNOWN, Dataset
 from pll_jax.engine import failures
 from pll_jax.engine.driver import Driver
 from pll_jax.engine.runs import Outcome
-from pll_jax.errors import InputError, Option
+from pll_jax.errors import InputError, Option, advice
 from pll_jax.fitting.calibration import Calibration, calibration_of, twins_in
+from pll_jax.fitting.changes import changes_since
 from pll_jax.fitting.checks import Checks, with_answers
 from pll_jax.fitting.confidence import confident_beliefs
 from pll_jax.fitting.entries import entries
 from pll_jax.fitting.fitted import Fit
+from pll_jax.fitting.refit import Earlier
 from pll_jax.fitting.search import Found, search
 from pll_jax.fitting.selection import Selection
 from pll_jax.fitting.sheet import read_checks
 from pll_jax.io.loading import load_data
+from pll_jax.io.options import ReadOptions
+from pll_jax.methods.auto import Auto
 from pll_jax.reporting.description import warn_of_separation
 
 _ENOUGH_ROWS, _ENOUGH_OF_A_KIND = 2000, 600  # For the figures.
@@ -33,8 +37,9 @@ _ENOUGH_ROWS, _ENOUGH_OF_A_KIND = 2000, 600  # For the figures.
 
 def fit(
     data: Any,
-    method: Any = DEFAULT_METHOD,
+    method: Any = None,
     *,
+    like: Any = None,
     grid: Any = None,
     draws: int | None = None,
     select: Any = "likelihood",
@@ -54,6 +59,9 @@ def fit(
     Args:
         data: A `Dataset`; or a path, a set's name or a frame, for `load_data`.
         method: A name, a `pll_jax.method(...)`, a `LossMethod` or a scikit-learn classifier.
+            By default it is "auto".
+        like: The path of an earlier model, to compare with. Its reading options are used, and
+            unless a `method` is named, its members are trained again without a race.
         grid: With `draws` and `select`, as in `compare`.
         verified: The path of a filled-in sheet from `Fit.review`, or several.
         use_truth: Train on the checked labels too.
@@ -65,9 +73,18 @@ def fit(
     >>> print(fit("animals.csv", "pp-pll"))  # doctest: +SKIP
     """
     rule = Selection.checked(select, None, seed)
-    settings = entries([method], grid, None, draws, rule.seed)[0].settings
+    earlier = None if like is None else Earlier.of(like)
+    if method is not None or not earlier:
+        settings = entries(
+            [DEFAULT_METHOD if method is None else method], grid, None, draws, rule.seed
+        )[0].settings
+    elif grid:
+        raise InputError(*advice("{like} keeps the old settings. For {grid}, name a {method} too."))
+    else:
+        settings = [earlier.method()]
     rate = accept and _checks.convert("accept", accept, _checks.proper_fraction)
-    data = data if isinstance(data, Dataset) else load_data(data)
+    if not isinstance(data, Dataset):
+        data = earlier.read(data, ReadOptions()).dataset if earlier else load_data(data)
     checks = read_checks([verified] if isinstance(verified, str | os.PathLike) else verified, data)
     if rate and not checks.sampled.any():
         raise InputError(
@@ -84,7 +101,12 @@ def fit(
         )
     warn_of_separation(with_answers(data, checks.labels) if use_truth else data)
     driver, rows = Driver(memory=memory, progress=progress), math.inf if every_row else None
-    return fit_settings(settings, data, rule, driver, rows, checks, use_truth, rate)
+    if not earlier:
+        return fit_settings(settings, data, rule, driver, rows, checks, use_truth, rate)
+    unseen = earlier.unseen(data)
+    rows = rows or _enough_rows(data, checks, unseen)
+    result = fit_settings(settings, data, rule, driver, rows, checks, use_truth, rate)
+    return dataclasses.replace(result, like=changes_since(earlier, result, unseen))
 
 
 def fit_settings(
@@ -150,12 +172,14 @@ def fit_settings(
         rule.seed,
         [Outcome(each.finite, refusal=each.refusal) for each in found.outcomes],
         marks_accepted=bool(accept),
+        budget=settings[0].budget if isinstance(settings[0], Auto) else None,
     )
 
 
-def _enough_rows(data: Dataset, checks: Checks) -> float:
+def _enough_rows(data: Dataset, checks: Checks, unseen: np.ndarray | None = None) -> float:
     """So many random rows hold enough of each kind that a figure rests on, or else are all."""
-    kinds = (checks.known & ~checks.sampled, checks.sampled, data.candidates.sum(axis=1) == 1)
+    kinds = [checks.known & ~checks.sampled, checks.sampled, data.candidates.sum(axis=1) == 1]
+    kinds += [] if unseen is None else [unseen]
     return max([_ENOUGH_ROWS, *(_ENOUGH_OF_A_KIND / kind.mean() for kind in kinds if kind.any())])
 
 

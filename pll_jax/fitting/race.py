@@ -28,6 +28,7 @@ class Race:
         judge: Gives how far some entrants are behind the best, on so many first folds.
         members: How many may win.
         least_folds: The winners also predict so many folds.
+        given: The entrants' weights, if they are not to be judged.
     """
 
     runs: list[list[Run]]
@@ -35,6 +36,7 @@ class Race:
     judge: Callable[[Race, list[int], int], np.ndarray]
     members: int = 1
     least_folds: int = 0
+    given: Sequence[float] = ()
     outcomes: dict[Place, Outcome] = dataclasses.field(default_factory=dict)
     # Their weights, heaviest first. There are none if every entrant failed.
     winners: dict[int, float] = dataclasses.field(default_factory=dict)
@@ -45,7 +47,7 @@ class Race:
         # After a failure the race starts again, so that those who lost to the failed get a turn.
         while running := [i for i in range(len(self.runs)) if i not in failed]:
             behind, before = np.zeros(len(running)), len(failed)
-            for folds in self.stages:
+            for folds in () if self.given else self.stages:
                 yield from self._due(running, range(folds))
                 failed |= self._failed(running, range(folds))
                 if len(failed) > before:
@@ -57,6 +59,8 @@ class Race:
                     break
             if len(failed) == before:
                 weights = weights_of(behind, self.members)
+                if self.given:
+                    weights = np.take(self.given, running) / np.take(self.given, running).sum()
                 order = np.argsort(-weights, kind="stable")
                 leaders = {running[i]: float(weights[i]) for i in order if weights[i]}
                 yield from self._due(leaders, [*range(self.least_folds), FULL])

@@ -86,6 +86,7 @@ def search(
         lambda race, running, count: judge(race.out_of_fold(running, range(count))),
         members=_MEMBERS if is_auto else 1,
         least_folds=folds_for(held_out_rows, folds),
+        given=[weight for _, weight in settings[0].members] if is_auto else (),
     )
     if is_auto and entrants:
         run_alone(driver, race, _ALL, name)
@@ -117,7 +118,12 @@ def search(
         rows = race.runs[entrant][FULL].split.train
         beliefs += weight * Model((member,), data.classes).widened(own, data, rows)
         members.append(member._replace(weight=weight, tempering=tempering_of(entrant)))
-    weights = [unflattering_weights(fold, judge, race.members, units) for fold in predictions]
+    weights = [
+        np.take(race.given, fold.settings)
+        if race.given
+        else unflattering_weights(fold, judge, race.members, units)
+        for fold in predictions
+    ]
     unflattered = mixed(predictions, weights, tempering_of, shape)
     shown = grids.differences([each.plain_settings for each in settings])
     shown += [*_SHOWN_SETTINGS, *["noise"] * bool(noise)] if is_auto else []
@@ -144,7 +150,8 @@ def _finalists(
     noise = wrong_share(data) if estimates else 0.0  # The weighing allows for wrong votes.
     entrants = [entrant for each in settings for entrant in each.entrants(data, noise)]
     sample = _sample(splits.whole(len(data)), 2 * LEAST_ROWS, seed)
-    if len(data) <= _ROWS_WITHOUT_TRIAL or splits.count_units(sample.train, units) < 2:
+    needs_trial = len(data) > _ROWS_WITHOUT_TRIAL and not settings[0].members
+    if not needs_trial or splits.count_units(sample.train, units) < 2:
         return entrants, []
     (split,) = splits.holdouts(sample, 1, 1 - LEAST_ROWS / len(sample.train), seed, units)
     # A network costs the same on any number of rows.

@@ -7,13 +7,20 @@ import numpy as np
 from pll_jax.data.duplicates import count_repeats
 from pll_jax.fitting.assessment import Assessment
 from pll_jax.fitting.calibration import KINDS, LEAST_ROWS
+from pll_jax.fitting.changes import Changes
 from pll_jax.fitting.voters import voter_lines
-from pll_jax.io.messages import counted, listed
+from pll_jax.io.messages import counted, listed, spelt_out
 
 _MANY_REPEATS = 0.1  # As a share of the rows.
+_LINES = 12
+_VERDICTS = {
+    "better": "clearly better",
+    "worse": "clearly worse",
+    "": "neither clearly better nor clearly worse",
+}
 
 
-def as_text(fit: Assessment) -> str:
+def as_text(fit: Assessment, changes: Changes | None = None) -> str:
     """What was chosen, each figure that some rows support, and how to read them."""
     shown = [figure for figure in fit.figures.values() if figure.model.rows]
     width = max((len(figure.name) for figure in shown), default=0)
@@ -26,7 +33,57 @@ def as_text(fit: Assessment) -> str:
     ]
     model = ["Model: " + "\n       ".join(fit.chosen)]
     parts = (model, table, voter_lines(fit.voters), [*calibration_notes(fit)], [*notes(fit)])
-    return "\n\n".join("\n".join(lines) for lines in parts if lines)
+    compared = [*change_notes(fit, changes), *_change_lines(changes)] if changes else []
+    return "\n\n".join("\n".join(lines) for lines in (*parts, compared) if lines)
+
+
+def change_notes(fit: Assessment, changes: Changes) -> Iterator[str]:
+    """How the model compares with an earlier one."""
+    old, new, name = changes.old, changes.new, spelt_out(changes.model)
+    if changes.obstacle:
+        yield f"{name} cannot be tried on these rows. {changes.obstacle}"
+    elif not changes.figure:
+        yield f"No held-out row has a label by which to compare the model with {name}."
+    else:
+        rows = counted(new.rows, "row") + " that neither trained on" * changes.is_fair
+        yield (
+            f"Compared with {name} on {rows}, the {fit.figures[changes.figure].name} goes from "
+            f"{old.value:.1%} to {new.value:.1%}."
+        )
+        if changes.is_fair:
+            yield f"The new model is {_VERDICTS[changes.verdict]}."
+        elif changes.new_rows is None:
+            yield "It is not known which of them the old model trained on. Any such flatter it."
+        else:
+            yield "The old model trained on them or on their groups, which flatters it."
+    yield f"Classes gained: {listed(changes.gained) or 'none'}."
+    yield f"Classes lost: {listed(changes.lost) or 'none'}."
+    for verdict in ("worse", "better"):
+        if names := [each.name for each in changes.classes if each.verdict == verdict]:
+            yield f"Classes on which it is clearly {verdict}: {listed(names)}."
+    for words, names in (("added", changes.added_columns), ("removed", changes.removed_columns)):
+        if names:
+            yield f"Columns {words}: {listed(names)}."
+    if changes.drifted is not None:
+        yield f"Columns that drifted: {listed(x.column for x in changes.drifted) or 'none'}."
+    elif not changes.obstacle:
+        yield "The old file does not say how its columns were distributed, so drift is not known."
+
+
+def _change_lines(changes: Changes) -> Iterator[str]:
+    for column, what, old, new in (changes.drifted or [])[:_LINES]:
+        yield f"  {spelt_out(column)}: {what} in {old:.0%} of the rows before, and {new:.0%} now"
+    names = [spelt_out(each.name) for each in changes.classes[:_LINES]]
+    width = max(map(len, ["class", *names]))
+    if names:
+        yield f"\n{'class':{width}}    rows  old found  new found  old answers  new answers"
+    for name, each in zip(names, changes.classes, strict=False):
+        yield (
+            f"{name:{width}}  {each.rows:6,}  {each.old:9,}  {each.new:9,}  "
+            f"{each.old_answers:11.1%}  {each.new_answers:11.1%}  {each.verdict}"
+        ).rstrip()
+    if others := len(changes.classes[_LINES:]):
+        yield f"The report and the JSON have {others:,} more, which fare no worse."
 
 
 def calibration_notes(fit: Assessment) -> Iterator[str]:

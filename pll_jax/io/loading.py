@@ -2,7 +2,7 @@
 
 import dataclasses
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from pll_jax.io.labels.taxonomy_tables import taxonomies_in, tree_records
 from pll_jax.io.layout import Layout
 from pll_jax.io.messages import Report, Reporting
 from pll_jax.io.opening import content_of, is_same, side_table, title_of
-from pll_jax.io.options import ReadOptions
+from pll_jax.io.options import ReadOptions, SideTable
 from pll_jax.io.source import NewRows, Source, source_of, with_id_groups, with_said
 from pll_jax.io.tables import examples
 from pll_jax.io.tables.json_records import records_table
@@ -52,30 +52,52 @@ load_data.__signature__ = inspect.signature(load_data).replace(  # type: ignore[
 )
 
 
-def read(source: Any, options: ReadOptions | None = None) -> Source:
-    """Read data to train on, with all that output and a model file need to know of its rows."""
+def read(
+    source: Any,
+    options: ReadOptions | None = None,
+    for_table: Callable[[Table], ReadOptions] | None = None,
+) -> Source:
+    """Read data to train on, with all that output and a model file need to know of its rows.
+
+    Args:
+        for_table: Gives the options anew, once a table's columns are known.
+    """
     options = options or ReadOptions()
     readings, classes = read_taxonomies(options, options.classes), map(class_name, options.classes)
     grammar = Grammar(options.separator, options.unknown, tuple(classes))
     is_apart = bool(options.votes and not is_same(options.votes.source, source))
     with Reporting(title_of(source)) as report:
         content, name = content_of(source, options, report)
+        options = for_table(content) if for_table and isinstance(content, Table) else options
         reader = _read_table if isinstance(content, Table) else _read_arrays
         opened = len(report.notes), len(report.warnings)
 
         def with_labels(taxonomy: Taxonomy | None) -> Source:
             del report.notes[opened[0] :], report.warnings[opened[1] :]
             own = grammar.knowing(grammar.classes, taxonomy)
-            return reader(content, name, options, own, is_apart, report)
+            found = reader(content, name, options, own, is_apart, report)
+            return dataclasses.replace(found, options=_remembered(options, taxonomy, is_apart))
 
         found = with_id_groups(with_first_fitting(readings, with_labels))
     return dataclasses.replace(found, encodings=tuple(x for x in options.encoding if "=" in x))
+
+
+def _remembered(options: ReadOptions, taxonomy: Taxonomy | None, is_apart: bool) -> dict[str, Any]:
+    """The options as JSON that names no other file."""
+    plain = {key: x for key, x in vars(options).items() if not isinstance(x, SideTable)} | {
+        "encoding": [each for each in options.encoding if "=" not in each],
+        "votes": options.votes and ("apart" if is_apart else "data"),
+        "taxonomy": taxonomy and taxonomy.lineages(taxonomy.classes),
+    }
+    return {key: value for key, value in plain.items() if value}
 
 
 def read_taxonomies(options: ReadOptions, classes: Sequence[str]) -> Sequence[Taxonomy | None]:
     """The ways to read `options.taxonomy`: a file, a frame, or lists and dicts."""
     if not options.taxonomy:
         return [None]
+    if isinstance(options.taxonomy.source, Taxonomy):
+        return [options.taxonomy.source]
     is_tree = isinstance(source := options.taxonomy.source, list | tuple | dict)
     with Reporting("The taxonomy" if is_tree else title_of(source)) as report:
         if not is_tree:

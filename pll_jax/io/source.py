@@ -47,6 +47,7 @@ class Source:
     texts: dict[str, list[str]] = field(default_factory=dict)
     images: dict[str, list[Path | None]] = field(default_factory=dict)
     encodings: tuple[str, ...] = ()  # Those given as `FILE=NAME`, which may be a review sheet's.
+    options: dict[str, Any] | None = None  # Those that were given, for a model file to remember.
 
     def subset(self, rows: Any) -> "Source":
         """As if the input had held only these of the kept rows."""

@@ -106,6 +106,8 @@ class Auto(Learner):
     budget: float = static(default=120.0, check=_checks.positive)
     balance: float = static(default=0.5, check=_checks.fraction)
     noise: Any = static(default="auto", check=_share_or_auto)
+    # Those of an earlier model, each with its weight. If there are any, there is no race.
+    members: tuple[tuple[Any, float], ...] = static(default=())
 
     model_name = "ensemble"
     takes_weights = True
@@ -120,7 +122,7 @@ class Auto(Learner):
         balance = 0.0 if data.votes and "balance" not in self.pinned else self.balance
         shared = {"balance": balance, "noise": noise if self.noise == "auto" else self.noise}
         suited = [each for each in _ENTRANTS if each.suits(data)]
-        settings = [
+        settings = [member for member, _ in self.members] or [
             method(name, **(given | shared | self._sized(name, given, data)))
             for name, given, _ in suited[: max(_LEAST_SETTINGS, int(self.budget))]
         ]

@@ -116,7 +116,7 @@ def test_no_cut_or_flipped_bit_is_misread(saved):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda h, a: h.update(format_version=3, members=None), "newer format version 3"),
+        (lambda h, a: h.update(format_version=4, members=None), "newer format version 4"),
         (lambda h, a: h.update(format="other"), "no pll-jax model file"),
         (lambda h, a: h.update(members=[]), "no weight"),
         (lambda h, a: h.update(classes=["a", "b"]), "do not fit its classes"),

@@ -1,0 +1,104 @@
+"""How a model's training rows were distributed, and which columns of later rows differ."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pll_jax.data.features import dense, is_sparse, sampled_rows
+from pll_jax.io.layout import Column, Layout
+from pll_jax.io.messages import quoted
+
+MOST_ROWS = 5000
+_MOST_FEATURES, _FEATURES_OF_A_COLUMN = 2000, 64
+_DECILES = np.arange(1, 10) / 10
+_LEAST_CHANGE, _FALSE_ALARMS = 0.1, 0.01  # In a share of the rows; and the chance of any alarm.
+
+
+class Profile(NamedTuple):
+    """Of k features, the deciles and no extreme value."""
+
+    features: np.ndarray  # (k,) their places.
+    cuts: np.ndarray  # (9, k)
+    shares: np.ndarray  # (2, 9, k) of the rows: those above each cut, and those below it.
+    gaps: np.ndarray  # (k,) the share that is empty.
+    rows: int
+
+    @classmethod
+    def of(cls, features: Any, layout: Layout) -> Profile:
+        sample = sampled_rows(features, MOST_ROWS)
+        sample = sample if is_sparse(sample) else dense(sample)[:]
+        uses, watched = np.ravel((sample != 0).sum(axis=0)), list[int]()
+        for column, start in _columns(layout, sample.shape[1]):
+            commonest = np.argsort(-uses[start : start + column.width], kind="stable")
+            if column.kind != "date":  # Time always moves on.
+                watched += [*start + commonest[:_FEATURES_OF_A_COLUMN]]
+        places = np.array(watched[:: 1 + len(watched) // _MOST_FEATURES], int)
+        values = _values(sample, places)
+        filled = np.where(np.isnan(values).all(axis=0), 0, values)
+        cuts = np.zeros((len(_DECILES), len(places)), np.float32)
+        cuts[:] = np.nanquantile(filled, _DECILES, axis=0) if places.size else 0
+        for column, start in _columns(layout, sample.shape[1]):
+            if column.parts:  # A category or a word is there, or not.
+                cuts[:, (start <= places) & (places < start + column.width)] = 0
+        return cls(places, cuts, *_shares(values, cuts), len(values))
+
+
+class Drift(NamedTuple):
+    """The greatest change in a column: in what share of the rows `what` held, and holds."""
+
+    column: str
+    what: str
+    old: float
+    new: float
+
+
+def drifted(old: Profile, features: Any, layout: Layout) -> list[Drift]:
+    """The columns whose Kolmogorov-Smirnov distance is large and beyond chance, largest first."""
+    features, found = features if is_sparse(features) else dense(features)[:], []
+    shares, gaps = _shares(_values(features, old.features), old.cuts)
+    changes, sizes = abs(shares - old.shares), 1 / old.rows + 1 / features.shape[0]
+    by_chance = np.sqrt(np.log(2 * max(1, len(old.features)) / _FALSE_ALARMS) * sizes / 2)
+    for column, start in _columns(layout, features.shape[1]):
+        is_own = (start <= old.features) & (old.features < start + column.width)
+        options = []
+        if column.kind == "category":
+            known = features[:, start : start + column.width].sum(axis=1).mean()
+            options.append(Drift(column.name, "a new category", 0.0, 1 - float(known)))
+        for place in np.flatnonzero(is_own):
+            side, cut = divmod(int(changes[..., place].argmax()), len(old.cuts))
+            what = _words(column, old.features[place] - start, side, old.cuts[cut, place])
+            both = (float(each[side, cut, place]) for each in (old.shares, shares))
+            options.append(Drift(column.name, "empty", float(old.gaps[place]), float(gaps[place])))
+            options.append(Drift(column.name, what, *both))
+        found += sorted(options, key=_size, reverse=True)[:1]
+    large = (each for each in found if _size(each) > max(_LEAST_CHANGE, by_chance))
+    return sorted(large, key=_size, reverse=True)
+
+
+def _size(drift: Drift) -> float:
+    return abs(drift.new - drift.old)
+
+
+def _words(column: Column, part: int, side: int, cut: float) -> str:
+    if column.parts:
+        return "with " * column.counts_words + quoted(column.parts[part] or "(empty)")
+    return f"feature {part} " * bool(column.shape) + f"{('above', 'below')[side]} {cut:.6g}"
+
+
+def _columns(layout: Layout, width: int) -> list[tuple[Column, int]]:
+    """Each with the place of its first feature."""
+    columns = layout.columns or [Column(f"feature {each}") for each in range(width)]
+    starts = itertools.accumulate((column.width for column in columns), initial=0)
+    return [*zip(columns, starts, strict=False)]
+
+
+def _values(features: Any, places: np.ndarray) -> np.ndarray:
+    return dense(features[:, places]).astype(np.float32)
+
+
+def _shares(values: np.ndarray, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    sides = [[side(values, cut).mean(axis=0) for cut in cuts] for side in (np.greater, np.less)]
+    return np.array(sides, np.float32), np.isnan(values).mean(axis=0, dtype=np.float32)
