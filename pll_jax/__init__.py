@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from pll_jax.fitting.fitted import Fit
     from pll_jax.fitting.pipeline import fit
     from pll_jax.io.loading import load_data
+    from pll_jax.methods.gradient.gradient_method import GradientMethod, State
     from pll_jax.methods.gradient.loss_method import LossMethod
-    from pll_jax.methods.gradient.training import GradientMethod, State
     from pll_jax.methods.registry import method, method_names
     from pll_jax.study.comparison import compare
     from pll_jax.study.corruption import corrupt
@@ -32,14 +32,14 @@ if TYPE_CHECKING:
 _HOMES = {
     "Dataset": "data",
     "Fit": "fitting.fitted",
-    "GradientMethod": "methods.gradient.training",
+    "GradientMethod": "methods.gradient.gradient_method",
     "InputError": "errors",
     "LossMethod": "methods.gradient.loss_method",
     "PLLBCClassifier": "estimators._classifiers",
     "PLLWarning": "errors",
     "PPPLLClassifier": "estimators._classifiers",
     "PartialLabelClassifier": "estimators._classifiers",
-    "State": "methods.gradient.training",
+    "State": "methods.gradient.gradient_method",
     "compare": "study.comparison",
     "corrupt": "study.corruption",
     "covering_scorer": "estimators._scorers",

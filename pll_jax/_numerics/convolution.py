@@ -14,6 +14,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from pll_jax._numerics.blocks import BATCH_AXIS
+from pll_jax._numerics.compiler import on_cpu
 
 # So many numbers of a patch matrix stay in a core's cache between being written and being read.
 _PATCH_NUMBERS = 160_000
@@ -30,7 +31,7 @@ def convolve(images: Array, kernel: Array, stride: int = 1) -> Array:
     """
     if kernel.shape[0] != kernel.shape[1] or len(kernel) % 2 == 0:
         raise ValueError(f"kernel has shape {kernel.shape}; it must be square, of an odd size.")
-    if _on_cpu():
+    if on_cpu():
         return _on_own_rows(functools.partial(_convolve, stride=stride), images, kernel)
     return _library_convolution(images, kernel, stride, (len(kernel) // 2,) * 2)
 
@@ -40,23 +41,19 @@ def max_pool(images: Array) -> Array:
 
     Among equal values, the first gets the gradient.
     """
-    if _on_cpu():
+    if on_cpu():
         return _max_pool(images)
     return lax.reduce_window(images, -jnp.inf, lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID")
 
 
 def scale_and_pool(images: Array, factor: Array, shift: Array) -> Array:
     """`max_pool(images * factor + shift)`, for one factor and one shift per channel."""
-    if not _on_cpu():
+    if not on_cpu():
         return max_pool(images * factor + shift)
     # Only a factor's sign decides which value wins. Pooling first leaves a quarter of the numbers
     # to scale, and to sum for the gradients of the factor and the shift.
     sign = jnp.where(factor < 0, -1, 1).astype(images.dtype)
     return max_pool(images * sign) * (sign * factor) + shift
-
-
-def _on_cpu() -> bool:
-    return jax.default_backend() == "cpu"
 
 
 def _on_own_rows(function: Callable[..., Array], images: Array, kernel: Array) -> Array:

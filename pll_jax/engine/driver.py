@@ -12,19 +12,18 @@ from typing import Any, TypeVar
 
 import jax
 
-from pll_jax.engine import hardware, identity
-from pll_jax.engine.evidence import Weighings
+from pll_jax.engine import digests, hardware
 from pll_jax.engine.feeding import FedTrainer
 from pll_jax.engine.hosted import hosted_outcome
 from pll_jax.engine.inputs import Preparer, RefusedLanesError
 from pll_jax.engine.ledger import Ledger, Store
 from pll_jax.engine.planning import Pack, can_share_batches, lanes_of, plan
-from pll_jax.engine.progress import Progress
+from pll_jax.engine.progress import Progress, Watch
 from pll_jax.engine.runs import Outcome, Run, Wanted
 from pll_jax.engine.stopwatch import Stopwatch
 from pll_jax.engine.trainer import Checkpoint, PackTrainer
 from pll_jax.engine.user_code import code_digests
-from pll_jax.engine.watching import Watch, Watcher
+from pll_jax.engine.weighings import Weighings
 from pll_jax.errors import InputError, UnsuitableDataError
 
 T = TypeVar("T")
@@ -115,7 +114,7 @@ class Driver:
 
     def _ledger(self, runs: Sequence[Run], wanted: Wanted, codes: list[str]) -> Ledger:
         assert self.store
-        keys = identity.run_keys(runs, codes, wanted)
+        keys = digests.run_keys(runs, codes, wanted)
         return Ledger(self.store, runs, keys, self._asked_budget, wanted)
 
     def _hosts_together(self, runs: Sequence[Run]) -> hardware.Hardware | None:
@@ -154,7 +153,6 @@ class _PackPool:
     stop: threading.Event = dataclasses.field(default_factory=threading.Event)
     bar: Progress = dataclasses.field(init=False)
     prepare: Preparer = dataclasses.field(init=False)
-    watcher: Watcher | None = None
     device_locks: dict[Any, threading.Lock] = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -166,8 +164,7 @@ class _PackPool:
         if not pending:
             return {}
         runs = sum(len(pack.positions) for pack in pending)
-        with Progress(title, runs, self.driver.shows_progress) as self.bar:
-            self.watcher = self.bar.watch and Watcher(self.bar.watch, self.runs, title)
+        with Progress(self.runs, runs, title, self.driver.shows_progress) as self.bar:
             return self._in_threads(pending)
 
     def _in_threads(self, packs: list[Pack]) -> dict[int, Outcome]:
@@ -203,7 +200,7 @@ class _PackPool:
         positions = pack.positions
         keys = [self.ledger.keys[position] for position in positions] if self.ledger else []
         layout = (pack.runs_per_lane, pack.train_rows, pack.stretch, len(self.hardware.devices))
-        name = identity.digest(keys, *layout)  # A checkpoint suits no other layout.
+        name = digests.digest(keys, *layout)  # A checkpoint suits no other layout.
         with self._holding_devices(pack), Stopwatch() as clock:
             outcomes = self._train_or_refuse(pack, name)
         share = clock.seconds / threads / len(positions)
@@ -273,6 +270,6 @@ class _PackPool:
             if stopping:
                 raise _StoppedError
 
-        outcomes = trainer.train(checkpoint, after_stretch, self.watcher)
+        outcomes = trainer.train(checkpoint, after_stretch, self.bar)
         self.bar.advance(len(pack.positions) - shown)
         return outcomes

@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from pll_jax.engine.evidence import Weighings
 from pll_jax.engine.runs import Outcome, Run, Wanted
 from pll_jax.engine.scoring import scored
+from pll_jax.engine.weighings import Weighings
 from pll_jax.methods.host import Context, trained_on_host
 
 _BLAS_LOCK = threading.Lock()

@@ -14,12 +14,12 @@ from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.device_rows import FirstRows, padded
 from pll_jax.data.features import rows_of
 from pll_jax.data.scalers import Scaler
-from pll_jax.engine.evidence import Weighings
 from pll_jax.engine.keys import key_bits, typed_key
 from pll_jax.engine.placement import Placement
 from pll_jax.engine.planning import Pack, lane_key
 from pll_jax.engine.programs import LaneInputs
 from pll_jax.engine.runs import Run
+from pll_jax.engine.weighings import Weighings
 from pll_jax.errors import UnsuitableDataError
 
 Prepared = list[tuple[Scaler, LaneInputs]]
@@ -42,13 +42,8 @@ class Preparer(threading.local):
     def __call__(self, pack: Pack) -> Prepared:
         """The scaler and the inputs of each lane."""
         firsts = [self._runs[lane[0]] for lane in pack.lanes]
-        key = (
-            *map(lane_key, firsts),
-            pack.train_rows,
-            pack.test_rows,
-            self._weighings,
-            bool(pack.team),
-        )
+        layout = (pack.train_rows, pack.test_rows, self._weighings, bool(pack.team))
+        key = (*map(lane_key, firsts), *layout)
         if key in self._latest:
             return self._latest[key]
         self._latest.clear()  # The budget has no room for both.
@@ -57,9 +52,7 @@ class Preparer(threading.local):
         placement = Placement(len(firsts), self._devices)
         for lane, run in enumerate(firsts):
             try:
-                scaler, inputs = lane_inputs(
-                    run, pack.train_rows, pack.test_rows, self._weighings, bool(pack.team)
-                )
+                scaler, inputs = lane_inputs(run, *layout)
             except UnsuitableDataError as error:
                 reasons |= dict.fromkeys(pack.lanes[lane], str(error))
             else:
@@ -94,9 +87,8 @@ def lane_inputs(
     if test_rows and not is_fed:
         # Padded with copies of a real row, since a user's network may give NaN for zeros.
         rows = pad_rows(split.test, test_rows, split.test[0])
-        held_out = TrainingSet(
-            padded(scaler(data.features[rows]), test_rows), data.candidates[rows]
-        )  # type: ignore[arg-type]
+        scaled = padded(scaler(data.features[rows]), test_rows)
+        held_out = TrainingSet(scaled, data.candidates[rows])
     for_init, for_steps = key_bits(run.seed, split.path)
     shared = run.method.prepare(typed_key(for_init), training)
     return scaler, LaneInputs(for_init, for_steps, training, shared, held_out)  # type: ignore[arg-type]

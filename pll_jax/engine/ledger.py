@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from pll_jax.engine.identity import digest
+from pll_jax.engine.digests import digest
 from pll_jax.engine.runs import Outcome, Run, Wanted
 from pll_jax.methods.member import Member
 
@@ -18,7 +18,7 @@ _POLL_SECONDS = 0.2
 
 
 class Store(Protocol):
-    """Where finished runs and checkpoints are kept, by `identity.run_keys`."""
+    """Where finished runs and checkpoints are kept, by `digests.run_keys`."""
 
     def find(self, keys: Sequence[str], predictions: bool) -> dict[str, Outcome]: ...
 

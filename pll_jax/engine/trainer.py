@@ -17,9 +17,9 @@ from pll_jax.engine.inputs import Prepared
 from pll_jax.engine.placement import Placement, repeat_last
 from pll_jax.engine.planning import Pack
 from pll_jax.engine.programs import CURVE_PARTS, Arrangement, LaneInputs
+from pll_jax.engine.progress import Progress
 from pll_jax.engine.runs import Outcome, Run, Wanted
 from pll_jax.engine.scoring import run_scores
-from pll_jax.engine.watching import Watcher
 from pll_jax.methods.base import Method
 from pll_jax.methods.member import Member
 
@@ -98,7 +98,7 @@ class PackTrainer:
         self,
         checkpoint: Checkpoint,
         after_stretch: Callable[[Checkpoint], None],
-        watcher: Watcher | None,
+        progress: Progress,
     ) -> list[Outcome]:
         """Carry on from `checkpoint` to the last step, or until every run has settled."""
         placed = jax.device_put(checkpoint.state, self._placement.sharding)
@@ -106,8 +106,8 @@ class PackTrainer:
         settled = np.ones((self._arrangement.lanes, self._arrangement.runs_per_lane), bool)
         while checkpoint.steps < self.steps:
             state, history, settled = self._advance(checkpoint.state, np.int32(checkpoint.steps))
-            for place, run in self._runs.items() if watcher else ():
-                watcher.tell(run, checkpoint.steps, _history(run, _at(history, place)))  # type: ignore[union-attr]
+            for place, run in self._runs.items() if progress.watch else ():
+                progress.tell(run, checkpoint.steps, _history(run, _at(history, place)))
             steps = checkpoint.steps + self._arrangement.stretch
             checkpoint = Checkpoint(steps, state, [*checkpoint.history, history])
             if settled.all() or steps == self.steps:

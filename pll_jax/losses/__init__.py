@@ -14,9 +14,15 @@ the probability that falls on S.
 
 from pll_jax.losses._averaged import abs_gce, abs_mae, clpl, libra
 from pll_jax.losses._binary import binary_probability, pll_bc, pll_bc_avg, pll_bc_max
+from pll_jax.losses._consistency import (
+    contrastive,
+    crdpll,
+    cross_entropy,
+    dirk_targets,
+    non_candidate,
+)
 from pll_jax.losses._decomposed import idgp, idgp_auxiliary
 from pll_jax.losses._likelihood import cc, mcl_exp, mcl_log, naive
-from pll_jax.losses._views import contrastive, crdpll, cross_entropy, dirk_targets, non_candidate
 from pll_jax.losses._weighted import (
     cavl,
     cavl_weights,

@@ -14,9 +14,9 @@ from pll_jax._numerics.pooling import held_once
 from pll_jax.losses._binary import pooled_loss
 from pll_jax.methods.gradient.batches import Batch
 from pll_jax.methods.gradient.evidence import WithEvidence
+from pll_jax.methods.gradient.gradient_method import State
 from pll_jax.methods.gradient.loss_method import LossMethod
 from pll_jax.methods.gradient.network import Network
-from pll_jax.methods.gradient.training import State
 from pll_jax.methods.settings import static, traced
 
 

@@ -16,10 +16,10 @@ import numpy as np
 from pll_jax import _checks
 from pll_jax.data.dataset import UNKNOWN, Dataset
 from pll_jax.data.splits import Split
-from pll_jax.engine import identity
+from pll_jax.engine import digests
 from pll_jax.engine.driver import Driver
+from pll_jax.engine.progress import Watch
 from pll_jax.engine.runs import Wanted
-from pll_jax.engine.watching import Watch
 from pll_jax.errors import InputError, Option, unknown_name, warn
 from pll_jax.fitting.entries import Entry, entries
 from pll_jax.fitting.selection import Selection
@@ -291,12 +291,12 @@ def _description(
         "test_rows": len(tested),
         "wrong_sets": _doubts_sets(problem, entry),
         "test_to_train": len(split.test) / len(split.train) if len(problem.splits) > 1 else 0.0,
-        "pairing": identity.digest(
-            identity.data_digest(data), flip, problem.protocol, split.test, seeds
+        "pairing": digests.digest(
+            digests.data_digest(data), flip, problem.protocol, split.test, seeds
         ),
         "digests": {
-            "data": identity.digest(*map(identity.data_digest, unflipped), split.test),
-            "settings": identity.digest(sorted(map(repr, settings)), rule.validation, *beyond),
+            "data": digests.digest(*map(digests.data_digest, unflipped), split.test),
+            "settings": digests.digest(sorted(map(repr, settings)), rule.validation, *beyond),
         },
     }
 

@@ -27,7 +27,7 @@ import numpy as np
 
 from pll_jax._files import atomic_writer, write_text
 from pll_jax._version import __version__
-from pll_jax.engine.identity import digest, library_versions
+from pll_jax.engine.digests import digest, library_versions
 from pll_jax.engine.runs import Outcome, Run
 from pll_jax.errors import InputError, warn
 from pll_jax.fitting.model import Model

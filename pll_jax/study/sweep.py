@@ -16,8 +16,8 @@ from pll_jax.data.candidates import checked_candidates
 from pll_jax.data.dataset import Dataset
 from pll_jax.engine import failures
 from pll_jax.engine.driver import Driver
+from pll_jax.engine.progress import Watch
 from pll_jax.engine.runs import Outcome, Run, Wanted
-from pll_jax.engine.watching import Watch
 from pll_jax.errors import InputError
 from pll_jax.fitting import grids
 from pll_jax.fitting.entries import learner

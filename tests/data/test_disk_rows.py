@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pll_jax import Dataset, InputError
 from pll_jax.data import disk_rows, features
 from pll_jax.data.scalers import SCALINGS, fit_scaler
-from pll_jax.engine.identity import data_digest
+from pll_jax.engine.digests import data_digest
 from tests.problems import Indexed
 
 RANDOM = np.random.default_rng(0)

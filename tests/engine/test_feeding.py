@@ -18,7 +18,7 @@ from pll_jax.data.splits import Split
 from pll_jax.engine import feeding, hardware, planning
 from pll_jax.engine.driver import Driver
 from pll_jax.engine.runs import Run, Wanted
-from pll_jax.methods.gradient import training
+from pll_jax.methods.gradient import gradient_method
 from tests.engine import shared_batches
 from tests.problems import Indexed, blobs
 
@@ -45,7 +45,7 @@ def test_rows_on_disk_give_the_numbers_of_rows_in_memory(features):
 
 def test_a_study_reads_only_a_few_batches_at_once_and_ahead(monkeypatch, one_device):
     source, take_part, reads_at_call = Indexed(PIXELS), feeding._take_part, []
-    for module in (training, feeding):
+    for module in (gradient_method, feeding):
         monkeypatch.setattr(module, "CELLS_AT_ONCE", 6 * PIXELS[0].size)
     monkeypatch.setattr(
         feeding, "_take_part", lambda *a: reads_at_call.append(source.reads) or take_part(*a)

@@ -110,7 +110,7 @@ def test_accelerators_get_the_same_layer_from_the_library(monkeypatch):
         return scale_and_pool(convolve(x, kernel, 2), factor, shift)
 
     def elsewhere(*arguments):
-        monkeypatch.setattr(convolution, "_on_cpu", lambda: False)
+        monkeypatch.setattr(convolution, "on_cpu", lambda: False)
         assert "custom_vjp" not in str(jax.make_jaxpr(layer)(*arguments))
         return with_gradients(layer)(*arguments)
 

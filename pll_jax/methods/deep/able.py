@@ -7,8 +7,8 @@ from pll_jax import _checks, losses
 from pll_jax.methods.beliefs import posterior
 from pll_jax.methods.deep.parts import WithBeliefs, likeliest
 from pll_jax.methods.gradient.batches import Batch
+from pll_jax.methods.gradient.gradient_method import State
 from pll_jax.methods.gradient.network import Network
-from pll_jax.methods.gradient.training import State
 from pll_jax.methods.settings import traced
 
 _BASE_TEMPERATURE = 0.07
@@ -17,8 +17,8 @@ _BASE_TEMPERATURE = 0.07
 class ABLE(WithBeliefs):
     """A group holds the rows that the classifier gives that class, and weighs as its belief."""
 
-    augment = "simclr"
-    strong = "rand"
+    augment: str = "simclr"
+    strong: str = "rand"
     contrast: float = traced(default=1.0, check=_checks.non_negative)
     temperature: float = traced(default=0.1, check=_checks.positive)
 

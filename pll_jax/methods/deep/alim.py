@@ -10,8 +10,8 @@ from pll_jax.methods.beliefs import balanced, posterior, weighed
 from pll_jax.methods.deep.parts import likeliest, mixed_entropy
 from pll_jax.methods.deep.pico import PiCO, Pool, remembered
 from pll_jax.methods.gradient.batches import Batch
+from pll_jax.methods.gradient.gradient_method import State
 from pll_jax.methods.gradient.network import Network
-from pll_jax.methods.gradient.training import State
 from pll_jax.methods.settings import static, traced
 
 

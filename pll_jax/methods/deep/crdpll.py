@@ -7,15 +7,15 @@ from pll_jax import _checks
 from pll_jax.methods.beliefs import posterior
 from pll_jax.methods.deep.parts import WithBeliefs, divergence, rising, ruled_out
 from pll_jax.methods.gradient.batches import Batch
+from pll_jax.methods.gradient.gradient_method import State
 from pll_jax.methods.gradient.network import Network
-from pll_jax.methods.gradient.training import State
 from pll_jax.methods.settings import static, traced
 
 
 class CRDPLL(WithBeliefs):
     """The weight of agreement rises from 0 to `consistency` over the warm-up."""
 
-    strong = "cutout"
+    strong: str = "cutout"
     strong_views: int = static(default=1, check=_checks.count)
     consistency: float = traced(default=1.0, check=_checks.non_negative)
     warm_up_share: float = traced(default=0.5, check=_checks.fraction)

@@ -7,15 +7,15 @@ from pll_jax.methods.beliefs import posterior, weighed, widened
 from pll_jax.methods.deep.parts import moving_average
 from pll_jax.methods.gradient.batches import Batch
 from pll_jax.methods.gradient.evidence import WithEvidence
+from pll_jax.methods.gradient.gradient_method import State
 from pll_jax.methods.gradient.network import Network
-from pll_jax.methods.gradient.training import State
 from pll_jax.methods.settings import traced
 
 
 class DIRK(WithEvidence):
     """The teacher is a moving average of the network, which keeps the share `keep` at each step."""
 
-    augment = "auto"
+    augment: str = "auto"
     keep: float = traced(default=0.99, check=_checks.fraction)
 
     def initial_state(self, network: Network, candidates: jax.Array) -> State:

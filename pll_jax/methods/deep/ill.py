@@ -6,8 +6,8 @@ import jax.numpy as jnp
 from pll_jax import _checks, losses
 from pll_jax.methods.deep.parts import TwoViews
 from pll_jax.methods.gradient.batches import Batch
+from pll_jax.methods.gradient.gradient_method import State
 from pll_jax.methods.gradient.network import Network
-from pll_jax.methods.gradient.training import State
 from pll_jax.methods.settings import static
 
 

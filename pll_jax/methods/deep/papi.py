@@ -13,8 +13,8 @@ from pll_jax.methods.deep.parts import (
     rising,
 )
 from pll_jax.methods.gradient.batches import Batch
+from pll_jax.methods.gradient.gradient_method import State
 from pll_jax.methods.gradient.network import Network
-from pll_jax.methods.gradient.training import State
 from pll_jax.methods.settings import traced
 
 

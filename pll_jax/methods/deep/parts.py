@@ -10,8 +10,8 @@ from pll_jax import augment, losses
 from pll_jax.methods.beliefs import balanced, weighed
 from pll_jax.methods.gradient.batches import Batch
 from pll_jax.methods.gradient.evidence import WithEvidence
+from pll_jax.methods.gradient.gradient_method import GradientMethod, State
 from pll_jax.methods.gradient.network import Network
-from pll_jax.methods.gradient.training import GradientMethod, State
 from pll_jax.methods.gradient.views import view_setting
 from pll_jax.methods.settings import balance_setting, static
 from pll_jax.networks import unit
@@ -20,7 +20,7 @@ from pll_jax.networks import unit
 class TwoViews(GradientMethod):
     """A method that sees each row in the weak view `augment`, and in the view `strong`."""
 
-    augment = "crop"
+    augment: Any = "crop"
     strong: Any = static(default="auto", check=view_setting)
 
 

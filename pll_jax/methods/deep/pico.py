@@ -9,8 +9,8 @@ from pll_jax import _checks, losses
 from pll_jax.data.masks import normalise_on
 from pll_jax.methods.deep.parts import WithBeliefs, likeliest, moved_prototypes, moving_average
 from pll_jax.methods.gradient.batches import Batch
+from pll_jax.methods.gradient.gradient_method import State
 from pll_jax.methods.gradient.network import Network
-from pll_jax.methods.gradient.training import State
 from pll_jax.methods.settings import static, traced
 
 _PROTOTYPE_KEEP, _KEY_KEEP = 0.99, 0.999
@@ -56,8 +56,8 @@ class Pool(NamedTuple):
 class PiCO(WithBeliefs):
     """During the warm-up, beliefs stay, and a row's one positive is its key."""
 
-    augment = "simclr"
-    strong = "rand"
+    augment: str = "simclr"
+    strong: str = "rand"
     contrast: float = traced(default=0.5, check=_checks.non_negative)
     temperature: float = traced(default=0.07, check=_checks.positive)
     queue: int = static(default=8192, check=_checks.count)

@@ -10,8 +10,8 @@ from pll_jax.methods.beliefs import balanced
 from pll_jax.methods.deep.parts import likeliest, mean_over, mixed_entropy
 from pll_jax.methods.deep.pico import PiCO, Pool, Seen, remembered
 from pll_jax.methods.gradient.batches import Batch
+from pll_jax.methods.gradient.gradient_method import State
 from pll_jax.methods.gradient.network import Network
-from pll_jax.methods.gradient.training import State
 from pll_jax.methods.settings import static, traced
 
 _RELIABLE_WEIGHT, _GUESS_WEIGHT = 2.0, 0.1

@@ -11,8 +11,8 @@ from pll_jax.methods.base import Params
 from pll_jax.methods.beliefs import posterior
 from pll_jax.methods.deep.parts import WithBeliefs, divergence, moving_average, ruled_out
 from pll_jax.methods.gradient.batches import Batch
+from pll_jax.methods.gradient.gradient_method import State, Training
 from pll_jax.methods.gradient.network import Network
-from pll_jax.methods.gradient.training import State, Training
 from pll_jax.methods.settings import traced
 
 _KEEP = 0.9
@@ -21,8 +21,8 @@ _KEEP = 0.9
 class RECORDS(WithBeliefs):
     """`rebalance` times the running mean of the logits is taken off them, except in the loss."""
 
-    augment = "simclr"
-    strong = "rand"
+    augment: str = "simclr"
+    strong: str = "rand"
     rebalance: float = traced(default=1.0, check=_checks.non_negative)
 
     def initial_state(self, network: Network, candidates: jax.Array) -> State:

@@ -7,8 +7,8 @@ from pll_jax import _checks, losses
 from pll_jax.methods.beliefs import posterior, weighed
 from pll_jax.methods.deep.parts import WithBeliefs, mean_over, mixed_entropy, moving_average, rising
 from pll_jax.methods.gradient.batches import Batch
+from pll_jax.methods.gradient.gradient_method import State
 from pll_jax.methods.gradient.network import Network
-from pll_jax.methods.gradient.training import State
 from pll_jax.methods.settings import traced
 
 _SHARPNESS, _ROUNDS, _LARGEST_FACTOR = 3, 50, 1e15

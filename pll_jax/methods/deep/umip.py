@@ -5,8 +5,8 @@ import jax.numpy as jnp
 
 from pll_jax import _checks, losses
 from pll_jax.methods.gradient.batches import Batch
+from pll_jax.methods.gradient.gradient_method import GradientMethod, State
 from pll_jax.methods.gradient.network import Network
-from pll_jax.methods.gradient.training import GradientMethod, State
 from pll_jax.methods.settings import traced
 
 

@@ -42,11 +42,6 @@ class Batch:
     _stored: Any
     evidence: Any = None
 
-    @classmethod
-    def of(cls, key: jax.Array, picked: TrainingSet, draw: Draw, view: Any) -> Batch:
-        stored, candidates = picked[:2]
-        return cls(drawn_view(key, stored, view), candidates, draw.rows, draw.counted, stored)
-
     def view(self, key: jax.Array, name: Any) -> jax.Array:
         """Another scaled view: a name in `augment.VIEWS`, or a function of a key and an image."""
         return drawn_view(key, self._stored, name)

@@ -11,7 +11,7 @@ from pll_jax.data.dataset import TrainingSet
 from pll_jax.methods.base import Params
 from pll_jax.methods.beliefs import evidence_of, weighed
 from pll_jax.methods.gradient.batches import Batch, Draw
-from pll_jax.methods.gradient.training import GradientMethod
+from pll_jax.methods.gradient.gradient_method import GradientMethod
 from pll_jax.methods.settings import noise_setting
 
 _TRUSTING_EPOCHS = 2  # Before that, a network knows too little to overrule a set.

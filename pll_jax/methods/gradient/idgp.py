@@ -7,8 +7,8 @@ from pll_jax import _checks, losses
 from pll_jax.methods.beliefs import balanced, posterior, widened
 from pll_jax.methods.gradient.batches import Batch
 from pll_jax.methods.gradient.evidence import WithEvidence
+from pll_jax.methods.gradient.gradient_method import State
 from pll_jax.methods.gradient.network import Network
-from pll_jax.methods.gradient.training import State
 from pll_jax.methods.settings import balance_setting, static
 
 _RAMP_SHARE = 0.2  # The regularisers reach full weight after this share of the epochs.

@@ -15,8 +15,8 @@ from pll_jax import _checks
 from pll_jax.errors import InputError, unknown_name
 from pll_jax.methods.gradient import pickling
 from pll_jax.methods.gradient.batches import Batch
+from pll_jax.methods.gradient.gradient_method import GradientMethod, State
 from pll_jax.methods.gradient.network import Network
-from pll_jax.methods.gradient.training import GradientMethod, State
 from pll_jax.methods.settings import like, static
 
 # What the options of this package's own losses accept.

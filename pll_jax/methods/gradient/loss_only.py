@@ -14,8 +14,8 @@ from pll_jax.methods.base import Grid
 from pll_jax.methods.beliefs import balanced, posterior, weighed, widened
 from pll_jax.methods.gradient.batches import Batch
 from pll_jax.methods.gradient.evidence import WithEvidence
+from pll_jax.methods.gradient.gradient_method import State
 from pll_jax.methods.gradient.loss_method import LossMethod
-from pll_jax.methods.gradient.training import State
 from pll_jax.methods.settings import balance_setting
 
 

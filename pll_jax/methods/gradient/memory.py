@@ -14,7 +14,7 @@ from pll_jax.data.device_rows import Images
 from pll_jax.methods.base import Footprint
 
 if TYPE_CHECKING:
-    from pll_jax.methods.gradient.training import GradientMethod
+    from pll_jax.methods.gradient.gradient_method import GradientMethod
 
 _SAMPLE_ROWS = 8
 _COPIES = 3  # Of the parameters and the optimiser's state: before a step, after it, and gradients.

@@ -14,8 +14,8 @@ from pll_jax.graph.approximate import training_bytes
 from pll_jax.graph.propagation import Graph, neighbour_sum
 from pll_jax.methods.base import Footprint, Params
 from pll_jax.methods.gradient.batches import Batch
+from pll_jax.methods.gradient.gradient_method import GradientMethod, State
 from pll_jax.methods.gradient.network import Network
-from pll_jax.methods.gradient.training import GradientMethod, State
 from pll_jax.methods.neighbours.stored_rows import nearest_stored, stored_rows
 from pll_jax.methods.settings import static, traced
 

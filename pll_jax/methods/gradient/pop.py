@@ -11,8 +11,8 @@ from pll_jax.data.masks import normalise_on
 from pll_jax.methods.beliefs import balanced, evidence_of, posterior
 from pll_jax.methods.gradient.batches import Batch
 from pll_jax.methods.gradient.evidence import WithEvidence
+from pll_jax.methods.gradient.gradient_method import State
 from pll_jax.methods.gradient.network import Network
-from pll_jax.methods.gradient.training import State
 from pll_jax.methods.settings import balance_setting, static, traced
 
 _WINDOW = 5  # Epochs between purifications, whose beliefs are averaged.
@@ -53,20 +53,14 @@ class POP(WithEvidence):
 
     def after_epoch(self, state: State, candidates: jax.Array, progress: jax.Array) -> State:
         (beliefs, remaining, summed), threshold = state
-        beliefs, ended = (
-            balanced(beliefs, self.balance, candidates),
-            jnp.round(progress * self.epochs),
-        )
-        state, window_ends = (
-            State(Row(beliefs, remaining, summed + beliefs), threshold),
-            ended % _WINDOW == 0,
-        )
-        rows, threshold = jax.lax.cond(
-            window_ends & (ended >= self.warm_up), self.purify, lambda same: same, state
-        )
-        return State(
-            rows._replace(window_sum=jnp.where(window_ends, 0, rows.window_sum)), threshold
-        )
+        beliefs = balanced(beliefs, self.balance, candidates)
+        state = State(Row(beliefs, remaining, summed + beliefs), threshold)
+        ended = jnp.round(progress * self.epochs)
+        window_ends = ended % _WINDOW == 0
+        is_due = window_ends & (ended >= self.warm_up)
+        rows, threshold = jax.lax.cond(is_due, self.purify, lambda same: same, state)
+        summed = jnp.where(window_ends, 0, rows.window_sum)
+        return State(rows._replace(window_sum=summed), threshold)
 
     def purify(self, state: State) -> State:
         """Shrink the sets by the beliefs summed over the window."""

@@ -16,7 +16,7 @@ from pll_jax.methods.settings import static, traced
 class PLAGGD(InRounds):
     """The graph rebuilds the confidences with weight `mu`, and the features with `locality`."""
 
-    name = "pl-aggd"
+    name: str = "pl-aggd"
     k: int = static(default=10, check=count)
     mu: float = traced(default=1.0, check=non_negative)
     locality: float = traced(default=1.0, check=non_negative)

@@ -15,9 +15,9 @@ from pll_jax.methods.settings import traced
 class PLCL(PLAGGD):
     """`complement` weighs the second regression, and `agreement` ties it to the first."""
 
-    name = "pl-cl"
-    ridge = 0.03
-    rounds = 8
+    name: str = "pl-cl"
+    ridge: float = 0.03
+    rounds: int = 8
     complement: float = traced(default=0.5, check=positive)
     agreement: float = traced(default=0.5, check=non_negative)
 

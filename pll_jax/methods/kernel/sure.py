@@ -16,8 +16,8 @@ from pll_jax.methods.settings import traced
 class SURE(InRounds):
     """`guidance` rewards each row's largest confidence."""
 
-    name = "sure"
-    rounds = 50
+    name: str = "sure"
+    rounds: int = 50
     guidance: float = traced(default=0.3, check=non_negative)
 
     def default_grid(self) -> Grid:

@@ -25,7 +25,7 @@ class GMPLL(IPAL):
     The rounds and the prediction are IPAL's.
     """
 
-    name = "gm-pll"
+    name: str = "gm-pll"
     beta: float = traced(default=0.3, check=fraction)
     alpha: float = traced(default=0.1, check=non_negative)
 

@@ -14,7 +14,7 @@ from pll_jax.cli import main
 from pll_jax.data.features import dense
 from pll_jax.data.scalers import SCALINGS
 from pll_jax.data.splits import whole
-from pll_jax.engine.identity import run_keys
+from pll_jax.engine.digests import run_keys
 from pll_jax.engine.runs import Run, Wanted
 from pll_jax.io.content.words import learn_vocabulary
 from tests.io.content.samples import labelled, table, texts

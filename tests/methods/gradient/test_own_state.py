@@ -3,7 +3,7 @@ import pytest
 
 import pll_jax
 from pll_jax import InputError, losses
-from pll_jax.methods.gradient.training import State
+from pll_jax.methods.gradient.gradient_method import State
 from tests.problems import blobs
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import pll_jax
 from benchmarks import crowd_problems
 from benchmarks.crowd_problems import KINDS, ODD_ANSWER, Kind
-from pll_jax.engine.evidence import Weighings
+from pll_jax.engine.weighings import Weighings
 from pll_jax.methods.votes import weighing
 from tests.cli.tables import column, parse, run
 

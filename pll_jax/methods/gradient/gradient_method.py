@@ -31,7 +31,7 @@ from pll_jax.methods.gradient.batches import (
 )
 from pll_jax.methods.gradient.network import Network, dropout_keys
 from pll_jax.methods.gradient.recipe import Recipe, either
-from pll_jax.methods.gradient.views import scaled
+from pll_jax.methods.gradient.views import drawn_view, scaled
 from pll_jax.methods.state import MethodState, shapes_of
 
 _BATCHES_IN_A_LOOP, _BATCHES_UNROLLED = 16, 3
@@ -250,7 +250,8 @@ class GradientMethod(Recipe):
         }
 
     def _batch(self, key: jax.Array, index: jax.Array, picked: TrainingSet, draw: Draw) -> Batch:
-        return Batch.of(key, picked, draw, self.augment)
+        features = drawn_view(key, picked.features, self.augment)
+        return Batch(features, picked.candidates, draw.rows, draw.counted, picked.features)
 
     def end_step(self, index: jax.Array, state: Training, data: TrainingSet) -> Training:
         own = self.after_epoch(state.own, data.candidates, (index + 1) / self.epochs)

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import pll_jax
-from pll_jax.engine.identity import source_digest
+from pll_jax.engine.digests import source_digest
 
 PACKAGE = Path(pll_jax.__file__).parent
 
