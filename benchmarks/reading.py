@@ -1,6 +1,6 @@
 """Time and peak memory of reading a large table, in a new process.
 
-python -m benchmarks.reading [ROWS] [--store]
+python -m benchmarks.reading [ROWS] [--against CHECKOUT] [--store]
 
 The table has 20 columns: an id, 18 numbers of 17 digits, and the candidates.
 """

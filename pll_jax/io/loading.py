@@ -126,7 +126,9 @@ def _read_table(
     else:
         table, said = votes_within(table, options, grammar, report)
     # These may name columns of the votes.
-    own = dataclasses.replace(options, candidates=(), ignore=(*filter(table.find, options.ignore),))
+    own = dataclasses.replace(
+        options, candidates=(), ignore=(*filter(table.meant, options.ignore),)
+    )
     if is_apart:
         roles = Roles.of(table, own)
         said = read_votes(Items(table, roles.id), options, grammar, report.notes)

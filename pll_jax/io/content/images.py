@@ -18,7 +18,7 @@ PIXEL_SHAPE = (32, 32, 3)  # For a network that a CPU trains in a minute.
 
 # Not all that Pillow knows: it would hand PostScript to another program.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF", "JPEG2000")
-_SUFFIXES = ".jpg .jpeg .jfif .png .webp .tif .tiff .bmp .gif .ppm .pgm .avif .jp2 .heic .heif"
+SUFFIXES = ".jpg .jpeg .jfif .png .webp .tif .tiff .bmp .gif .ppm .pgm .avif .jp2 .heic .heif"
 _WHITES = (255, 1023, 4095, 16383, 65535)
 _LONGEST_SIDE = 4096  # A larger image is thinned out first, as every later step makes a copy.
 _MOST_IN_FRACTIONS = 16  # Of 255 levels, so few would be black.
@@ -28,13 +28,10 @@ class BrokenImageError(Exception):
     """It holds the file, and what is wrong with it."""
 
 
-def is_image_name(cell: str) -> bool:
-    return cell.lower().endswith(tuple(_SUFFIXES.split()))
-
-
 def are_image_paths(cells: Sequence[str]) -> bool:
     filled = [*filter(None, cells[:1000])]
-    return sum(map(is_image_name, filled)) > 0.8 * len(filled)
+    endings = tuple(SUFFIXES.split())
+    return sum(cell.lower().endswith(endings) for cell in filled) > 0.8 * len(filled)
 
 
 def find_image(cell: str, folder: Path) -> Path:

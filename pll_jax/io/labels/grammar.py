@@ -23,9 +23,9 @@ _SEPARATORS = re.compile(
 )
 _ESCAPES = re.compile(r"(\\[nrt]|\\x[0-9a-f]{2})+")
 _NOT = re.compile(r"not\s+", re.I)
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_NUMPY_SCALAR = re.compile(rf"np\.\w+\(({_QUOTED}|[^()]*)\)")
-_ITEM = re.compile(rf"""[\s,]*+(?:({_QUOTED})|([^\s,'"\[\]{{}}():]++))""")
+QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_NUMPY_SCALAR = re.compile(rf"np\.\w+\(({QUOTED}|[^()]*)\)")
+_ITEM = re.compile(rf"""[\s,]*+(?:({QUOTED})|([^\s,'"\[\]{{}}():]++))""")
 _CLOSING = {"[": "]", "{": "}", "(": ")"}
 _CONFIRM = "If that is a class, name every class in {classes}."
 
@@ -82,6 +82,7 @@ class Grammar:
             return EVERY_CLASS
         if (name := self.respelt(cell)) in self.literal:
             return Labels((name,))
+        cell = re.sub(r"^\*\*([^*]+)\*\*$", r"\1", cell)  # Bold, as a chat has it.
         if self.is_list(cell):
             items = _list_items(cell)  # It may be padded, as rows of label columns are.
             names = tuple(class_name(item) for item in items if not self.is_unknown(item))

@@ -15,7 +15,7 @@ from pll_jax.io.labels.sets import Said, from_sets
 from pll_jax.io.labels.taxonomy import STEP
 from pll_jax.io.messages import Report, counted, listed, refusal
 from pll_jax.io.tables.cells import Cells, cell_text
-from pll_jax.io.tables.names import class_column
+from pll_jax.io.tables.names import after_output, class_column
 from pll_jax.io.tables.table import Table
 
 _MARKS = dict.fromkeys(("1", "true", "yes", "x", "wahr", "vrai"), 1.0)
@@ -56,7 +56,8 @@ def from_columns(table: Table, names: Sequence[str], grammar: Grammar, report: R
 def own_classes(names: Sequence[str]) -> list[str]:
     """The class that each column stands for, if there is one column per class."""
     found = [*filter(None, map(class_column, names))]
-    return [*map(class_name, [own for _, own in found] if len(found) == len(names) else names)]
+    own = [own for _, own in found] if len(found) == len(names) else map(after_output, names)
+    return [*map(class_name, own)]
 
 
 def named_by_columns(names: Sequence[str], grammar: Grammar) -> Said:
@@ -173,6 +174,6 @@ def _as_paths(rows: list[Row], grammar: Grammar) -> list[Row] | None:
     fullest = {path[-1]: path for path in sorted(filter(None, paths), key=len)}
     paths = [fullest[x[-1]] if x and {*x} < {*fullest[x[-1]]} else x for x in paths]
     return [
-        tuple(STEP.join([*path[:-1], name]) for name in grammar.parts(path[-1])) if path else ()
+        tuple(STEP.join([*path[:-1], x]) for x in grammar.parts(path[-1]) if x) if path else ()
         for path in paths
     ]

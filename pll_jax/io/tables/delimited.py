@@ -60,8 +60,8 @@ def _dialect(
         header = find_header(records, options.header_line)
         below = [len(each.cells) for each in records if header and each.line >= header.line]
         if header and below[0] > 1 and (header is records[0] or np.median(below[1:] or 1) > 1):
-            has_quotes = '"' in "".join(header.cells)  # As a wrong delimiter leaves them.
-            rank = (header.line, has_quotes, -below.count(below[0]) / len(below), len(found))
+            quotes = "".join(header.cells).count('"')  # A wrong delimiter leaves them in.
+            rank = (header.line, quotes, -below.count(below[0]) / len(below), len(found))
             found.append((rank, delimiter, header, records))
     whole = _records(lines, "\0")
     first = find_header(whole, options.header_line) if options.header_line else (*whole, None)[0]
@@ -154,11 +154,11 @@ def _check_widths(records: list[Record], width: int, mark: str) -> None:
     filled = [each for each in records if each.filled]
     short = [each for each in filled if len(each.cells) < width]
     is_habit = len(short) > 1 and any(each.cells[1:] or width == 2 for each in short)
+    lone_cell = r"\S*\w\S*" if width < 4 else r"[\d.,+-]+"
     for record in filled:
-        is_prose = not record.cells[1:] and " " in record.cells[0].strip()
-        if max(record.filled) >= width or (
-            len(record.cells) < width and (is_prose or not is_habit)
-        ):
+        is_footer = not record.cells[1:] and not re.fullmatch(lone_cell, record.cells[0].strip())
+        is_cut = len(record.cells) < width and (is_footer or not is_habit)
+        if is_cut or max(record.filled) >= width:
             raise refusal(
                 f"The table has {counted(width, 'column')}, but line {record.line} has "
                 f"{counted(len(record.cells), 'field')}. Put quotes around a cell that holds "

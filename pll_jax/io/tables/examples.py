@@ -160,7 +160,10 @@ def _check_candidates(roles: Roles, grammar: Grammar, options: ReadOptions, is_s
         cause = f"The header, {listed(table.columns, 6)}, looks like a row of data."
         raise refusal(cause, "Add a line that names the columns, or pass {header_line}.")
     is_given = options.candidates or options.classes or options.taxonomy
-    if count > max(len(table) / 2, 20) and not (others or is_given):
+    # Ranges cover many numbers that are nobody's label.
+    are_numbers = all(map(str.isdigit, grammar.classes))
+    named = len(grammar.literal & {*table.distinct(name)}) if are_numbers else count
+    if named > max(len(table) / 2, 20) and not (others or is_given):
         cause = f"The column {quoted(name)} would give {count:,} classes in {len(table):,} rows."
         raise refusal(cause, "If that is right, pass {candidates}; or name another.", name)
     for other in () if is_sure else roles.free:

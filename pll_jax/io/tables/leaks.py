@@ -51,7 +51,7 @@ def _restating(columns: Columns, mask: np.ndarray, enough: float) -> tuple[list[
     marks = {(each != each[0]).tobytes() for each in mask.T if each.any() and not each.all()}
     flags = {name: values > values.min() for name, values in columns.items()}
     mirrors = {name for name, each in flags.items() if (each != each[0]).tobytes() in marks}
-    for name in (name for name in columns if name in mirrors or _determines(sets, columns[name])):
+    for name in (name for name in columns if name in mirrors or determines(sets, columns[name])):
         found[name] = codes = _codes(flags[name] if name in mirrors else columns[name])
         by = codes if name in mirrors else sets
         # Minus the log of the chance that `by` would determine the shuffled codes.
@@ -59,7 +59,7 @@ def _restating(columns: Columns, mask: np.ndarray, enough: float) -> tuple[list[
             surprising.add(name)
     # The column of a rare class proves nothing by itself, but belongs with the others.
     names = [name for name in found if surprising and name in surprising | mirrors]
-    is_whole = bool(names) and _determines(_joint(found[name] for name in names), sets)
+    is_whole = bool(names) and determines(_joint(found[name] for name in names), sets)
     if (mask.sum(axis=1) == 1).all():
         return names, is_whole and len(names) > 1
     # A measurement may know a row's class, but not what else its annotator thought possible.
@@ -99,7 +99,7 @@ def check_repeats(features: Columns, ids: Columns, mask: np.ndarray) -> None:
         if not _FEW_VALUES < (count := codes.max() + 1) <= _ITEMS_PER_ROW * len(mask):
             return False
         # A few columns may be about the vote, such as who gave it.
-        fixed = np.mean([_determines(codes, values) for values in features.values()] or 0)
+        fixed = np.mean([determines(codes, values) for values in features.values()] or 0)
         return bool(fixed > 2 / 3) and _joint([codes, set_codes(mask)]).max() + 1 > 1.1 * count
 
     name = next((name for name, codes in ids.items() if are_items(codes)), None)
@@ -143,7 +143,7 @@ def _joint(columns: Iterable[np.ndarray]) -> np.ndarray:
     return functools.reduce(lambda a, b: _codes(a * (b.max() + 1) + b), columns)
 
 
-def _determines(codes: np.ndarray, values: np.ndarray) -> bool:
+def determines(codes: np.ndarray, values: np.ndarray) -> bool:
     """Whether rows with one code have one value."""
     seen = np.zeros(codes.max() + 1, values.dtype)
     seen[codes] = values

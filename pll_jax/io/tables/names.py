@@ -8,20 +8,21 @@ import unicodedata
 _UPLOADED = re.compile(r"^(data|input|fields)[.:](?=.)", re.I)
 _BETWEEN_WORDS = re.compile(r"[\W_]+|(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2}|Id\b)")
 _CLASS_COLUMN = re.compile(r"(candidate|label|class|score)s?(?:[ _.-](.+)|(\d+))", re.I | re.S)
+_OUTPUTS = ("answer", "output", "responses")  # What they put before the answers.
 
 _WHO = (
     "voter|worker|annotator|rater|label+er|judge|coder|user|expert|reviewer|reader|participant"
-    "|assessor|grader|evaluator|tagger"
+    "|assessor|grader|evaluator|tagger|performer"
 )
 _WHAT = "label|vote|answer|choice|response|annotation|rating|judge?ment"
 _ROLES = {
-    "id": r"(.*_)?(id|uuid|guid)",
+    "id": r"(.*_)?(id|uuid|guid)|hitid",
     "sets": r"candidates|candidate_labels|partial_labels?|partial_target",
     "label": r"labels?|class|species|target|y",
     "truth": r"truth|ground_truth|true_label|true_class|verified|gold_(label|answer)",
     "remark": r"(note|comment|remark)s?",
     # The others matter only among votes.
-    "item": r"(item|task|example|instance|sample|unit|subject|row|index|hit)(_ids?)?",
+    "item": r"(item|task|example|instance|sample|unit|subject|row|index|hit)(_?ids?)?",
     "voter": rf"({_WHO})(_?(id|name))?|(complet|label+|annotat|classifi|identifi|rat|cod)ed_by",
     "person": r"who|person|observer|volunteer|contributor|e_?mail",
     "answer": rf"({_WHAT})s?|class|species|scientific_name|target|candidates|candidate_labels",
@@ -30,8 +31,8 @@ _ROLES = {
     "total": r"total(_\w+)?|(n_|num_)?votes",
     "outcome": r"(majority|consensus)(_vote|_label|_answer)?",
     "one voter": rf"({_WHO})_?\w+|({_WHAT})_?[1-9]\d*|(rule|lf)_?\d+",
-    "bookkeeping": r"(vote|annotation|assignment|classification|inner)_id"
-    r"|created_at|updated_at|lead_time",
+    "bookkeeping": r"(vote|annotation|assignment|classification|inner|server)_?id|lead_time"
+    r"|(created|updated|inserted)_at|status|agreement|metadata|(\w+_)?suggestions?(_\w+)?",
 }
 
 
@@ -62,9 +63,14 @@ def is_named(name: str, *roles: str) -> bool:
     return any(re.fullmatch(_ROLES[role], words(name)) for role in roles)
 
 
+def unprefixed(name: str) -> str:
+    """What follows a prefix such as `OUTPUT:` or `Answer.`."""
+    return re.split("[.:]", name)[-1]
+
+
 def ends_as(name: str, *roles: str) -> bool:
-    """The same, or for what follows a prefix such as `OUTPUT:` or `Answer.`."""
-    return is_named(name, *roles) or is_named(re.split("[.:]", name)[-1], *roles)
+    """Whether the name is usual for one of these roles, with or without its prefix."""
+    return is_named(name, *roles) or is_named(unprefixed(name), *roles)
 
 
 def is_id(name: str) -> bool:
@@ -78,12 +84,19 @@ def is_truth(name: str) -> bool:
 def is_answer(name: str) -> bool:
     """Among votes, such as `label`, `Answer.category` and `OUTPUT:result`."""
     prefix, *rest = re.split("[.:]", name)
-    is_output = bool(rest) and words(prefix) in ("answer", "output", "responses")
+    is_output = bool(rest) and words(prefix) in _OUTPUTS
+    is_output |= rest == ["value"] and is_named(prefix, "answer")
     return (
         (is_output or ends_as(name, "answer"))
         and not ends_as(name, "remark")
         and not is_uploaded(name)
     )
+
+
+def after_output(name: str) -> str:
+    """`cat` for `OUTPUT:cat`, `Answer.kind.cat` and `Answer.cat.on`."""
+    prefix, *rest = re.split("[.:]", name.removesuffix(".on"))
+    return rest[-1] if rest and words(prefix) in _OUTPUTS else name
 
 
 def class_column(name: str) -> tuple[str, str] | None:

@@ -15,7 +15,7 @@ from pll_jax.errors import InputError, Option
 from pll_jax.io import limits
 from pll_jax.io.messages import Report, listed, quoted
 from pll_jax.io.tables.cells import Cells, as_text
-from pll_jax.io.tables.names import column_key
+from pll_jax.io.tables.names import column_key, unprefixed, words
 
 # White space, and what else editors leave unseen: zero-width spaces, byte-order marks, Ctrl-Z.
 BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u2060\ufeff\x1a"
@@ -89,15 +89,22 @@ class Table:
             raise InputError(f"{quoted(wanted)} fits the columns {listed(names)}. Rename one.")
         return names[0] if names else None
 
+    def meant(self, wanted: str) -> str | None:
+        """The same, or else the only one with these words, perhaps after a prefix."""
+        if found := self.find(wanted):
+            return found
+        names = [x for x in self.columns if words(wanted) in map(words, (x, unprefixed(x)))]
+        return names[0] if len(names) == 1 and words(wanted) else None
+
     def named(self, option: str, wanted: str | Sequence[str] | None) -> list[str]:
         """The columns that the value of an option names."""
         names = [wanted] if isinstance(wanted, str) else [*(wanted or ())]
         for whole in (", ".join(names), ",".join(names)) if names[1:] else ():
             names = [whole] if self.find(whole) else names  # A comma, typed without quotes.
-        if absent := [name for name in names if not self.find(name)]:
+        if absent := [name for name in names if not self.meant(name)]:
             cause = f" names {listed(absent)}, which is no column among {listed(self.columns, 30)}."
             raise InputError("The option ", Option(option), cause)
-        return [*dict.fromkeys(filter(None, map(self.find, names)))]
+        return [*dict.fromkeys(filter(None, map(self.meant, names)))]
 
 
 def make_table(

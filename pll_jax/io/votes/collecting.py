@@ -1,16 +1,19 @@
 """Votes from a table of their own, or from the table that holds the data too."""
 
 import dataclasses
+import re
 from collections.abc import Collection
 
 import numpy as np
 
+from pll_jax.data.class_names import class_name, is_whole
 from pll_jax.errors import InputError
 from pll_jax.io.content.images import are_image_paths
 from pll_jax.io.labels.grammar import Grammar
 from pll_jax.io.labels.sets import Said
 from pll_jax.io.messages import Report, counted, listed, quoted, refusal
 from pll_jax.io.options import ReadOptions
+from pll_jax.io.tables.header import is_number
 from pll_jax.io.tables.names import (
     as_uploaded,
     ends_as,
@@ -27,23 +30,27 @@ from pll_jax.io.votes.ballots import cast
 from pll_jax.io.votes.nested import VOID, is_nested
 from pll_jax.io.votes.shapes import Shape, find_shape
 
+_STATUS = "assignment_?status|observation_type"
+_OF_RESPONSES = re.compile(r"\.responses\.users$|-suggestion-metadata\b")
+
 
 def is_export(table: Table) -> bool:
     """Whether a labelling tool has put its own columns around the uploaded ones."""
     names = {*map(words, table.columns)}
     if not any(map(is_uploaded, table.columns)):
-        return "annotator" in names and not names.isdisjoint(("annotation_id", "lead_time"))
+        has_times = "annotator" in names and not names.isdisjoint(("annotation_id", "lead_time"))
+        return has_times or any(map(_OF_RESPONSES.search, table.columns))
     has_records = any(is_answer(name) and is_nested(table, name) for name in table.columns)
-    return has_records or not names.isdisjoint(("assignment_id", "assignment_assignment_id"))
+    return has_records or any(re.fullmatch("(assignment_?)+id", name) for name in names)
 
 
 def items_of(table: Table, named: Collection[str]) -> Table:
     """Without a tool's own columns, but for ids, true labels and those that are `named`."""
     uploaded = {name: as_uploaded(name) for name in table.columns if is_uploaded(name)}
-    kept = {*map(table.without(uploaded).find, named)}
+    kept = {*map(table.without(uploaded).meant, named)}
     columns = Columns()
     for name in table.columns:
-        is_tools = bool(uploaded) or ends_as(name, "bookkeeping")
+        is_tools = bool(uploaded) or ends_as(name, "bookkeeping") or name.startswith("metadata.")
         is_wanted = name in kept or is_truth(name) or (ends_as(name, "item") and name != "task")
         if name in uploaded or not is_tools or (is_wanted and name not in uploaded.values()):
             columns[uploaded.get(name, name)] = table.stored(name)
@@ -60,10 +67,10 @@ def votes_for(
     is_id = any(names[0] in items.table.distinct(name) for name in items.ids)
     if is_id and names != [*map(str, range(len(names)))]:
         raise InputError(f"Its header, {listed(names)}, looks like a vote. Name the columns first.")
-    ignored = {table.find(name) for name in options.ignore if name != "id" or "id" in names}
+    ignored = {table.meant(name) for name in options.ignore if name != "id" or "id" in names}
     aside = {
         *ignored,
-        *map(table.find, options.candidates),
+        *map(table.meant, options.candidates),
         *table.named("voter", options.voter if options.voter != "none" else None),
     }
     names = [x for x in names if x not in aside and not (ends_as(x, "voter") or is_answer(x))]
@@ -73,6 +80,8 @@ def votes_for(
         link = link or joining.Link(flagged[0], items.ids[0])
     else:
         link = joining.best_link(table, items, names, links)
+    if link and "observationLevel" in table.columns:  # Some are about events, others about media.
+        table = table.only(table.cells(link.column).each(bool))
     rows = joining.rows_of(table, link, items) if link else np.arange(len(table))
     by = f"by {quoted(link.column)} to {quoted(link.key)}" if link else "row by row"
     report.notes.append(f"Votes are matched {by}.")
@@ -82,6 +91,9 @@ def votes_for(
         *(x.column for x in links if x.strength > 1 and x.key in items.ids),
     }
     aside |= {name for name in table.index if not ends_as(name, "voter")}
+    if is_export(table):
+        aside |= {"id", *(x.column for x in links if x.strength > 1)}
+        aside |= {name for name in names if is_named(name, "bookkeeping")}
     free = [name for name in table.columns if name not in aside and not is_uploaded(name)]
     shape = find_shape(table, free, options, grammar, is_apart=True)
     used = shape.columns(table)
@@ -90,9 +102,19 @@ def votes_for(
         report.notes.append(f"Of the votes' columns, left out: {listed(unused)}.")
     if link and shape.kind in ("voter", "class") and not shape.voter:
         _refuse_repeats(table, link.column, rows)
-    is_content = link and is_export(table) and not are_image_paths(table.distinct(link.column, 10))
     said = _cast(table, shape, rows, len(items.table), grammar, report)
-    return said._replace(key=link.key if link and not is_content else None)
+    return said._replace(key=link.key if link and _is_id(table, items, link, links) else None)
+
+
+def _is_id(
+    table: Table, items: joining.Items, link: joining.Link, links: list[joining.Link]
+) -> bool:
+    """A text or a measurement may serve for the join, and is still a feature."""
+    values = table.distinct(link.column, 100)
+    if all(map(is_number, values)):
+        others = [x for x in links if x.column != link.column and x.strength > 1]
+        return not (others or is_export(table)) and all(map(is_whole, map(class_name, values)))
+    return not is_export(table) or are_image_paths(items.table.distinct(link.key, 100))
 
 
 def votes_within(
@@ -105,7 +127,8 @@ def votes_within(
     free = [name for name in free if not (is_truth(name) or is_uploaded(name))]
     shape = find_shape(table, free, options, grammar, is_apart=False)
     own = table.without([*shape.columns(table), *roles.ignore])
-    items, rows = items_of(own, options.column_names), np.arange(len(table))
+    is_wrapped, rows = is_export(table) or any(map(is_uploaded, own.columns)), np.arange(len(table))
+    items = items_of(own, options.column_names) if is_wrapped else own
     given = items.named("item", options.item) or items.named("id", options.id)
     if shape.voter or shape.kind == "long":
         uploaded = [as_uploaded(name) for name in own.columns if is_uploaded(name)]
@@ -124,10 +147,10 @@ def votes_within(
 
 
 def _valid(table: Table, report: Report) -> Table:
-    """Without the work that its requester has rejected."""
-    for name in (name for name in table.columns if words(name) == "assignment_status"):
+    """Without the work that its requester has rejected, or that was never done."""
+    for name in (x for x in table.columns if re.fullmatch(_STATUS, words(x))):
         if (is_void := table.cells(name).each(lambda status: status.lower() in VOID)).any():
-            report.notes.append(f"Left out as rejected: {counted(is_void.sum(), 'vote')}.")
+            report.notes.append(f"Left out by their status: {counted(is_void.sum(), 'vote')}.")
             table = table.only(~is_void)
     return table
 

@@ -9,15 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from pll_jax.errors import InputError
-from pll_jax.io.content.images import are_image_paths, is_image_name
+from pll_jax.io.content.images import SUFFIXES
 from pll_jax.io.messages import counted, listed, quoted, refusal
 from pll_jax.io.spreadsheets import loosely
 from pll_jax.io.tables.cells import text_column
+from pll_jax.io.tables.header import is_number
 from pll_jax.io.tables.names import column_key, ends_as, is_truth, is_uploaded
 from pll_jax.io.tables.table import Columns, Table
 
 _NEARLY_ALL = 0.75  # A few wrong ids are mistakes to point out, and no reason to pass one over.
 _SAMPLE = 1000
+_MEDIA = "|".join(map(re.escape, f"{SUFFIXES} .wav .mp3 .flac .ogg .mp4".split()))
+_FILE = re.compile(rf'(?i)(?:^|[/\\="])([^/\\="]{{1,255}}(?:{_MEDIA}))(?:$|[?"])')
 
 
 class Items(NamedTuple):
@@ -49,7 +52,8 @@ class Link(NamedTuple):
 def find_links(table: Table, items: Items, names: Collection[str], is_export: bool) -> list[Link]:
     """From these columns, with the best first."""
     data, links = items.table, []
-    images = [name for name in data.columns if are_image_paths(data.distinct(name, 10))]
+    heads = {name: data.distinct(name, 20) for name in data.columns}
+    texts = [x for x, y in heads.items() if len(y) == min(20, len(data)) and not is_number(y[0])]
     known = functools.cache(lambda key: {*map(_loosely, data.distinct(key))})
     has_voter = any(ends_as(name, "voter") for name in table.columns)
     for place, column in enumerate(names):
@@ -63,7 +67,7 @@ def find_links(table: Table, items: Items, names: Collection[str], is_export: bo
         is_varied = count > min(len(data), len(table)) * (0.25 if is_named else _NEARLY_ALL)
         is_first = not place and (has_voter or len(table) != len(data))
         alike = [x for x in data.columns if column_key(x) == column_key(column) and not is_truth(x)]
-        for key in dict.fromkeys([*alike, *items.ids, *images]):
+        for key in dict.fromkeys([*alike, *items.ids, *(texts if is_text else ())]):
             share = float(np.mean([value in known(key) for value in values]))
             if key in alike and not is_own:
                 strength = 3 if key in items.ids else 2
@@ -93,6 +97,7 @@ def best_link(table: Table, items: Items, names: Sequence[str], links: list[Link
             raise refusal(f"Each of {listed(rivals)} could name the item.", "Choose with {item}.")
         return links[0]
     named = [name for name in names if ends_as(name, "item", "id") or name in table.index]
+    named.sort(key=lambda name: not ends_as(name, "item"))
     if not named and len(table) == len(items.table):
         return None
     if not items.ids or not names:
@@ -146,8 +151,8 @@ def refuse_contradictions(table: Table, rows: np.ndarray, links: list[Link], ite
 
 
 def _loosely(text: str) -> str:
-    """An image is known by its file's name, without what an upload puts before that."""
-    if is_image_name(text):
-        name = re.split(r"[/\\=]", urllib.parse.unquote(text))[-1].replace(" ", "_")
+    """A file is known by its name, in a path, an address or a record, and after an upload too."""
+    if "." in text and (found := _FILE.search(urllib.parse.unquote(text))):
+        name = found[1].replace(" ", "_")
         text = re.sub("^[0-9a-f]{8}-", "", name) if "upload/" in text else name
     return loosely(text)

@@ -13,21 +13,24 @@ import numpy as np
 import pyarrow as pa
 
 from pll_jax.errors import InputError
+from pll_jax.io.labels.grammar import QUOTED
 from pll_jax.io.labels.taxonomy import STEP
 from pll_jax.io.messages import listed, refusal
 from pll_jax.io.tables.cells import cell_text, matches, text_column
-from pll_jax.io.tables.names import ends_as, is_named, words
+from pll_jax.io.tables.names import ends_as, is_named, unprefixed, words
 from pll_jax.io.tables.table import Columns, Table
 from pll_jax.io.votes.counts import amount
 
-VOID = ("discarded", "draft", "rejected", "skipped")  # As the status of an answer.
+VOID = ("discarded", "draft", "rejected", "skipped", "unclassified", "unknown")  # As a status.
 
 _NESTED = r"""^(\[\s*\{|\{\s*("[^"]*"|'[^']*'|\d+)\s*:)"""
 _ANSWER = re.compile(
     "result|(value|choice|label|answer|response|vote|annotation|candidate|tag|score)s?"
     "|taxonomy|class(es)?|category|probabilities"
 )
+_TOKEN = re.compile(rf"""({QUOTED}|[]}}]|[\w.+-]++)(\s++(?![],:}})]))?""")
 _QUESTION = ("from_name", "question", "task")
+_TICKS = {"true": "1", "false": "0"}
 _REGION = {"x", "start", "points"}  # A part of the item has its place beside its labels.
 
 
@@ -49,7 +52,7 @@ def parallel_lists(table: Table, name: str) -> dict[str, str]:
     """The columns that list the voter, score or status of each label in `name`, by that role."""
     found = {}
     for other in table.columns:
-        last = re.sub("ies$", "y", words(re.split("[.:]", other)[-1]))
+        last = re.sub("ies$", "y", words(unprefixed(other)))
         for key in {last, last.removesuffix("s")} if other != name else ():
             role = "voter" if is_named(key, "voter") else "share" if is_named(key, "share") else key
             if role in ("voter", "share", "status") and _are_lists(table, other, name):
@@ -102,10 +105,15 @@ def _are_lists(table: Table, *names: str) -> bool:
 def _value(cell: str) -> Any:
     """What JSON or Python prints as this cell; or else the cell."""
     errors = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
-    for parse in (json.loads, ast.literal_eval) if cell[:1] in ("[", "{") else ():
+    for parse in (json.loads, _printed) if cell[:1] in ("[", "{") else ():
         with contextlib.suppress(*errors), warnings.catch_warnings(action="ignore"):
             return parse(cell)
     return cell or None
+
+
+def _printed(text: str) -> Any:
+    """NumPy prints no commas, and without them Python would join two texts."""
+    return ast.literal_eval(_TOKEN.sub(lambda token: token[1] + "," * bool(token[2]), text))
 
 
 def _answers(value: Any, about: _Answer, key: str) -> Iterator[_Answer]:
@@ -128,11 +136,11 @@ def _in_record(
     shares = [name for name in fields if is_named(name, "share", "count") or name == "confidence"]
     shares = [name for name in shares if not isinstance(fields[name], dict | list)]
     inner = [name for name in fields if _ANSWER.fullmatch(name) and name not in shares]
-    are_amounts = all(amount(cell_text(each).lstrip("-")) != np.inf for each in record.values())
+    inner.sort(key=lambda name: name not in ("result", "choice", "label"))
+    texts = {name: _TICKS.get(cell_text(x), cell_text(x)) for name, x in record.items()}
+    are_amounts = all(amount(text.lstrip("-")) != np.inf for text in texts.values())
     if are_amounts and key != "value" and not (inner and (voters or shares or len(record) == 1)):
-        yield from (
-            about._replace(labels=[x], share=cell_text(n) or "0") for x, n in record.items()
-        )
+        yield from (about._replace(labels=[x], share=n or "0") for x, n in texts.items())
         return
     is_void = cell_text(fields.get("status")).lower() in VOID or _REGION & fields.keys()
     if is_void or cell_text(fields.get("was_cancelled")) == "true":
@@ -148,14 +156,13 @@ def _in_record(
         if shares and inner != ["result"]
         else about
     )
+    asked = {name: each for name, each in record.items() if isinstance(each, dict)}
     if inner:
         yield from _answers(fields[inner[0]], about, inner[0])
-    elif not key:
+    elif not (key or asked):
         raise ValueError("a record has no answer")
-    for name, each in record.items() if not inner else ():
-        yield from (
-            _answers(each, about._replace(question=name), name) if isinstance(each, dict) else ()
-        )
+    for name, each in asked.items() if not inner else ():
+        yield from _answers(each, about._replace(question=name), name)
 
 
 def _followed(answers: list[_Answer]) -> _Answer:

@@ -11,9 +11,10 @@ from pll_jax.data.class_names import spelling_key
 from pll_jax.data.gaps import is_minus_one, spells_gap
 from pll_jax.errors import InputError, advice
 from pll_jax.io.labels.grammar import Grammar
-from pll_jax.io.labels.in_columns import own_classes
+from pll_jax.io.labels.in_columns import own_classes, share_of_marks
 from pll_jax.io.messages import listed, quoted, refusal
 from pll_jax.io.options import ReadOptions
+from pll_jax.io.tables.leaks import determines
 from pll_jax.io.tables.names import class_column, ends_as, is_answer, is_named, is_truth, words
 from pll_jax.io.tables.roles import at_most_one
 from pll_jax.io.tables.table import Table
@@ -58,7 +59,7 @@ def find_shape(
     """The shape of the votes among the `free` columns. Unless apart, others are features."""
     nested = [name for name in free if is_nested(table, name)]
     nested = [*filter(is_answer, nested)] or nested
-    are_questions = nested and not any(map(table.find, options.candidates))
+    are_questions = nested and not any(map(table.meant, options.candidates))
     given = [] if are_questions else table.named("candidates", options.candidates)
     rules = _rules(table, given or free) if is_apart else {}
     if is_apart:
@@ -74,10 +75,17 @@ def find_shape(
     labels = given or [name for name in rest if is_answer(name) and name not in rules]
     if are_questions and (options.candidates or not labels or {*labels} & {*nested}):
         return Shape("nested", at_most_one(nested, "candidates"), voter, None, options.candidates)
+    if voter and labels[1:] and all(share_of_marks(table, name) == 1 for name in labels):
+        return Shape("long", labels, voter)  # A form's boxes.
     if not given and (voter or all(is_named(name, "answer") for name in labels)):
         at_most_one(labels, "candidates")
     if is_apart and not labels and len(rest) == 1 and not hold_amounts(table, rest[0]):
         labels = rest
+    if voter and not (labels or is_apart or any(map(class_column, rest))):
+        labels = _unnamed_answer(table, rest)
+    if labels == ["scientificName"] and not (given or grammar.classes):  # Empty for `blank`.
+        labels = [x for x in rest if x == "observationType" and table.distinct(x)[1:]] + labels
+        given = labels
     if len(labels) == 1:
         if not voter and not given:
             _refuse_outcome(
@@ -96,7 +104,7 @@ def find_shape(
         raise refusal(cause, "Name the column or columns with {candidates}.")
     if labels[1:] and _are_counts(table, labels, grammar, rules, bool(given)):
         return Shape("class", labels, voter)
-    if not labels[1:] or (voter and given):
+    if not labels[1:] or (voter and given) or labels[0] == "observationType":
         return Shape("long", labels, voter)
     if not given and (stray := _stray_column(table, labels, grammar, rules)):
         if len(labels) == 2 and not voter:
@@ -107,6 +115,15 @@ def find_shape(
         cure = "Pass {ignore}, or name the votes with {candidates} and the voter with {voter}."
         raise refusal(cause, cure, ignore=stray)
     return Shape("voter", labels)
+
+
+def _unnamed_answer(table: Table, names: list[str]) -> list[str]:
+    """The only column beside a tool's own, or the only text that differs within a task."""
+    names = [name for name in names if not is_named(name, "bookkeeping")]
+    if names[1:] and "id" in table.columns:
+        tasks = table.cells("id").codes
+        names = [x for x in names if not determines(tasks, table.cells(x).codes)]
+    return names if len(names) == 1 and not hold_amounts(table, names[0]) else []
 
 
 def _rules(table: Table, names: Sequence[str]) -> dict[str, str]:

@@ -42,6 +42,7 @@ seeded = settings(
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
         CLEAN.replace(",", " ,\u00a0"),
+        CLEAN.replace("ash|elm\n", "**ash|elm**\n"),
         CLEAN.replace("-", "\u2212"),
         CLEAN.replace("candidates", "Candidate Labels").strip(),
         as_csv(TABLE, "\t", quoting=csv.QUOTE_ALL),
@@ -120,6 +121,7 @@ def test_flags_settle_the_delimiter_and_the_header(write):
         (CLEAN + "1,2,ash,elm\n", ["line 8", "4 fields"]),
         (CLEAN + "1,2\n", ["line 8", "2 fields"]),
         (CLEAN + "Made by hand\nin the park\n", ["line 8", "1 field"]),
+        (CLEAN.replace("candidates", "candidates,a,b") + "```\n", ["line 8", "1 field"]),
         (CLEAN.replace("height,", ""), ["line 1", "2 fields", "line 2"]),
         (CLEAN.partition("\n")[2], ["looks like a row of data"]),
         (CLEAN.replace(",ash|elm\n", ',"ash|elm\n'), ["line 3", "quote"]),
@@ -231,9 +233,11 @@ def test_whatever_the_csv_module_writes_reads_back(write, data, width, delimiter
     # The reader trims cells, and takes off the apostrophe that guards a formula.
     cell = st.text(letters, max_size=6).map(lambda text: text.strip(BLANKS + "'"))
     rows = data.draw(st.lists(st.tuples(*[cell] * width).filter(any), min_size=1, max_size=8))
-    table = dict(zip("abcde", map(list, zip(*rows, strict=True)), strict=False))
+    names = data.draw(st.permutations(["a", "b c", "mass, kg", "p;q", '"d"', "e\nf", "g"]))
+    table = dict(zip(names, map(list, zip(*rows, strict=True)), strict=False))
     path = write(as_csv(table, delimiter, quoting=quoting, lineterminator="\r\n"))
-    read, _ = content_of(path, ReadOptions(text="a"), Report())
+    # A lone column is always named, by a flag or by the model.
+    read, _ = content_of(path, ReadOptions(text=names[:1] if width == 1 else None), Report())
     assert {name: cells.to_pylist() for name, cells in read.columns.items()} == table
 
 

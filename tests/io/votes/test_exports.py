@@ -59,6 +59,25 @@ TABLES = {
     "Label Studio's JSON-MIN": LONG.assign(
         choice=WHAT, annotator=WHO, annotation_id=LINES + 1, created_at="2024-01-31", lead_time=3.5
     ),
+    "Label Studio's CSV": LONG.assign(
+        agreement=LONG.id * 8.0, annotation_id=LINES + 1, annotator=WHO, lead_time=3.5, animal=WHAT
+    ),
+    "a batch in capitals": turk().rename(columns=lambda x: x if "Input" in x else x.upper()),
+    "a form's boxes": turk(**{f"Answer.{x}.on": x == WHAT for x in NAMES}).drop(
+        columns="Answer.kind"
+    ),
+    "a form's JSON": turk(
+        **{"Answer.kind": [[{"animal": {x: x == what for x in NAMES.tolist()}}] for what in WHAT]}
+    ),
+    "Argilla's old records": ITEMS.assign(
+        label=per_item(records), **{"label-suggestion": "cat", "label-suggestion-metadata": "{}"}
+    ),
+    "lists as NumPy prints them": ITEMS.assign(
+        **{"kind.responses": [*map(str, PICKS)], "kind.responses.users": str(np.array(VOTERS))},
+        status="completed",
+        inserted_at="2024-01-31",
+    ),
+    "a record of lists": ITEMS.assign(label=per_item(lambda x: {"user_id": VOTERS, "value": x})),
     "records": ITEMS.assign(label=per_item(records)),
     "printed records": ITEMS.assign(votes=per_item(lambda x: repr(records(x, "rater", "answer")))),
     "Argilla's records": ITEMS.rename(
@@ -82,7 +101,7 @@ def test_an_export_is_the_data_or_its_votes(tool):
     np.testing.assert_array_equal(new_features(ITEMS, source), source.data.features)
 
 
-@pytest.mark.parametrize("tool", [*TABLES][:4])
+@pytest.mark.parametrize("tool", TABLES)
 def test_an_export_needs_no_flag(tool):
     assert_the_votes(quietly(TABLES[tool]))
 
@@ -96,6 +115,43 @@ def test_the_items_column_is_the_one_that_holds_the_ids():
     camtrap = {"observationID": LINES, "deploymentID": 2 - LONG.id % 2, "mediaID": LONG.id}
     camtrap |= {"scientificName": WHAT, "count": LINES % 4, "classifiedBy": WHO}
     assert_the_votes(quietly(media, votes=pd.DataFrame(camtrap)))
+
+
+def test_a_flag_names_a_column_by_its_words():
+    assert_the_votes(quietly(turk(), id="hit_id", voter="worker id", candidates="kind"))
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda what: {"answers": {"HOWMANY": "1"}, "choice": what},
+        lambda what: {"option": True, "value": "0a1b2c3d", "label": what},
+    ],
+)
+def test_a_subject_is_known_by_the_file_in_its_record(answer):
+    votes = {
+        "user_name": WHO,
+        "annotations": [[{"task": "T0", "value": [answer(x)]}] for x in WHAT],
+    }
+    votes["subject_data"] = [json.dumps({700 + n: {"Filename": f"{n}a.JPG"}}) for n in LONG.id]
+    photos = ITEMS.assign(photo=[f"pics/{n}a.JPG" for n in ITEMS.id])
+    assert_the_votes(quietly(photos, votes=pd.DataFrame(votes).assign(subject_ids=LONG.id + 700)))
+
+
+def test_a_camera_trap_may_have_seen_nothing():
+    seen = {"mediaID": ["a", "b", "c", "c", ""], "classifiedBy": "ann", "observationLevel": "media"}
+    seen |= {"observationType": ["animal", "blank", "animal", "unclassified", "animal"]}
+    seen |= {"scientificName": ["Sus scrofa", "", "Meles meles", "", "Sus scrofa"]}
+    media = pd.DataFrame({"mediaID": [*"abc"], "x": [1.5, 2, 3]})
+    data = quietly(media, votes=pd.DataFrame(seen)).data
+    assert data.classes == ("Meles meles", "Sus scrofa", "blank")
+    assert data.candidates.tolist() == [[0, 1, 0], [0, 0, 1], [1, 0, 0]]
+
+
+def test_a_measurement_that_serves_for_the_join_stays_a_feature():
+    items = ITEMS.assign(mass=ITEMS.id + 0.5)
+    votes = pd.DataFrame({"mass": LONG.id + 0.5, "voter": WHO, "label": WHAT})
+    assert quietly(items, votes=votes).layout.feature_names == ["mass", "size"]
 
 
 def test_each_role_has_a_flag():
@@ -121,11 +177,21 @@ def tasks(data):
     ]
 
 
-def test_uploaded_images_are_matched_by_their_names(write):
-    names = [f"leaf {number}.jpg" for number in range(12)]
-    uploads = pd.DataFrame({"image": [f"/data/upload/1/0a1b2c3d-leaf_{n}.jpg" for n in range(12)]})
+@pytest.mark.parametrize(
+    ("own", "theirs"),
+    [
+        ("pics/leaf {}.jpg", "/data/upload/1/0a1b2c3d-leaf_{}.jpg"),
+        ("calls/{}.wav", "/data/upload/1/0a1b2c3d-{}.wav"),
+        ("leaf {}.jpg", "https://bucket.example/leaf%20{}.jpg?signature=a1"),
+        ("leaf{}.jpg", "/data/local-files/?d=pics/leaf{}.jpg"),
+        ("A note on leaf {}.", "A note on leaf {}."),
+    ],
+)
+def test_a_file_or_a_text_beats_the_number_of_a_task(write, own, theirs):
+    uploads = pd.DataFrame({"body": [*map(theirs.format, range(12))]})
     export = write(json.dumps(tasks(uploads)), "export.json")
-    assert_the_votes(quietly(ITEMS.assign(photo=[f"pics/{x}" for x in names]), votes=export))
+    items = ITEMS.assign(thing=[*map(own.format, range(12))])
+    assert_the_votes(quietly(items, votes=export, ignore="thing"))
 
 
 def test_a_join_that_another_column_contradicts_is_refused(write):
