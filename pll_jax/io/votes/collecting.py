@@ -207,7 +207,8 @@ def _one_row_each(
     first, rows, differs, varying = grouped([key] if key else content)
     for name in (name for name in cells if name not in varying and differs[name].any()):
         line = differs[name].argmax()
-        cause = f"{table.where(name, line)} is not what its item's first line has."
+        earlier = table.place(first[rows[line]])
+        cause = f"{table.where(name, line)} is not what {earlier} has for the same item."
         raise refusal(
             cause, "Correct it, name the items' column with {item}, or pass {ignore}.", ignore=name
         )

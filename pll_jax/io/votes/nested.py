@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import functools
 import itertools
 import json
 import re
@@ -50,14 +51,17 @@ def is_nested(table: Table, name: str) -> bool:
 
 def parallel_lists(table: Table, name: str) -> dict[str, str]:
     """The columns that list the voter, score or status of each label in `name`, by that role."""
-    found = {}
-    for other in table.columns:
-        last = re.sub("ies$", "y", words(unprefixed(other)))
-        for key in {last, last.removesuffix("s")} if other != name else ():
-            role = "voter" if is_named(key, "voter") else "share" if is_named(key, "share") else key
-            if role in ("voter", "share", "status") and _are_lists(table, other, name):
-                found[role] = other
+    roles = ((_listed_role(other), other) for other in table.columns if other != name)
+    found = {role: other for role, other in roles if role and _are_lists(table, other, name)}
     return found if found.keys() - {"status"} else {}
+
+
+@functools.lru_cache(2**12)
+def _listed_role(name: str) -> str | None:
+    key = re.sub("ies$", "y", words(unprefixed(name)))
+    if key == "status":
+        return key
+    return next((x for x in ("voter", "share") if is_named(key.removesuffix("s"), x)), None)
 
 
 def unnested(
@@ -73,14 +77,12 @@ def unnested(
     voters = table.columns[voter].to_pylist() if voter else [""] * len(table)
     found: list[_Answer] = []
     for row, cell in enumerate(table.columns[name].to_pylist()):
-        value, lists = _value(cell), [_value(each[row]) or [] for each in beside.values()]
+        value, about = _value(cell), _Answer(row, voters[row])
+        if beside:
+            value = {"value": value or []} | {x: _value(y[row]) or [] for x, y in beside.items()}
         try:
-            if beside:
-                lines = zip(value or [], *lists, strict=True)
-                value = [dict(zip(["value", *beside], each, strict=True)) for each in lines]
             is_plain = isinstance(value, str)
-            found += [_Answer(row, voters[row], labels=cell)] if is_plain else []
-            found += [] if is_plain else _answers(value, _Answer(row, voters[row]), "")
+            found += [about._replace(labels=cell)] if is_plain else _answers(value, about, "")
         except (ValueError, TypeError, RecursionError) as error:
             cure = "Give each record a `label` and a `voter`, and parallel lists one length."
             raise InputError(f"{table.where(name, row)} cannot be read ({error}). {cure}") from None
@@ -124,9 +126,19 @@ def _answers(value: Any, about: _Answer, key: str) -> Iterator[_Answer]:
         if labels := [*filter(None, (STEP.join(map(cell_text, path)) for path in paths))]:
             yield about._replace(labels=labels)
         return
-    for record in items:
+    for record in itertools.chain.from_iterable(map(_unzipped, items)):
         fields = {words(str(name)): each for name, each in record.items()}
         yield from _in_record(record, fields, about, key)
+
+
+def _unzipped(record: Any) -> list[dict[Any, Any]]:
+    """A record for each place in a list of labels and the lists of their voters or scores."""
+    if not isinstance(record, dict):
+        raise ValueError("it mixes records with other values")
+    lists = {_listed_role(str(x)) or x: y for x, y in record.items() if isinstance(y, list)}
+    if len(lists) < 2 or lists.keys().isdisjoint(("voter", "share")):
+        return [record]
+    return [dict(zip(lists, each, strict=True)) for each in zip(*lists.values(), strict=True)]
 
 
 def _in_record(

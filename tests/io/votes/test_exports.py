@@ -213,6 +213,7 @@ SCORES = [{"old": 0.8, "young": 0.2}, {"young": 1.0}, {"young": 0.6, "old": 0.4}
         {"label": [*map(repr, SCORES[:1]), "young", repr(SCORES[2])]},
         {"label": [[{"label": x, "score": y} for x, y in each.items()] for each in SCORES]},
         {"labels": [[*each] for each in SCORES], "scores": [[*each.values()] for each in SCORES]},
+        {"label": [{"sequence": "a", "labels": [*x], "scores": [*x.values()]} for x in SCORES]},
         {"label.old": [0.8, None, 0.4], "label.young": [0.2, 1, 0.6]},
     ],
 )
