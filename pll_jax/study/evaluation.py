@@ -55,8 +55,11 @@ def evaluate(
     # Training rows are large and may be private, so no model that holds them is kept.
     if getattr(entry.settings[0], "keeps_rows", True):
         wanted = wanted._replace(model_file=False)
-    outcomes, effort = _tuned(driver, entry, tasks, rule, wanted, f"{problem}, {entry.label}")
+    title = f"{problem}, {entry.label}"
+    winners, outcomes, trained = tune(driver, entry.settings, tasks, rule, wanted, title)
     usable = [outcome for outcome in outcomes if outcome.finite]
+    if any(winners):
+        failures.warn_of(entry.label, trained, final=usable)
     scores = {
         metric.name: _by_split(tasks, outcomes, metric)
         for metric in (*map(Metric, METRICS), *metrics)
@@ -66,10 +69,15 @@ def evaluate(
         known = [value for value in values if value is not None]
         summary[name] = float(np.mean(known)) if known else None
         summary[f"{name}_std"] = float(np.std(known, ddof=1)) if len(known) > 1 else None
+    efforts = [each.search or {"runs": 1, "failed_runs": not each.finite} for each in trained]
     summary |= {
         "metrics": [metric.name for metric in metrics],
         "evaluations": len(usable),
-        **effort,
+        "runs": sum(effort["runs"] for effort in efforts),
+        "failed_runs": sum(effort["failed_runs"] for effort in efforts),
+        "seconds": sum(outcome.seconds for outcome in trained),
+        "error": None if any(winners) else str(failures.total_failure(entry.label, trained)),
+        "chosen": _chosen(entry, rule, winners, outcomes),
         **({"wrong_sets": True} if any((x.search or {}).get("noise") for x in usable) else {}),
         "scores": scores,
         "history": _over_runs(np.nanmean, usable),
@@ -78,12 +86,10 @@ def evaluate(
     return summary, [outcome.model_file for outcome in outcomes]
 
 
-def _tuned(
-    driver: Driver, entry: Entry, tasks: Sequence[Task], rule: Selection, wanted: Wanted, title: str
-) -> tuple[list[Outcome], dict[str, Any]]:
-    winners, outcomes, trained = tune(driver, entry.settings, tasks, rule, wanted, title)
-    if any(winners):
-        failures.warn_of(entry.label, trained, final=[o for o in outcomes if o.finite])
+def _chosen(
+    entry: Entry, rule: Selection, winners: list[Any], outcomes: list[Outcome]
+) -> list[dict[str, Any] | None]:
+    """Each winner's values of the settings that were tuned."""
     tuned = grids.differences([setting.plain_settings for setting in entry.settings])
     if rule.chooses_epoch and "stop_after" in entry.settings[0].settings:
         tuned.append("stop_after")
@@ -92,14 +98,7 @@ def _tuned(
         members = {"members": outcome.search["members"]} if outcome.search else {}
         return {key: winner.plain_settings[key] for key in tuned} | members
 
-    efforts = [each.search or {"runs": 1, "failed_runs": not each.finite} for each in trained]
-    return outcomes, {
-        "runs": sum(effort["runs"] for effort in efforts),
-        "failed_runs": sum(effort["failed_runs"] for effort in efforts),
-        "seconds": sum(outcome.seconds for outcome in trained),
-        "error": None if any(winners) else str(failures.total_failure(entry.label, trained)),
-        "chosen": [w and chosen(w, outcome) for w, outcome in zip(winners, outcomes, strict=True)],
-    }
+    return [w and chosen(w, outcome) for w, outcome in zip(winners, outcomes, strict=True)]
 
 
 def _by_split(tasks: Sequence[Task], outcomes: list[Outcome], metric: Metric) -> list[float | None]:

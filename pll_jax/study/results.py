@@ -40,6 +40,8 @@ REPORT_FILES = ("results.csv", "tables.tex", "report.tex", "report.md", "report.
 _MANIFEST = "pll-jax.json"
 # A row replaces an earlier one that agrees in these.
 _ROW_IDENTITY = ("dataset", "flip", "label", "protocol", "select", "seed")
+# What a run's record holds of its `Outcome` as it is.
+_RECORDED = ("finite", "settled", "refusal", "seconds", "search", "metrics")
 # NumPy parses an array's header with `ast`, which on Python 3.11 can fail if two threads do so.
 _LOAD_LOCK = threading.Lock()
 
@@ -114,13 +116,8 @@ class ResultFolder:
                 self._records[record["key"]] = record
         found = {
             key: Outcome(
-                finite=record["finite"],
-                metrics=record["metrics"],
+                **{name: record[name] for name in _RECORDED},
                 history={name: np.array(v, np.float32) for name, v in record["history"].items()},
-                seconds=record["seconds"],
-                settled=record["settled"],
-                refusal=record["refusal"],
-                search=record["search"],
                 model_file=path if (path := self._arrays_path("models", key)).exists() else None,
             )
             for key in keys
@@ -201,12 +198,7 @@ def _record(key: str, run: Run, outcome: Outcome) -> dict[str, Any]:
         "setting": run.method.plain_settings,
         "split": {"path": path, "train_rows": len(train), "test_rows": len(test)},
         "seed": run.seed,
-        "finite": outcome.finite,
-        "settled": outcome.settled,
-        "refusal": outcome.refusal,
-        "seconds": outcome.seconds,
-        "search": outcome.search,
-        "metrics": outcome.metrics,
+        **{name: getattr(outcome, name) for name in _RECORDED},
         # Nine digits give a float32 back exactly.
         "history": {
             name: [float(f"{x:.9g}") if math.isfinite(x) else None for x in values.tolist()]
