@@ -22,10 +22,11 @@ MODULES = (
 )
 METHODS = {
     pll_jax.Dataset: "subset replace",
-    pll_jax.Fit: "to_dict predict predict_proba save report resolved_labels review",
+    pll_jax.Fit: "to_dict predict predict_proba save export report resolved_labels review",
     pll_jax.GradientMethod: "with_settings initial_state objective after_step after_epoch "
     "init step predict disambiguate export settled batch_step finish_epoch",
-    pll_jax.PartialLabelClassifier: "fit predict predict_proba calibrate predict_set score save",
+    pll_jax.PartialLabelClassifier: "fit predict predict_proba calibrate predict_set score save "
+    "export",
     Batch: "view",
     Comparison: "to_dict",
     Network: "__call__ embed project twin with_params eval",

@@ -17,6 +17,7 @@ _COMMANDS = {
     "report": "write tables and figures of a result folder",
     "fit": "train a model and save it",
     "predict": "label new rows with a saved model",
+    "export": "write a saved model as ONNX, to serve it without pll-jax",
     "disambiguate": "give each training row its most likely label",
     "corrupt": "generate candidate sets for fully labelled data",
 }

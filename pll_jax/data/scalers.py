@@ -25,7 +25,7 @@ FORMS = ("dense", "sparse", "images")
 _MOST_KNOTS = 512
 _CACHED_CELLS = 2**16  # Work is done in float64, on a block of rows that stays in cache.
 _MEDIAN_ROWS = 2048  # Enough for a column without gaps, whose median only new rows may need.
-_LIMIT = 1e15  # Keeps squared distances to a far query inside float32.
+LIMIT = 1e15  # Keeps squared distances to a far query inside float32.
 _NONE = np.zeros(0, int)
 # Beside a text, whose words have a length of 1: the variance of another column, and of them all.
 _COLUMN_VARIANCE, _MOST_VARIANCE = 0.05, 0.5
@@ -72,7 +72,7 @@ class Scaler(NamedTuple):
                 block = np.hstack([block, np.isnan(given[:, self.flagged]) * self.marks])
             if self.kind in ("unit", "sphere"):
                 block *= row_factors((block**2).sum(axis=1), self.kind, block.shape[1])[:, None]
-            scaled[rows] = block.clip(-_LIMIT, _LIMIT, out=block)
+            scaled[rows] = block.clip(-LIMIT, LIMIT, out=block)
         return scaled
 
     def for_host(self, features: Any) -> Any:
@@ -109,7 +109,7 @@ class Scaler(NamedTuple):
         squares = rows.power(2).sum(axis=1) + rows @ (2 * offset) + offset @ offset
         places = (rows.indptr[:-1], np.diff(rows.indptr), rows.indices)
         numbers = (rows.data, offset, row_factors(squares, self.kind, len(offset)))
-        values, *others = (each.clip(-_LIMIT, _LIMIT).astype(np.float32) for each in numbers)
+        values, *others = (each.clip(-LIMIT, LIMIT).astype(np.float32) for each in numbers)
         return SparseRows(Entries(*(each.astype(np.int32) for each in places), values), *others)  # type: ignore[call-arg]
 
     def _images(self, vectors: np.ndarray) -> Images:

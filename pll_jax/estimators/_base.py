@@ -34,6 +34,7 @@ from pll_jax.io.layout import Layout
 from pll_jax.io.opening import is_frame
 from pll_jax.io.options import ReadOptions
 from pll_jax.io.source import source_of
+from pll_jax.io.tables.records import records_of
 from pll_jax.methods.base import Learner
 
 _ARRAYS: dict[str, Any] = {
@@ -167,7 +168,10 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
         return Taxonomy(self._lineages) if self._lineages else None
 
     def predict_proba(self, X: Any, candidates: Any = None) -> np.ndarray:
-        """(m, q) probabilities; with `candidates`, in any form of `y`, within each row's set."""
+        """(m, q) probabilities; with `candidates`, in any form of `y`, within each row's set.
+
+        `X` is as in `fit`. For a model of a table it may also be a dict or a list of dicts.
+        """
         check_is_fitted(self, "classes_")
         return self._model.predict_proba(self._features(X), self._mask(candidates))
 
@@ -230,8 +234,20 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, for `load_model` and `pll-jax predict`."""
         check_is_fitted(self, "classes_")
+        write_model(path, self._model, self._whole_layout)
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as ONNX, as `pll-jax export` does. It needs the extra `onnx`."""
+        check_is_fitted(self, "classes_")
+        from pll_jax.fitting.export.writing import export_model
+
+        export_model(path, self._model, self._whole_layout)
+
+    @property
+    def _whole_layout(self) -> Layout:
+        """Also of a frame of numbers, which needed none, and with the taxonomy."""
         layout = self._layout or Layout.from_names(getattr(self, "feature_names_in_", ()))
-        write_model(path, self._model, dataclasses.replace(layout, taxonomy=self._lineages))
+        return dataclasses.replace(layout, taxonomy=self._lineages)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -253,7 +269,9 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
             self.feature_names_in_ = np.array([column.name for column in layout.columns], object)
 
     def _features(self, X: Any) -> Any:
-        """A frame is matched to the layout by name; an array holds the features themselves."""
+        """Frames and dicts are matched to the layout by name; an array holds the features."""
+        if records := records_of(X, self._whole_layout):
+            return _frames.frame_features(records, self._whole_layout)
         if self._layout and _frames.has_content(self._layout):
             if cells := _frames.cells_of(X):
                 return _frames.cell_features(cells, self._layout)

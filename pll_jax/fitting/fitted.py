@@ -25,6 +25,7 @@ from pll_jax.io.options import ReadOptions
 from pll_jax.io.output.label_tables import Columns, resolved_columns, with_ids
 from pll_jax.io.output.writing import write_table
 from pll_jax.io.source import source_of
+from pll_jax.io.tables.records import Records, records_of
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -67,9 +68,10 @@ class Fit(Assessment):
         }
 
     def predict_proba(self, rows: Any) -> np.ndarray:
-        """(m, q) probabilities of a file or frame with the same columns, or of an array."""
-        if isinstance(rows, str | os.PathLike) or is_frame(rows):
-            layout, every_row = source_of(self.data).layout, ReadOptions(missing="median")
+        """(m, q) probabilities of an array, or a file, a frame or dicts with the same columns."""
+        layout, every_row = source_of(self.data).layout, ReadOptions(missing="median")
+        rows = records_of(rows, layout) or rows
+        if isinstance(rows, str | os.PathLike | Records) or is_frame(rows):
             rows = read_for_prediction(rows, layout, self.data.classes, options=every_row).features
         return self.model.predict_proba(rows.features if isinstance(rows, Dataset) else rows)
 
@@ -81,6 +83,12 @@ class Fit(Assessment):
         """Write a model file, for `load_model` and `pll-jax predict`."""
         history = History.of(self.data, self.model, self.budget)
         write_model(path, self.model, source_of(self.data).layout, history)
+
+    def export(self, path: PathLike) -> None:
+        """Write the model as ONNX, as `pll-jax export` does. It needs the extra `onnx`."""
+        from pll_jax.fitting.export.writing import export_model
+
+        export_model(path, self.model, source_of(self.data).layout)
 
     def report(self, path: PathLike) -> None:
         """Write one HTML page on how far the model can be trusted, which needs no other file."""

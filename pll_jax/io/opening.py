@@ -19,6 +19,7 @@ from pll_jax.io.named import idx, lookup
 from pll_jax.io.options import ReadOptions
 from pll_jax.io.tables import json_records, typed
 from pll_jax.io.tables.delimited import read_delimited
+from pll_jax.io.tables.records import Records
 from pll_jax.io.tables.table import NO_ROWS, Table
 from pll_jax.io.tables.workbook import read_workbook
 
@@ -39,6 +40,8 @@ def is_frame(value: Any) -> bool:
 
 
 def title_of(source: Any) -> str:
+    if isinstance(source, Records):
+        return "The dicts"
     if not isinstance(source, str | os.PathLike) and not is_frame(source):
         raise InputError(
             f"Cannot read a {type(source).__name__}. Give a path, a data set's name or a "
@@ -64,6 +67,8 @@ def content_of(
     content: Any
     if is_frame(source):
         content, name, kind = typed.read_frame(source, report), "data", "frame"
+    elif isinstance(source, Records):
+        content, name, kind = typed.read_records(source, report), "data", "frame"
     else:
         path, name = _locate(source)
         content, kind = lookup.read_set(name, path), "set"

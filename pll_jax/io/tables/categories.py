@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from decimal import Decimal
 
 import numpy as np
@@ -32,8 +33,8 @@ def learn_categories(table: Table, name: str, report: Report, *, literally: bool
     return Column(name, "category", tuple(categories))
 
 
-def apply_categories(table: Table, column: Column, report: Report) -> np.ndarray:
-    """Each row's place among the categories, or -1.
+def category_finder(column: Column) -> Callable[[str], int]:
+    """A function from a cell to its place among the categories, or -1.
 
     A spreadsheet makes `2134` of `02134` and `0,5` of `0.50`, so a cell that is no category is
     the one that has its value, if just one has.
@@ -45,7 +46,12 @@ def apply_categories(table: Table, column: Column, report: Report) -> np.ndarray
     def place(cell: str) -> int:
         return by_name.get(name := respelt(_category(cell)), by_value.get(_value(name), -1))
 
-    codes = table.cells(column.name).each(place)
+    return place
+
+
+def apply_categories(table: Table, column: Column, report: Report) -> np.ndarray:
+    """Each row's place among the categories, or -1."""
+    codes = table.cells(column.name).each(category_finder(column))
     if (unseen := np.flatnonzero(codes < 0)).size:
         report.warnings.append(
             f"{table.where(column.name, unseen[0])} was not seen in training "

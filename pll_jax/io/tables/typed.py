@@ -4,7 +4,7 @@ import contextlib
 import io
 import re
 import urllib.parse
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -66,6 +66,20 @@ def read_frame(frame: Any, report: Report) -> Table:
                     index.append(f"__index_level_{level}__" if name is None else str(name))
                     series.append(frame.index.get_level_values(level))
         return _from_arrow(pa.table([*map(_pandas_column, series)], names + index), index, report)
+
+
+def read_records(records: Sequence[Mapping[Any, Any]], report: Report) -> Table:
+    """The table in dicts. Numbers stay numbers, so that no decimal mark is guessed for them."""
+
+    def column(values: list[Any]) -> Any:
+        with contextlib.suppress(pa.ArrowException, OverflowError, TypeError):
+            return pa.array(values, from_pandas=True)
+        return text_column(values)
+
+    keys = dict.fromkeys(key for record in records for key in record)
+    with limits.parsing("a table"):
+        columns = [column([record.get(key) for record in records]) for key in keys]
+        return _from_arrow(pa.table(columns, [*map(str, keys)]), (), report)
 
 
 def _parquet_rows(file: IO[bytes]) -> pa.Table:
