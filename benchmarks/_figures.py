@@ -71,5 +71,6 @@ def _command() -> str:
     module, left_out = sys.modules["__main__"].__spec__, argparse.ArgumentParser(allow_abbrev=False)
     left_out.add_argument("--store", action="store_true")
     left_out.add_argument("--keep", "--out", "--plot")
+    left_out.add_argument("--against")
     words = left_out.parse_known_args()[1]
     return shlex.join(["python", "-m", module.name if module else sys.argv[0], *words])

@@ -1,8 +1,9 @@
-"""Time and peak memory of reading a large table, in a new process.
+"""CPU time and peak memory of reading a large table, in a new process.
 
 python -m benchmarks.reading [ROWS] [--against CHECKOUT] [--store]
 
-The table has 20 columns: an id, 18 numbers of 17 digits, and the candidates.
+The table has 20 columns: an id, 18 numbers of 17 digits, and the candidates. A checkout of
+the last release is measured in turns with this one. The quicker of two runs counts.
 """
 
 import subprocess
@@ -18,17 +19,22 @@ from benchmarks import _figures
 
 READ = """
 import sys, time
-began = time.perf_counter()
 import pll_jax
 pll_jax.load_data(sys.argv[1])
 peak = next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1]
-print(time.perf_counter() - began, int(peak) * 1024 / 1e9)
+print(time.process_time(), int(peak) * 1024 / 1e9)
 """
+
+
+def _costs(path: Path, checkout: Path) -> list[float]:
+    printed = subprocess.check_output([sys.executable, "-Wignore", "-c", READ, path], cwd=checkout)
+    return [*map(float, printed.split())]
 
 
 def main() -> None:
     parser = _figures.parser(__doc__)
     parser.add_argument("rows", nargs="?", type=int, default=1_000_000)
+    parser.add_argument("--against", type=Path, metavar="CHECKOUT")
     args = parser.parse_args()
     rows, rng, figures = (
         args.rows,
@@ -42,9 +48,13 @@ def main() -> None:
         for name, write in (("table.csv", csv.write_csv), ("table.parquet", parquet.write_table)):
             path = Path(scratch, name)
             write(table, path)
-            printed = subprocess.check_output([sys.executable, "-c", READ, path])
-            costs = dict(zip(("seconds", "peak, GB"), map(float, printed.split()), strict=True))
-            figures.add(f"{name}, {rows:,} rows", {"file, MB": path.stat().st_size / 1e6} | costs)
+            checkouts = [Path(__file__).parents[1], *filter(None, [args.against])]
+            runs = [[_costs(path, checkout) for checkout in checkouts] for _ in range(2)]
+            (seconds, peak), *others = np.min(runs, axis=0)
+            line = {"file, MB": path.stat().st_size / 1e6, "seconds": seconds, "peak, GB": peak}
+            if others:
+                line["time against the last release"] = seconds / others[0][0]
+            figures.add(f"{name}, {rows:,} rows", line)
 
 
 if __name__ == "__main__":

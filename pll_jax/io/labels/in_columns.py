@@ -169,7 +169,8 @@ def _as_paths(rows: list[Row], grammar: Grammar) -> list[Row] | None:
     up, down = (np.mean([len(each) > 1 for each in x.values()]) for x in (parents, children))
     if min(up, down) > 0.5:
         return None
-    paths = [path[::-1] for path in paths] if down < up else paths
+    stops_early = sum(bool(row[0]) - bool(row[-1]) for row in rows) > 0
+    paths = [path[::-1] for path in paths] if down < up and not stops_early else paths
     # A row that skips a rank means what the others spell out.
     fullest = {path[-1]: path for path in sorted(filter(None, paths), key=len)}
     paths = [fullest[x[-1]] if x and {*x} < {*fullest[x[-1]]} else x for x in paths]

@@ -1,6 +1,7 @@
 """Reading a taxonomy: a column for each rank, a column of paths, or parents and children."""
 
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -29,7 +30,7 @@ def taxonomies_in(table: Table, classes: Collection[str]) -> list[Taxonomy]:
         name for name in table.columns if not (name in table.index or is_named(name, "remark"))
     ]
     columns = {name: _names(table, name) for name in names}
-    if any(name in cells for name, cells in [*columns.items()][:1]):
+    if any(_path(name)[0] in {_path(x)[0] for x in columns[name]} for name in names[:1]):
         raise InputError(f"Its header, {listed(names)}, looks like a class. Name the levels first.")
     paths = _linked(columns) or _ranked(table, columns)
     depths = range(1, max(map(len, paths)) + 1)
@@ -92,7 +93,11 @@ def _ranked(table: Table, columns: dict[str, list[str]]) -> list[Lineage]:
             "every line; a class without any stands in the first column."
         )
     lines = zip(*map(columns.__getitem__, [first, *others]), strict=True)
-    return [line if others else steps(line[0]) for line in lines]
+    return [line if others else _path(line[0]) for line in lines]
+
+
+def _path(cell: str) -> Lineage:
+    return steps(cell if steps(cell)[1:] else re.sub("[/>]", " > ", cell))
 
 
 def _linked(columns: dict[str, list[str]]) -> list[Lineage]:

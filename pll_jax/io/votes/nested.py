@@ -24,7 +24,9 @@ from pll_jax.io.votes.counts import amount
 
 VOID = ("discarded", "draft", "rejected", "skipped", "unclassified", "unknown")  # As a status.
 
-_NESTED = r"""^(\[\s*\{|\{\s*("[^"]*"|'[^']*'|\d+)\s*:)"""
+_SCORE = r"([^\s:=,;|{\[][^:=,;|]*?) ?[:=] ?([01]\.\d+|\d+(?:\.\d+)?%)"
+_SCORES = rf"{_SCORE}(?:[,;|]\s*{_SCORE})+$"  # As in `old: 0.8, young: 0.2`.
+_NESTED = rf"""^(```\w*\s*)?(\[\s*\{{|\{{\s*("[^"]*"|'[^']*'|\d+)\s*:)|^{_SCORES}"""
 _ANSWER = re.compile(
     "result|(value|choice|label|answer|response|vote|annotation|candidate|tag|score)s?"
     "|taxonomy|class(es)?|category|probabilities"
@@ -106,6 +108,9 @@ def _are_lists(table: Table, *names: str) -> bool:
 
 def _value(cell: str) -> Any:
     """What JSON or Python prints as this cell; or else the cell."""
+    if re.match(_SCORES, cell):
+        return dict(re.findall(_SCORE, cell))
+    cell = re.sub(r"(?s)^```\w*\s*(.*)```$", r"\1", cell)  # As a language model writes it.
     errors = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
     for parse in (json.loads, _printed) if cell[:1] in ("[", "{") else ():
         with contextlib.suppress(*errors), warnings.catch_warnings(action="ignore"):

@@ -14,6 +14,7 @@ PICKS = NAMES[(np.arange(12)[:, None] + (np.arange(36).reshape(12, 3) % 5 == 0))
 ITEMS = pd.DataFrame({"id": np.arange(12) + 1, "mass": np.arange(12) % 7 / 4, "size": [3, 4] * 6})
 LONG = ITEMS.loc[ITEMS.index.repeat(3)].reset_index(drop=True)
 WHO, WHAT, LINES = VOTERS * 12, PICKS.ravel(), np.arange(36)
+BOXES = {f"Answer.{name}.on": name == WHAT for name in NAMES}
 
 
 def assert_the_votes(source):
@@ -63,9 +64,7 @@ TABLES = {
         agreement=LONG.id * 8.0, annotation_id=LINES + 1, annotator=WHO, lead_time=3.5, animal=WHAT
     ),
     "a batch in capitals": turk().rename(columns=lambda x: x if "Input" in x else x.upper()),
-    "a form's boxes": turk(**{f"Answer.{x}.on": x == WHAT for x in NAMES}).drop(
-        columns="Answer.kind"
-    ),
+    "a form's boxes": turk(**BOXES).drop(columns="Answer.kind"),
     "a form's JSON": turk(
         **{"Answer.kind": [[{"animal": {x: x == what for x in NAMES.tolist()}}] for what in WHAT]}
     ),
@@ -214,6 +213,8 @@ SCORES = [{"old": 0.8, "young": 0.2}, {"young": 1.0}, {"young": 0.6, "old": 0.4}
         {"label": [[{"label": x, "score": y} for x, y in each.items()] for each in SCORES]},
         {"labels": [[*each] for each in SCORES], "scores": [[*each.values()] for each in SCORES]},
         {"label": [{"sequence": "a", "labels": [*x], "scores": [*x.values()]} for x in SCORES]},
+        {"label": [f"```json\n{json.dumps(each)}\n```" for each in SCORES]},
+        {"label": ["old: 0.8, young: 0.2", "young=100%; old=0%", "young:0.6|old:0.4"]},
         {"label.old": [0.8, None, 0.4], "label.young": [0.2, 1, 0.6]},
     ],
 )
