@@ -247,7 +247,9 @@ def _checked_labels(labels: Any, classes: tuple[Any, ...], rows: int) -> np.ndar
     if array.ndim != 1:
         raise InputError(f"The labels have shape {array.shape}. Give one label per row.")
     _check_length("labels", len(array), rows)
-    values = [None if is_missing(value) else value for value in array.tolist()]
+    values = array.tolist()
+    if array.dtype.kind not in "iuU":
+        values = [None if is_missing(value) else value for value in values]
     respelt, uses = spelt_as(classes), Counter(values)
     meant = {value: respelt(value) for value in uses} | dict.fromkeys(gap_labels(uses, classes))
     values = [meant[value] for value in values]

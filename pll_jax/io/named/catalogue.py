@@ -83,11 +83,10 @@ def _cifar(classes: int, sha256: str) -> NamedSet:
 
 
 _CIFAR_10 = _cifar(10, "c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd")
-# No hash of it is published. The address names a commit, and reading checks it against the images.
 _CIFAR_10_VOTES = Remote(
     "https://raw.githubusercontent.com/UCSC-REAL/cifar-10-100n/"
     "49df7d8a69e355470c77c1c2f2424916325a394b/data/CIFAR-10_human.pt",
-    "",
+    "sha256:873e69c39cb9b5e97fb6bae2d60bb59b38a5cbc31d2b868f7903dcb2b9dd2310",
 )
 
 # No copy of their files has been at hand to load.

@@ -26,7 +26,7 @@ class Remote:
 
     Attributes:
         url: Where it is published.
-        checksum: `kind:digest` of what is kept, or ""; see `checksum_of` for the kinds.
+        checksum: `kind:digest` of what is kept; see `checksum_of` for the kinds.
         convert: Turns the published bytes into those that are kept.
     """
 
@@ -52,7 +52,7 @@ def fetch(url: str, remote: Remote, target: Path) -> None:
     def checked_download(url: str, draft: str, _: object) -> None:
         kind, _, expected = remote.checksum.partition(":")
         content = remote.convert(_published(url))
-        if kind and checksum_of(kind, content) != expected:
+        if checksum_of(kind, content) != expected:
             raise ValueError("it did not have the expected checksum")
         Path(draft).write_bytes(content)
 

@@ -53,7 +53,10 @@ def are_numbers(cells: pa.ChunkedArray, marks: str = ".,") -> np.ndarray:
 
 
 def has_mark(cells: pa.ChunkedArray, mark: str) -> bool:
-    return cells.type == pa.string() and bool(pc.any(pc.match_substring(cells, mark)).as_py())
+    if cells.type != pa.string():
+        return False
+    may_have = any(mark.encode() in bytes(x.buffers()[2] or b"") for x in cells.chunks)  # Quick.
+    return may_have and bool(pc.any(pc.match_substring(cells, mark)).as_py())
 
 
 def find_notation(

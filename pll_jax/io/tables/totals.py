@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from pll_jax.errors import InputError
-from pll_jax.io.tables.cells import matches
+from pll_jax.io.tables.cells import as_text, matches
 from pll_jax.io.tables.roles import Roles
 from pll_jax.io.tables.table import Table
 
@@ -23,7 +23,7 @@ def refuse_marked(roles: Roles, is_blank: np.ndarray, classes: Collection[str]) 
     """Refuse the last row, or one without a label, if only such rows have a word like `Total`."""
     table, is_suspect = roles.table, np.append(is_blank[:-1], True)
     for name in dict.fromkeys([next(iter(table.columns)), *roles.id, *roles.candidates]):
-        cells = table.only(is_suspect).columns[name]
+        cells = as_text(table.stored(name).filter(is_suspect))
         # Below rows whose ids all have digits, any word in place of an id is such a mark.
         is_word = matches(cells, _WORDS)
         if name in roles.id and (end := _footer(is_blank).start) > 0:

@@ -76,6 +76,7 @@ def test_ranks_may_be_skipped_and_voters_are_no_ranks():
         "term,above\ncat,felid\nlynx,felid\nfox,canid\nfelid,animal\ncanid,animal\n",
         "id,name,parent_id\n1,felid,\n2,canid,\n3,cat,1\n4,lynx,1\n5,fox,2\n",
         "path\nfelid > cat\nfelid > lynx\ncanid > fox\n",
+        "path\nfelid/cat\nfelid/lynx\ncanid/fox\n",
         "family,genus,species\nfelid,major,cat\nfelid,minor,lynx\ncanid,major,fox\n",
         '{"felid": ["cat", "lynx"], "canid": ["fox"]}',
         '{"animal": ["felid", "canid"], "felid": ["cat", "lynx"], "canid": ["fox"]}',
@@ -89,6 +90,16 @@ def test_ranks_may_be_skipped_and_voters_are_no_ranks():
 def test_every_form_of_a_tree(write, text):
     source = quietly(frame(label=["felid", "fox", "cat"]), taxonomy=write(text))
     assert sets(source) == [["cat", "lynx"], ["fox"], ["cat"]]
+
+
+def test_paths_without_a_header_lose_no_class(write):
+    with pytest.raises(InputError, match="looks like a class"):
+        quietly(frame(label=["a", "z"]), taxonomy=write("a > x\na > y\nb > z\n"))
+
+
+def test_a_rank_that_is_left_empty_is_the_finer_one():
+    table = frame(topic=[*"abcaa"], kind=["Other", "Other", "Other", "x;", ""])
+    assert sets(quietly(table, candidates="topic,kind"))[-1] == ["a > Other", "x"]
 
 
 def test_a_loop_of_parents_is_refused(write):
@@ -105,6 +116,7 @@ def test_a_loop_of_parents_is_refused(write):
         (["21", "22+", "20-22", "24"], {}, ["22", "24"]),
         (["21", "<22", "20-22", "24"], {}, ["20", "21"]),
         (["21", "20-29"], {"classes": "21,25,30"}, ["21", "25"]),
+        (["21", "20-49", "22"], {}, [*map(str, range(20, 50))]),
         (["0", "3-5", "6-9"], {}, ["3-5"]),
         (["5", "5+", "6"], {}, ["5+"]),
     ],

@@ -195,17 +195,18 @@ def publish_cifar(mirror, monkeypatch, name, labels=None):
         rows = np.insert(rows, 0, TRUTH > 0, axis=1)
         members = {"train.bin": rows[:4], "test.bin": rows[4:], "coarse_label_names.txt": b"a\nb"}
         members["fine_label_names.txt"] = b"ship\ncat\nfrog\n"
-    file, remote = next(iter(SETS[name].files.items()))
+    file = next(iter(SETS[name].files))
     (folder := mirror / name).mkdir()
     with tarfile.open(folder / file, "w:gz") as archive:
         for member, content in members.items():
             info = tarfile.TarInfo(f"cifar/{member}")
             info.size = len(bytes(content))
             archive.addfile(info, io.BytesIO(bytes(content)))
-    checksum = f"sha256:{hashlib.sha256((folder / file).read_bytes()).hexdigest()}"
-    monkeypatch.setitem(SETS[name].files, file, dataclasses.replace(remote, checksum=checksum))
     with zipfile.ZipFile(folder / "CIFAR-10_human.pt", "w") as archive:
         archive.writestr("archive/data.pkl", pickle.dumps(labels, protocol=2))
+    for file, remote in SETS[name].files.items():
+        checksum = f"sha256:{hashlib.sha256((folder / file).read_bytes()).hexdigest()}"
+        monkeypatch.setitem(SETS[name].files, file, dataclasses.replace(remote, checksum=checksum))
 
 
 def human_labels(**changes):
