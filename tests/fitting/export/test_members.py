@@ -96,7 +96,7 @@ def test_trees_that_could_not_split(tmp_path):
 
 @pytest.mark.parametrize("on_cpu", [True, False])
 def test_a_convnet(tmp_path, monkeypatch, on_cpu):
-    monkeypatch.setattr(convolution, "_on_cpu", lambda: on_cpu)
+    monkeypatch.setattr(convolution, "on_cpu", lambda: on_cpu)
     images = np.random.default_rng(0).integers(256, size=(12, 8, 9, 3), dtype=np.uint8)
     network = member("proden", Dataset(images, DATA.candidates[:12]), model="convnet")
     network.params["params"]["output"]["weight"] = 30 * network.params["params"]["output"]["weight"]
