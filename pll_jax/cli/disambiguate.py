@@ -13,7 +13,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--review",
         metavar="N",
-        help="write a sheet to check instead: N doubtful rows, and N drawn at random",
+        help="ask an expert about N doubtful rows and N random ones instead: on a page if OUT "
+        "ends in .html, and else in a sheet",
     )
     training.add_arguments(parser)
 
@@ -21,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from pll_jax.io.messages import counted
     from pll_jax.io.output.label_tables import with_ids
-    from pll_jax.io.output.paths import check_table_output
+    from pll_jax.io.output.paths import check_table_output, is_page
     from pll_jax.io.output.writing import write_table
 
     count = None if args.review is None else _checks.convert("--review", args.review, _checks.count)
@@ -36,9 +37,12 @@ def run(args: argparse.Namespace) -> None:
     print(fit, file=sys.stderr)
     if count:
         marks = fit.review(args.output, count).tolist()
+        task = "Fill in the column `verified`"
+        if args.output and is_page(args.output):
+            task = "Answer them in a browser and save the answers"
         summary = (
             f"Wrote {counted(marks.count('doubtful'), 'doubtful row')} and a random sample of "
-            f"{marks.count('random'):,}. Fill in the column `verified`, then pass it as --verified."
+            f"{marks.count('random'):,}. {task}, then pass that file as --verified."
         )
     else:
         write_table(args.output, with_ids(source, columns := fit.label_columns()), source.dialect)
@@ -48,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
         )
         if fit.doubts_sets:
             summary += f" The label of {(columns['overruled'] == 'yes').sum():,} is no candidate."
-        if fit.checks.known.any() and not args.use_truth:
+        if (fit.checks.known.any() or fit.checks.vague) and not args.use_truth:
             summary += " Checked rows have the model's label; --use-truth gives them their own."
     print(summary, file=sys.stderr)
     training.write_report(args, fit)

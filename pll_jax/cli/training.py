@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="FILE",
-        help="a filled-in sheet from `disambiguate --review`; may be repeated",
+        help="the answers to a `disambiguate --review`; may be repeated",
     )
     parser.add_argument("--use-truth", action="store_true", help="train on the checked labels too")
     parser.add_argument(
@@ -54,7 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def check_outputs(args: argparse.Namespace, check: Callable[..., None]) -> None:
     """Refuse, before training, what could not be written or would replace another file."""
-    from pll_jax.io.output.paths import check_output
+    from pll_jax.io.output.paths import check_output, is_page
 
     inputs = [
         args.data,
@@ -69,7 +69,7 @@ def check_outputs(args: argparse.Namespace, check: Callable[..., None]) -> None:
         raise InputError(
             f"The report {args.report} would overwrite the command's output. Choose another name."
         )
-    if args.report and Path(args.report).suffix.lower() not in (".html", ".htm"):
+    if args.report and not is_page(args.report):
         raise InputError(f"Cannot write {args.report}: the report is a web page. End it in .html.")
 
 

@@ -18,7 +18,7 @@ class Votes:
     voters: np.ndarray  # (b,) each ballot's, among `names`.
     answers: np.ndarray  # (b, q) bool.
     names: tuple[str, ...]  # Votes without a voter count as those of one, named "".
-    certain: np.ndarray  # (n,) the class that a row was checked to have, or -1.
+    ruled_out: np.ndarray  # (n, q) the classes that a check of the row has excluded.
 
     @classmethod
     def of(
@@ -39,7 +39,8 @@ class Votes:
         keys = np.ascontiguousarray(keys[told]).view(f"V{keys.shape[1]}").ravel()
         _, first, ballots = np.unique(keys, return_index=True, return_inverse=True)
         tally = sparse.csr_array((times[told], (rows[told], ballots)), (count, len(first)), float)
-        return cls(tally, voters[told[first]], answers[told[first]], names, np.full(count, -1))
+        ruled_out = np.zeros((count, answers.shape[1]), bool)
+        return cls(tally, voters[told[first]], answers[told[first]], names, ruled_out)
 
     @classmethod
     def of_counts(cls, amounts: np.ndarray) -> Votes:
@@ -49,17 +50,19 @@ class Votes:
         return cls.of(len(counts), rows, 0 * rows, answers, ("",), counts[rows, picks])
 
     def subset(self, rows: Any) -> Votes:
-        return dataclasses.replace(self, tally=self.tally[rows], certain=self.certain[rows])
+        return dataclasses.replace(self, tally=self.tally[rows], ruled_out=self.ruled_out[rows])
 
     def of_classes(self, kept: np.ndarray) -> Votes:
-        return dataclasses.replace(self, answers=self.answers[:, kept])
+        return dataclasses.replace(
+            self, answers=self.answers[:, kept], ruled_out=self.ruled_out[:, kept]
+        )
 
     def lengthened(self, count: int) -> Votes:
         """With rows that have no vote, up to `count` in all."""
         tally = self.tally.copy()
         tally.resize(count, tally.shape[1])
-        certain = np.pad(self.certain, (0, count - len(self.certain)), constant_values=-1)
-        return dataclasses.replace(self, tally=tally, certain=certain)
+        ruled_out = np.pad(self.ruled_out, ((0, count - len(self.ruled_out)), (0, 0)))
+        return dataclasses.replace(self, tally=tally, ruled_out=ruled_out)
 
     @property
     def shares(self) -> np.ndarray:

@@ -59,7 +59,7 @@ def data_digest(data: Dataset) -> str:
 
 def _votes_digest(data: Dataset) -> str | None:
     votes = data.votes
-    return votes and digest(votes.tally, votes.voters, votes.answers, votes.certain)  # type: ignore[return-value]
+    return votes and digest(votes.tally, votes.voters, votes.answers, votes.ruled_out)  # type: ignore[return-value]
 
 
 def run_keys(runs: Sequence[Run], codes: Sequence[str], wanted: Wanted) -> list[str]:

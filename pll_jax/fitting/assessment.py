@@ -61,6 +61,7 @@ class Assessment:
             ("", "") if self.doubts_sets else (" (an upper bound on accuracy)", "ambiguous ")
         )
         single, voted, within = sizes == 1, bool(data.votes), "disambiguation accuracy on"
+        unsure = checks.narrowed(sets | self.doubts_sets) & ~checks.known[:, None]
         table = (
             ("covering_rate", f"covering rate{bound}", unseen, sets, sizes < len(classes)),
             # A unanimous vote is no true label.
@@ -73,7 +74,14 @@ class Assessment:
                 single > voted,
             ),
             ("checked_accuracy", "accuracy on checked rows", unseen, truth, typical),
-            ("sample_accuracy", "accuracy on the random sample", unseen, truth, checks.sampled),
+            (
+                "sample_accuracy",
+                "accuracy on the random sample",
+                unseen,
+                truth,
+                checks.sampled,
+                unsure,
+            ),
             ("test_accuracy", "accuracy on the data's test split", *tested, test.labels != UNKNOWN),
             (
                 "checked_within_sets",
@@ -88,6 +96,7 @@ class Assessment:
                 resolved,
                 truth,
                 checks.sampled & self.is_open,
+                unsure,
             ),
         )
         return {line[0]: Figure.of(*line) for line in table}

@@ -89,7 +89,8 @@ def calibration_of(
     )
     rows, labels = checks.whole_sample(sets)
     rows, labels = rows[scored[rows]], labels[scored[rows], None]
-    possible = np.where(labels == UNKNOWN, sets[rows], labels == np.arange(data.num_classes))
+    left = checks.narrowed(sets)[rows]
+    possible = np.where(labels == UNKNOWN, left, labels == np.arange(data.num_classes))
     return calibration.with_sample(out_of_fold[rows], possible) if rows.size else calibration
 
 
@@ -121,8 +122,7 @@ def twins_in(data: Dataset) -> tuple[tuple[int, ...], ...]:
     """The groups of classes that no set, vote or check tells apart."""
     said = data.candidates
     if data.votes:
-        checked = np.unique(data.votes.certain)[:, None] == np.arange(data.num_classes)
-        said = np.vstack([data.votes.answers, checked])
+        said = np.vstack([data.votes.answers, data.votes.ruled_out])
     kinds: dict[bytes, list[int]] = {}
     for number, column in enumerate(said.T):
         kinds.setdefault(column.tobytes(), []).append(number)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +18,12 @@ class Checks(NamedTuple):
     labels: np.ndarray  # (n,) class numbers; -1 where unchecked.
     sampled: np.ndarray  # (n,) True where a review drew the row at random, answered or not.
     doubtful: np.ndarray  # (n,) True where a review picked it, which would bias an estimate.
+    # For each row whose answer is no single class, the (q,) classes that it leaves possible.
+    vague: Mapping[int, np.ndarray] = MappingProxyType({})
 
     @classmethod
     def of(cls, data: Dataset) -> Checks:
-        return cls(data.labels.copy(), np.zeros(len(data), bool), np.zeros(len(data), bool))
+        return cls(data.labels.copy(), np.zeros(len(data), bool), np.zeros(len(data), bool), {})
 
     @property
     def known(self) -> np.ndarray:
@@ -29,6 +33,29 @@ class Checks(NamedTuple):
     def fair(self) -> np.ndarray:
         """The checked rows, without those that were picked for being doubtful."""
         return self.known & (self.sampled | ~self.doubtful)
+
+    def allowed(self, count: int) -> np.ndarray:
+        """(n, q) which of so many classes each row's answer leaves possible."""
+        allowed = (self.labels[:, None] == np.arange(count)) | ~self.known[:, None]
+        for row, classes in self.vague.items():
+            allowed[row] = classes
+        return allowed
+
+    def narrowed(self, sets: np.ndarray) -> np.ndarray:
+        """What the answers leave of the `sets`. One that leaves nothing takes its set's place."""
+        both = sets & (allowed := self.allowed(sets.shape[1]))
+        return np.where(both.any(axis=1, keepdims=True), both, allowed)
+
+    def applied_to(self, data: Dataset) -> Dataset:
+        """`data` as training is given it with the answers."""
+        ruled_out = ~self.allowed(data.num_classes)
+        votes = data.votes and dataclasses.replace(data.votes, ruled_out=ruled_out)
+        return data.replace(candidates=self.narrowed(data.candidates), votes=votes)
+
+    def without(self, hidden: np.ndarray) -> Checks:
+        """As if the rows in this mask had no answer."""
+        vague = {row: classes for row, classes in self.vague.items() if not hidden[row]}
+        return self._replace(labels=np.where(hidden, UNKNOWN, self.labels), vague=vague)
 
     def whole_sample(self, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows and labels of the random sample, completed so that it speaks for the table.
@@ -49,18 +76,10 @@ class Checks(NamedTuple):
 
         The sample is drawn first: one drawn from what the doubtful rows leave would look too good.
         """
-        rows = np.random.default_rng(seed).permutation(np.flatnonzero(is_open & ~self.known))
+        unasked = np.setdiff1d(np.flatnonzero(is_open & ~self.known), [*self.vague])
+        rows = np.random.default_rng(seed).permutation(unasked)
         # The true label is expected to move these beliefs most.
         least_settled = np.argsort((beliefs[rows[count:]] ** 2).sum(axis=1), kind="stable")[:count]
         marks = np.full(len(beliefs), "", object)
         marks[rows[:count]], marks[rows[count:][least_settled]] = RANDOM, DOUBTFUL
         return marks
-
-
-def with_answers(data: Dataset, labels: np.ndarray) -> Dataset:
-    """`data` with each row's set replaced by its true label, where `labels` has one."""
-    truth = labels[:, None] == np.arange(data.num_classes)
-    return data.replace(
-        candidates=np.where((labels != UNKNOWN)[:, None], truth, data.candidates),
-        votes=data.votes and dataclasses.replace(data.votes, certain=labels),
-    )

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pll_jax.data.dataset import UNKNOWN, Dataset
+from pll_jax.data.dataset import Dataset
 from pll_jax.fitting.calibration import Calibration
 from pll_jax.fitting.checks import Checks
 from pll_jax.fitting.figures import Share
@@ -34,11 +34,11 @@ class Acceptance(NamedTuple):
     right: Share  # Of the sample's rows that reach it.
     settled: float = 0.0  # As a share of the table, with the rows that were never in doubt.
 
-    def accepts(self, beliefs: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    def accepts(self, beliefs: np.ndarray, checks: Checks) -> np.ndarray:
         """Which rows' labels are sure enough, and not against their row's answer, if it has one."""
         limit = 1 if self.confidence is None else self.confidence
-        is_rejected = (answers != UNKNOWN) & (answers != beliefs.argmax(axis=1))
-        return (beliefs.max(axis=1) >= limit) & ~is_rejected
+        allowed = checks.allowed(beliefs.shape[1])[np.arange(len(beliefs)), beliefs.argmax(axis=1)]
+        return (beliefs.max(axis=1) >= limit) & allowed
 
 
 def confident_beliefs(
@@ -63,10 +63,7 @@ def confident_beliefs(
     given, sets = (
         weighing.for_training(data.votes.shares) if data.votes else (None, data.candidates)
     )
-    evidence, truth = (
-        evidence_of(sets, noise, given),
-        checks.labels[:, None] == range(sets.shape[1]),
-    )
+    evidence = evidence_of(sets, noise, given)
     labels, possible, answered = beliefs.argmax(axis=1), evidence > 0, checks.known & used_truth
     # The sample must not shape what it is a witness of, so this is by `scoring`.
     unseen = calibration.scoring(out_of_fold)
@@ -76,21 +73,24 @@ def confident_beliefs(
     )
     second[np.isnan(unseen[:, 0])] = np.nan
     beliefs = with_confidence(beliefs, labels, second_guessed(beliefs, second), possible)
-    told = np.where(answered[:, None], truth, sets)
+    told = checks.narrowed(sets) if used_truth else sets
     beliefs = calibration.evened(supported(beliefs, evidence, sets, unseen, told))
 
     sure, in_doubt = beliefs[np.arange(len(labels)), labels], possible.sum(axis=1) > 1
     witnessed = checks.sampled & in_doubt
-    is_right = (labels == checks.labels)[witnessed]  # Not so in a row that has no answer.
+    is_right = (labels == checks.labels)[witnessed]  # Not so in a row that was not settled.
     if witnessed.any():
         sure = corrected(sure, Witnesses(sure[witnessed], is_right))
     beliefs = with_confidence(beliefs, labels, sure, possible)
     sure = beliefs.max(axis=1)
-    beliefs[answered] = truth[answered]  # Not even a method that doubts the sets overrules these.
+    if used_truth:  # Not even a method that doubts the sets overrules an answer.
+        allowed = checks.allowed(sets.shape[1])
+        rows = ~allowed.all(axis=1)
+        beliefs[rows] = relabelled(beliefs[rows], allowed[rows])
     if not witnessed.any():
         return beliefs, None
     found = acceptance(rate, sure, in_doubt & ~answered, Witnesses(sure[witnessed], is_right))
-    return beliefs, found._replace(settled=float(found.accepts(beliefs, checks.labels).mean()))
+    return beliefs, found._replace(settled=float(found.accepts(beliefs, checks).mean()))
 
 
 def second_guessed(beliefs: np.ndarray, unseen: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ class Share(NamedTuple):
     hits: int
     rows: int
     spread: float = 1.0  # The share's variance, over that of so many independent rows.
+    unsure: int = 0  # Of the misses, those in unsettled rows that may be right after all.
 
     @property
     def value(self) -> float:
@@ -28,8 +29,11 @@ class Share(NamedTuple):
         from scipy import stats
 
         rows = math.ceil(self.rows / self.spread)
-        test = stats.binomtest(round(rows * self.value), rows)
-        return tuple(map(float, test.proportion_ci(method="wilson")))  # type: ignore[return-value]
+        least, most = (
+            stats.binomtest(round(rows * (hits / self.rows)), rows).proportion_ci(method="wilson")
+            for hits in (self.hits, self.hits + self.unsure)
+        )
+        return float(least.low), float(most.high)
 
     @classmethod
     def of(cls, is_hit: np.ndarray, groups: np.ndarray | None, spread: float) -> Share:
@@ -70,10 +74,12 @@ class Figure(NamedTuple):
         answers: Answers,
         right: np.ndarray,
         rows: np.ndarray,
+        unsure: np.ndarray | None = None,
     ) -> Figure:
         """Score the `answers` in a mask of `rows`, against the (n, q) mask of the `right` ones.
 
-        The rule takes the class that is right most often, among those that a row allows.
+        The rule takes the class that is right most often, among those that a row allows. In
+        rows that have no right answer, the (n, q) mask `unsure` has those that may be.
         """
         rows = np.flatnonzero(rows & (answers.classes >= 0))
         right, predicted = right[rows], answers.classes[rows]
@@ -82,6 +88,7 @@ class Figure(NamedTuple):
         groups = None if answers.groups is None else answers.groups[rows]
         hits = (right[np.arange(len(rows)), each] for each in (predicted, guesses))
         model, majority = (Share.of(each, groups, answers.spread) for each in hits)
+        model = model._replace(unsure=0 if unsure is None else int(unsure[rows, predicted].sum()))
         return cls(
             key,
             name,

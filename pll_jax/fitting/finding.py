@@ -15,7 +15,7 @@ from pll_jax.io.source import Source
 from pll_jax.io.spreadsheets import loosely
 from pll_jax.io.tables.table import Table
 
-_OWN_COLUMNS = (
+OWN_COLUMNS = (
     *("line", "fingerprint", "candidates", "label", "confidence", "runner_up", "held_out_label"),
     *("outside_set", "overruled", "accepted", "review", "verified"),
 )
@@ -43,7 +43,7 @@ class RowFinder:
 
     def __init__(self, table: Table, source: Source) -> None:
         self.table, self.source = table, source
-        names = id_names(source.ids, _OWN_COLUMNS)
+        names = id_names(source.ids, OWN_COLUMNS)
         shared = {name: cells for name in names if (cells := texts_of(table, names[name]))}
         self.sheet_ids = list(zip(*shared.values(), strict=True))
         self.data_ids = list(zip(*(source.ids[name] for name in shared), strict=True))
@@ -63,8 +63,12 @@ class RowFinder:
             if text in self.rows_by_print:
                 self.rows_by_print[text].append(row)
 
-    def find(self, entry: int, answer: str) -> int | None:
-        """The row's number among those that were kept, or None if it was dropped."""
+    def find(self, entry: int, answer: set[str]) -> int | None:
+        """The row's number among those that were kept, or None if it was dropped.
+
+        Args:
+            answer: The names of the classes that it leaves possible, `loosely`.
+        """
         input_row, is_by_id = self._named_row(entry)
         if not self.source.kept[input_row]:
             return None
@@ -85,7 +89,7 @@ class RowFinder:
         (text,) = set_texts(data.candidates[[row]], data.classes)
         then, now = _names_in(self.sets[entry]), _names_in(text)
         # Under an id, labels may be added, or taken away unless they are the answer.
-        was_edited = then <= now or (now <= then and loosely(answer) not in then - now)
+        was_edited = then <= now or (now <= then and not answer <= then - now)
         if then != now and not (is_by_id and was_edited):
             raise InputError(
                 f"On {place}, the candidates are {quoted(self.sets[entry])}, but line {line} of "

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import html
 import os
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from pll_jax import _checks
 from pll_jax._files import PathLike, atomic_writer
 from pll_jax.data.dataset import Dataset
+from pll_jax.errors import InputError
 from pll_jax.fitting import summary
 from pll_jax.fitting.assessment import Assessment
 from pll_jax.fitting.changes import Changes
@@ -23,6 +25,7 @@ from pll_jax.io.loading import read_for_prediction
 from pll_jax.io.opening import is_frame
 from pll_jax.io.options import ReadOptions
 from pll_jax.io.output.label_tables import Columns, resolved_columns, with_ids
+from pll_jax.io.output.paths import is_page, refuse_overwrite
 from pll_jax.io.output.writing import write_table
 from pll_jax.io.source import source_of
 from pll_jax.io.tables.records import Records, records_of
@@ -94,9 +97,7 @@ class Fit(Assessment):
         """Write one HTML page on how far the model can be trusted, which needs no other file."""
         from pll_jax.fitting.page import page_of  # It loads matplotlib.
 
-        page = page_of(self, self.like).encode(errors="replace")
-        with atomic_writer(path) as file:
-            file.write(page)
+        _write_page(path, page_of(self, self.like))
 
     def resolved_labels(self) -> Any:
         """A pandas frame with a line for each input row, as `pll-jax disambiguate` writes it."""
@@ -105,20 +106,38 @@ class Fit(Assessment):
         return pandas.DataFrame(with_ids(source_of(self.data), self.label_columns()))
 
     def review(self, path: PathLike | None, rows: int) -> np.ndarray:
-        """Write a sheet for an expert: so many doubtful rows, and as many drawn at random.
+        """Ask an expert about so many doubtful rows and as many random ones, mixed together.
+
+        A `path` that ends in .html gets a page that works offline, and any other a CSV sheet.
 
         Returns:
             (n,) each row's mark: "doubtful", "random" or "".
         """
-        count, source = _checks.convert("review", rows, _checks.count), source_of(self.data)
+        count = _checks.convert("review", rows, _checks.count)
         marks = self.checks.to_review(self.label_distributions, self.is_open, count, self.seed)
-        write_table(path, sheet_columns(source, self.label_columns(), marks), source.dialect)
+        # Not by the random numbers that drew the sample, which would tell it from the rest.
+        asked = np.random.default_rng([self.seed, 1]).permutation(np.flatnonzero(marks != ""))
+        if not asked.size:
+            raise InputError("Every row has one candidate or an answer, so none is left to review.")
+        if path is not None and is_page(path):
+            from pll_jax.fitting.review_page import review_page
+
+            _write_page(path, review_page(self.data, asked, marks, Path(path).stem))
+        else:
+            sheet = sheet_columns(self.data, asked, marks, self.label_columns())
+            write_table(path, sheet, source_of(self.data).dialect)
         return marks
 
     def label_columns(self) -> Columns:
         beliefs, sets, classes = self.label_distributions, self.data.candidates, self.data.classes
         columns = resolved_columns(beliefs, self.predicted, sets, classes, self.doubts_sets)
         if self.marks_accepted and self.acceptance:
-            is_accepted = self.acceptance.accepts(beliefs, self.checks.labels)
+            is_accepted = self.acceptance.accepts(beliefs, self.checks)
             columns["accepted"] = np.where(is_accepted, "yes", "no")
         return columns
+
+
+def _write_page(path: PathLike, page: str) -> None:
+    refuse_overwrite(path)
+    with atomic_writer(path) as file:
+        file.write(page.encode(errors="replace"))

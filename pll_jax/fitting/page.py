@@ -1,8 +1,6 @@
 """The numbers and pictures for the report on a fit. Its words are in the template fit.html."""
 
-import io
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,15 +10,14 @@ from pll_jax.data.diagnostics import diagnose
 from pll_jax.fitting import summary, voters
 from pll_jax.fitting.assessment import TELLING_ROWS, Assessment
 from pll_jax.fitting.changes import Changes
-from pll_jax.fitting.checks import with_answers
 from pll_jax.fitting.figures import Figure, Share
 from pll_jax.fitting.importance import ranked_columns
-from pll_jax.io.content.images import BrokenImageError, open_image
 from pll_jax.io.source import Source, source_of
 from pll_jax.reporting.charts import Chart, Panel, Series
 from pll_jax.reporting.description import separation_warnings
 from pll_jax.reporting.drawing import draw
 from pll_jax.reporting.pages import templates
+from pll_jax.reporting.thumbnails import thumbnail
 
 _CARDS, _PAIRS, _THUMBNAIL_PIXELS = 12, 8, 320
 
@@ -28,7 +25,7 @@ _CARDS, _PAIRS, _THUMBNAIL_PIXELS = 12, 8, 320
 def page_of(fit: Assessment, changes: Changes | None = None) -> str:
     data, lead, source = fit.data, fit.headline, source_of(fit.data)
     diagnosis = diagnose(
-        (with_answers(data, fit.checks.labels) if fit.used_truth else data).candidates, _PAIRS
+        fit.checks.narrowed(data.candidates) if fit.used_truth else data.candidates, _PAIRS
     )
     tied = {*diagnosis.only_beside, *(c for each in diagnosis.always_together for c in each)}
     knows_classes = lead.key != "covering_rate" and lead.model.rows > 0
@@ -131,19 +128,11 @@ def _card(fit: Assessment, source: Source, row: int) -> dict[str, Any]:
     return {
         "title": ids or f"line {own.lines[0]}",
         "texts": [text for (text,) in own.texts.values()],
-        "images": [(path.name, _thumbnail(path)) for (path,) in own.images.values() if path],
+        "images": [
+            (path.name, thumbnail(path, _THUMBNAIL_PIXELS))
+            for (path,) in own.images.values()
+            if path
+        ],
         "candidates": [names[each] for each in likeliest_first if fit.data.candidates[row, each]],
         "opinions": [(who, names[number], sure) for who, number, sure in opinions if number >= 0],
     }
-
-
-def _thumbnail(path: Path) -> bytes | None:
-    try:
-        image = open_image(path, _THUMBNAIL_PIXELS)
-    except BrokenImageError:  # It has changed since it was read.
-        return None
-    image.thumbnail((_THUMBNAIL_PIXELS, _THUMBNAIL_PIXELS))
-    image.info.clear()  # A photograph's comments are not for a page that is passed around.
-    buffer = io.BytesIO()
-    image.save(buffer, "JPEG", quality=80)
-    return buffer.getvalue()

@@ -12,14 +12,14 @@ import numpy as np
 
 from pll_jax import _checks
 from pll_jax._defaults import DEFAULT_ACCEPTED_RATE, DEFAULT_METHOD
-from pll_jax.data.dataset import UNKNOWN, Dataset
+from pll_jax.data.dataset import Dataset
 from pll_jax.engine import failures
 from pll_jax.engine.driver import Driver
 from pll_jax.engine.runs import Outcome
 from pll_jax.errors import InputError, Option, advice
 from pll_jax.fitting.calibration import Calibration, calibration_of, twins_in
 from pll_jax.fitting.changes import changes_since
-from pll_jax.fitting.checks import Checks, with_answers
+from pll_jax.fitting.checks import Checks
 from pll_jax.fitting.confidence import confident_beliefs
 from pll_jax.fitting.entries import entries
 from pll_jax.fitting.fitted import Fit
@@ -93,13 +93,13 @@ def fit(
             Option("verified"),
             ".",
         )
-    if use_truth and not checks.known.any():
+    if use_truth and not (checks.known.any() or checks.vague):
         raise InputError(
             Option("use_truth"),
             f" needs checked rows, and {data.name} has none. Name their column with ",
             *(Option("truth"), ", or a filled-in review sheet with ", Option("verified"), "."),
         )
-    warn_of_separation(with_answers(data, checks.labels) if use_truth else data)
+    warn_of_separation(checks.applied_to(data) if use_truth else data)
     driver, rows = Driver(memory=memory, progress=progress), math.inf if every_row else None
     if not earlier:
         return fit_settings(settings, data, rule, driver, rows, checks, use_truth, rate)
@@ -123,13 +123,13 @@ def fit_settings(
     checks, given = checks or Checks.of(data), data.without_labels()
     rows = _enough_rows(data, checks) if held_out_rows is None else held_out_rows
 
-    def searched(labels: np.ndarray, rows: float) -> tuple[Dataset, Found]:
-        told = with_answers(given, labels) if use_truth else given
+    def searched(checks: Checks, rows: float) -> tuple[Dataset, Found]:
+        told = checks.applied_to(given) if use_truth else given
         if rule.metric.needs_truth:
-            told = told.replace(labels=labels)
+            told = told.replace(labels=checks.labels)
         return told, search(settings, told, rule, driver, rows)
 
-    told, found = searched(checks.labels, rows)
+    told, found = searched(checks, rows)
     failures.warn_of(settings[0].name, found.outcomes, [x for x in found.outcomes if x.member])
     noise, weighing, calibration = found.model.noise, driver.weighings.of(given), Calibration()
     if rows:
@@ -146,9 +146,9 @@ def fit_settings(
 
     beliefs, acceptance = beliefs_of(told, found), None
     is_open = (data.candidates.sum(axis=1) > 1) | bool(noise or weighing)
-    for hidden in _blind_parts(checks.fair & is_open & use_truth, told):
-        labels = np.where(hidden, UNKNOWN, checks.labels)
-        beliefs[hidden] = beliefs_of(*searched(labels, rows if weighing else 0))[hidden]
+    for hidden in _blind_parts((checks.fair | checks.sampled) & is_open & use_truth, told):
+        blind = checks.without(hidden)
+        beliefs[hidden] = beliefs_of(*searched(blind, rows if weighing else 0))[hidden]
     resolved_blind = beliefs.argmax(axis=1)
     if rows:
         beliefs, acceptance = confident_beliefs(

@@ -135,8 +135,15 @@ def notes(fit: Assessment) -> Iterator[str]:
         )
     if unanswered := int((checks.sampled & ~checks.known).sum()):
         yield (
-            f"The random sample has no answer in {counted(unanswered, 'row')}. Skipped rows tend "
-            "to be the hard ones, so they count as wrong until they are answered."
+            f"The random sample has no single answer in {counted(unanswered, 'row')}. Such rows "
+            "tend to be the hard ones, so they count as wrong, but an interval's upper end allows "
+            "for their being right."
+        )
+    if vague := checks.vague.values():
+        sets = sum(not classes.all() for classes in vague)
+        yield (
+            f"The answers leave {counted(len(vague), 'row')} open: {sets:,} with a set, and "
+            f"{len(vague) - sets:,} that the expert could not tell."
         )
     if not fit.best_measured.model.rows:
         yield "To measure accuracy, check a random sample: `pll-jax disambiguate --review N`."

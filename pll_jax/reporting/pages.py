@@ -1,4 +1,4 @@
-"""HTML from the Jinja templates. They escape every value, and no page runs or fetches anything."""
+"""HTML from the Jinja templates. They escape every value, and no page fetches anything."""
 
 import base64
 

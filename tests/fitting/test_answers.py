@@ -7,6 +7,7 @@ import numpy as np
 import openpyxl
 import pytest
 
+import pll_jax
 from pll_jax.cli import training
 from tests.cli.tables import column, parse, run, without, write
 
@@ -33,6 +34,11 @@ def table():
 def filled(capsys, *flags):
     sheet = parse(run(capsys, "disambiguate", "t.csv", *LINEAR, "--review", 60, *flags).out)
     return [row | {"verified": "abc"[TRUTH[int(row["id"])]]} for row in sheet]
+
+
+def resolved(capsys, name, *flags):
+    output = parse(run(capsys, "disambiguate", "t.csv", *LINEAR, *flags).out)
+    return {row["id"]: row[name] for row in output}
 
 
 def fit(capsys, sheet, *flags, status=0):
@@ -107,17 +113,78 @@ def test_one_sheet_does_not_replace_anothers_answer(capsys):
     assert "a second label" in refusal
 
 
-@pytest.mark.parametrize("blank", ["", "?"])
+@pytest.mark.parametrize("blank", ["", "?", "Can't tell"])
 def test_skipping_the_hard_rows_flatters_nothing(capsys, blank):
-    sheet = filled(capsys)
-    easy = [row if row["label"] == row["verified"] else row | {"verified": blank} for row in sheet]
+    sheet, labels = filled(capsys), resolved(capsys, "label")
+    easy = [
+        row if labels[row["id"]] == row["verified"] else row | {"verified": blank} for row in sheet
+    ]
     whole, skipped = fit(capsys, sheet), fit(capsys, easy)
-    assert skipped["sample_within_sets"] == whole["sample_within_sets"]
+    figures = [each["sample_within_sets"] for each in (whole, skipped)]
+    assert figures[1] == figures[0] | {"high": 1}  # The skipped rows may all be right.
     assert whole["sample_within_sets"]["value"] < 0.95
     assert skipped["accept"]["settled"] == pytest.approx(whole["accept"]["settled"], abs=0.01)
     assert "count as wrong" in " ".join(skipped["notes"])
     unbegun = [row | {"verified": blank} if row["review"] == "random" else row for row in sheet]
     assert fit(capsys, unbegun)["sample_within_sets"] is None
+
+
+@pytest.mark.parametrize("has_votes", [False, True])
+def test_a_set_or_a_coarse_name_narrows_its_row(capsys, has_votes):
+    write("tree.csv", [{"kind": "late" if x > "a" else "early", "leaf": x} for x in "abc"])
+    flags = ["--taxonomy=tree.csv", "--verified=s.csv", "--accept=0.6"]
+    sample = filled(capsys)
+    if has_votes:
+        votes = [{"id": row, "voter": "ann", "label": "abc"[TRUTH[row]]} for row in range(ROWS)]
+        write("t.csv", without(table(), "label"))
+        flags += ["--votes", write("v.csv", votes)]
+    # These rows are clearly of class a, and yet the expert rules that out.
+    sure, labels = resolved(capsys, "confidence", *flags[3:]), resolved(capsys, "label", *flags[3:])
+    free = {str(row) for row in range(102, ROWS, 3) if labels[str(row)] == "a"}
+    ids = sorted(free - {*column(sample, "id")}, key=sure.get)[-5:]
+    answers = dict(zip(ids, ["b or c", "c|b", "Late", "not a", "unsure"], strict=True))
+    write("s.csv", sample + [{"id": key, "verified": text} for key, text in answers.items()])
+    accepted = resolved(capsys, "accepted", *flags)
+    assert [accepted[key] for key in ids] == ["no"] * 4 + ["yes"]
+    labels = resolved(capsys, "label", *flags, "--use-truth")
+    assert [labels[key] == "a" for key in ids] == [False] * 4 + [True]
+
+
+def test_answers_combine_and_a_row_is_not_asked_about_again():
+    rows = table()
+    rows[101]["label"] = "a|c"
+    data = pll_jax.load_data(write("t.csv", rows))
+    first = {100: "a|b", 101: "b or c", 102: "a|b", 103: "?"}
+    sheets = [
+        write(name, [{"id": key, "verified": text} for key, text in answers.items()])
+        for name, answers in (("1.csv", first), ("2.csv", {100: "not a"}), ("3.csv", {102: "c"}))
+    ]
+    found = pll_jax.fit(data, "loo-linear", verified=sheets[:2])
+    assert found.checks.labels[100:104].tolist() == [1, 2, -1, -1]
+    assert "1 with a set, and 1 that the expert could not tell" in repr(found)
+    assert np.flatnonzero(found.review("r.csv", ROWS) != "").tolist() == [*range(104, ROWS)]
+    with pytest.raises(pll_jax.InputError, match="a second label"):
+        pll_jax.fit(data, "loo-linear", verified=sheets)
+
+
+def test_the_sheet_is_blind_and_mixed_and_has_each_rows_content(capsys):
+    rows = [
+        row | {"day": f"2024-03-{1 + i % 28:02}", "site": "AB"[i % 2], "review": f'=a; "b"\nc, {i}'}
+        for i, row in enumerate(table())
+    ]
+    rows[150]["x"] = ""
+    write("t.csv", rows)
+    sheet = filled(capsys, "--text=review", "--review=100")
+    assert all((row["review"] == "random") == (not row["label"]) for row in sheet)
+    hidden = ("confidence", "runner_up", "held_out_label", "outside_set")
+    assert {row[x] for row in sheet for x in hidden if row["review"] == "random"} == {""}
+    assert 35 < column(sheet[:100], "review").count("random") < 65
+    for row in sheet:
+        own = rows[int(row["id"])]
+        assert (row["day"], row["site"]) == (own["day"], own["site"])
+        assert [row[x] and float(row[x]) for x in "xyz"] == [own[x] for x in "xyz"]
+        assert row["input_review"] == "'" + own["review"]
+    assert fit(capsys, sheet, "--text=review")["sample_accuracy"]["rows"] == 100
 
 
 def test_a_rejected_label_is_not_accepted(capsys):

@@ -17,6 +17,10 @@ ANSWERS = "verified"  # The column that an expert fills in, which no command cou
 _OTHER_FORMATS = (".xlsx", ".xls", ".parquet", ".npz", ".mat", ".json", ".jsonl", ".gz")
 
 
+def is_page(path: PathLike) -> bool:
+    return Path(path).suffix.lower() in (".html", ".htm")
+
+
 def check_output(output: PathLike | None, *inputs: PathLike | None) -> None:
     """Refuse an output that is one of the inputs, or that could not be written."""
     if output is None:
@@ -55,6 +59,8 @@ def _answers_in(path: Path) -> str | None:
     try:
         with formats.opened(path) as (file, kind):
             head = file.read(2**16).replace(b"\0", b"").lower()
+        if head.startswith(b"<!doctype html"):  # A review page's answers are in the browser.
+            return None
         # An earlier output may be huge, so it is not parsed without cause.
         if kind in formats.ARRAY_FORMATS or (kind == "text" and ANSWERS.encode() not in head):
             return None

@@ -83,8 +83,8 @@ class _Crowd:
         self._chosen = votes.of_ballots(is_cast & ~is_trigger)
         self._fired = votes.of_ballots(is_cast & is_trigger)
         self.has_choosers = bool(len(self._chosen.voters))
-        is_checked, is_true = votes.certain >= 0, votes.certain[:, None] == range(data.num_classes)
-        self._log_checks = np.where(is_checked[:, None] & ~is_true, -np.inf, 0)
+        is_checked = votes.ruled_out.any(axis=1)
+        self._log_checks = np.where(votes.ruled_out, -np.inf, 0)
         self._is_witnessed = is_checked | (self._chosen.tally.sum(axis=1) > 0)
         is_voted = is_checked | (votes.tally.sum(axis=1) > 0)
         # A row that nobody was asked about teaches nothing, but one on which rules are silent does.
