@@ -190,7 +190,7 @@ def _options(study: Study, method: str, args: argparse.Namespace) -> tuple[dict,
         elif values != [str(grid.get(key))]:
             grid[key] = values
             reduced.append(f"{key}={','.join(values)}")
-    options = {"grid": grid, "vary": vary, "select": study.select}
+    options = {"grid": grid, "vary": vary, "select": study.select, "race": False}
     for key in ("seeds", "protocol", "validation"):
         full, asked = getattr(study, key), getattr(args, key)
         options[key] = full if asked is None else asked

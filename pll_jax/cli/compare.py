@@ -87,6 +87,7 @@ def run(args: argparse.Namespace) -> None:
             select=[method_flags.name_or_function(name) for name in rules],
             validation=_validation(args, sources[0]),
             choose_epoch=args.choose_epoch,
+            race=args.race,
             metrics=[method_flags.name_or_function(name) for name in metrics],
             against=methods[names.index(args.against)].name
             if args.against in names

@@ -29,6 +29,12 @@ def add_training_arguments(parser: argparse.ArgumentParser) -> None:
         help="rank settings by likelihood (the default), covering, approx-accuracy, or accuracy, "
         "which reads the validation rows' true labels; `compare` takes several, as A,B",
     )
+    parser.add_argument(
+        "--no-race",
+        dest="race",
+        action="store_false",
+        help="train every setting of a grid on every inner fold, and drop none early",
+    )
     add_seed_argument(parser)
     parser.add_argument("--memory", metavar="SIZE", help="the budget for each device, such as 4GB")
 

@@ -86,7 +86,7 @@ def read_source(args: argparse.Namespace) -> Source:
 def train(args: argparse.Namespace, data: Dataset, method: Any, *, every_row: bool) -> Fit:
     from pll_jax.fitting.pipeline import fit
 
-    passed = ("like", "select", "verified", "use_truth", "accept", "seed", "memory")
+    passed = ("like", "select", "race", "verified", "use_truth", "accept", "seed", "memory")
     options = {name: getattr(args, name) for name in passed}
     with method_flags.user_code([args.method or ""]):
         return fit(

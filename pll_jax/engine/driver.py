@@ -17,7 +17,7 @@ from pll_jax.engine.feeding import FedTrainer
 from pll_jax.engine.hosted import hosted_outcome
 from pll_jax.engine.inputs import Preparer, RefusedLanesError
 from pll_jax.engine.ledger import Ledger, Store
-from pll_jax.engine.planning import Pack, can_share_batches, lanes_of, plan
+from pll_jax.engine.planning import Pack, can_share_batches, lanes_of, plan, plan_among
 from pll_jax.engine.progress import Progress, Watch
 from pll_jax.engine.runs import Outcome, Run, Wanted
 from pll_jax.engine.stopwatch import Stopwatch
@@ -58,12 +58,19 @@ class Driver:
         self.weighings = Weighings()
 
     def execute(
-        self, runs: Sequence[Run], wanted: Wanted, title: str = "", *, on_every_host: bool = False
+        self,
+        runs: Sequence[Run],
+        wanted: Wanted,
+        title: str = "",
+        *,
+        on_every_host: bool = False,
+        others: Sequence[Run] = (),
     ) -> list[Outcome]:
         """The outcome of each run, in order. A run that fails affects no other.
 
         With a store, or if they all make this call `on_every_host`, hosts that outnumber the runs
-        of a network train each one together.
+        of a network train each one together. `others` are not trained, but other calls may train
+        them, and can then share this one's compiled programs.
         """
         codes = code_digests(runs) if self.store else [""] * len(runs)
         ledger = self._ledger(runs, wanted, codes) if self.store else None
@@ -75,7 +82,7 @@ class Driver:
             lane_by_lane = [each for lane in lanes_of(runs, positions) for each in lane]
             positions = _for_this_host(lane_by_lane)
         # Planned before finished runs are taken out, so a resumed study gets the same packs.
-        packs = plan(runs, wanted, together or self.hardware, positions)
+        packs = plan_among(runs, others, wanted, together or self.hardware, positions)
         pool = _PackPool(runs, wanted, self, ledger, codes)
         outcomes |= pool.run(packs, outcomes, title)
         return _in_order(ledger.completed(outcomes) if ledger else outcomes)

@@ -86,7 +86,7 @@ def lane_inputs(
     held_out = None
     if test_rows and not is_fed:
         # Padded with copies of a real row, since a user's network may give NaN for zeros.
-        rows = pad_rows(split.test, test_rows, split.test[0])
+        rows = pad_rows(split.test, test_rows, split.train[0])
         scaled = padded(scaler(data.features[rows]), test_rows)
         held_out = TrainingSet(scaled, data.candidates[rows])
     for_init, for_steps = key_bits(run.seed, split.path)

@@ -10,12 +10,14 @@ from __future__ import annotations
 
 import collections
 import dataclasses
+import functools
 import itertools
 import math
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import jax
+import numpy as np
 
 from pll_jax._numerics.compiler import QUICK_TO_COMPILE_ROWS
 from pll_jax.data.dataset import Dataset
@@ -36,6 +38,8 @@ _MOST_STEPS_PER_STRETCH = 10
 _FED_AT_ONCE = 2  # One call's batches are in use while the next call's are read.
 # Rows times bytes of settings that take a core about half a second to train for one epoch.
 _CPU_STRETCH_WORK = 5e11
+_COMPILING_WORK = 3e12  # In the same measure: a pack's three programs take about three seconds.
+_LANE_OVERHEAD = 2  # Shuffling and gathering a lane's rows costs about as much as so many runs.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,6 +55,8 @@ class Pack:
     quick_to_compile: bool = False  # For so little work that compiling is most of the wait.
     refusal: str | None = None
     team: tuple[Any, ...] = ()
+    varying: tuple[bool, ...] = ()  # Which leaves of the method have a settings axis.
+    work: int = 0  # Of each lane: a rough guess at its time.
 
     @property
     def positions(self) -> list[int]:
@@ -58,13 +64,16 @@ class Pack:
 
     def without(self, done: Collection[int]) -> Pack | None:
         """What is left of this pack. An untouched pack keeps its shape, and so its rounding."""
-        lanes = (tuple(p for p in lane if p not in done) for lane in self.lanes)
+        left = self.only({*self.positions}.difference(done))
+        if left is None or left == self:
+            return left
+        return dataclasses.replace(left, runs_per_lane=max(map(len, left.lanes)))
+
+    def only(self, kept: Collection[int]) -> Pack | None:
+        """Some of its runs, in lanes that are filled up to their former width."""
+        lanes = (tuple(p for p in lane if p in kept) for lane in self.lanes)
         left = tuple(lane for lane in lanes if lane)
-        if left == self.lanes:
-            return self
-        if not left:
-            return None
-        return dataclasses.replace(self, lanes=left, runs_per_lane=max(map(len, left)))
+        return dataclasses.replace(self, lanes=left) if left else None
 
 
 def lane_key(run: Run) -> Hashable:
@@ -98,11 +107,11 @@ def plan(
             refusal = hardware.refusal(needed, run.method.name, rows)
             hosted.append(Pack((lane,), 1, 0, 0, 0 if refusal else needed, refusal=refusal))
             continue
-        data, is_tested = run.data, len(run.split.test) > 0
+        data = run.data
         form = (type(data.features), data.features.dtype, data.features.shape[1:], data.image_shape)
         # Columns that mark gaps widen the rows, and each data set has its own.
-        sizes = (form, data.num_classes, len(lane), data.allow_missing and id(data.features))
-        alike[_statics(run.method), sizes, is_tested].append(lane)
+        sizes = (form, data.num_classes, data.allow_missing and id(data.features))
+        alike[_statics(run.method), sizes].append(lane)
 
     in_turn = itertools.cycle(teams)
     programs = [
@@ -112,6 +121,28 @@ def plan(
     ]
     # In turns, so that threads compile different programs and do not wait for the same one.
     return [pack for turn in itertools.zip_longest(*programs) for pack in turn if pack] + hosted
+
+
+def plan_among(
+    runs: Sequence[Run],
+    others: Sequence[Run],
+    wanted: Wanted,
+    hardware: Hardware,
+    positions: Sequence[int],
+) -> list[Pack]:
+    """As `plan`, for one stage of a race whose other stages train some of the `others`.
+
+    A stage that has shapes of its own compiles anew. So it takes those of the whole race, unless
+    their padding would take longer than that.
+    """
+    own = plan(runs, wanted, hardware, positions)
+    if not (others and hardware.on_cpu and len(hardware.devices) == 1):
+        return own
+    everything, due = [*runs, *others], set(positions)
+    whole = plan(everything, wanted, hardware, range(len(everything)))
+    padded = [part for pack in whole if (part := pack.only(due))]
+    waste = sum(pack.work for pack in padded) - sum(pack.work for pack in own)
+    return own if waste > _COMPILING_WORK or any(pack.refusal for pack in padded) else padded
 
 
 def can_share_batches(method: Any, data: Dataset) -> bool:
@@ -167,31 +198,58 @@ def _packs(
     if refusal := hardware.refusal(shared + per_run, method.name, rows):
         return [Pack(tuple(lanes), len(lanes[0]), train_rows, test_rows, 0, refusal=refusal)]
 
-    quick_to_compile = wanted.model and train_rows <= QUICK_TO_COMPILE_ROWS
+    # A network's start and its predictions are little beside its epochs, however many runs follow.
+    is_brief = wanted.model or not method.keeps_rows
+    quick_to_compile = is_brief and train_rows <= QUICK_TO_COMPILE_ROWS
     widest = (hardware.memory - shared) // per_run
     if hardware.on_cpu and method.merges_settings:
         widest = min(widest, max(1, _CPU_LANE_BYTES // per_run))
     widest = 1 if is_slow or shares > 1 else widest
     workers = max(hardware.threads, len(hardware.devices))
-    runs_per_lane = _even_size(len(lanes[0]), widest, least_parts=math.ceil(workers / len(lanes)))
+    runs_per_lane = _even_size(_width(lanes), widest, least_parts=math.ceil(workers / len(lanes)))
+    varying = _varying_leaves(lanes, runs)
     lanes = [part for lane in lanes for part in _chunks(lane, runs_per_lane)]
+    work = train_rows * step_bytes if hardware.on_cpu else 0  # Of one run, in one step.
+    pack = functools.partial(
+        Pack,
+        runs_per_lane=runs_per_lane,
+        train_rows=train_rows,
+        test_rows=test_rows,
+        quick_to_compile=quick_to_compile,
+        varying=varying,
+        work=work * (runs_per_lane + _LANE_OVERHEAD) * max(1, method.steps),
+    )
 
     lane_bytes, devices = shared + runs_per_lane * per_run, len(hardware.devices)
     if is_fed:
-        sizes = (runs_per_lane, train_rows, test_rows, lane_bytes, 1, quick_to_compile)
-        return [Pack((lane,), *sizes, team=next(teams)[:shares]) for lane in lanes]
+        return [pack((lane,), memory=lane_bytes, team=next(teams)[:shares]) for lane in lanes]
     # On a CPU, lanes gain nothing from vmap: they run in threads, or one per device.
     most = 1 if hardware.on_cpu else hardware.memory // lane_bytes
     per_device = _even_size(math.ceil(len(lanes) / devices), most)
     # Between stretches a study can stop, and threads take turns on the cores.
-    work = train_rows * runs_per_lane * step_bytes if hardware.on_cpu else 0
-    stretch = _stretch_length(method.steps, work)
+    stretch = _stretch_length(method.steps, work * runs_per_lane)
     memory = per_device * lane_bytes
     lanes_per_pack = 1 if form == "sparse" else per_device * devices
-    return [
-        Pack(chunk, runs_per_lane, train_rows, test_rows, memory, stretch, quick_to_compile)
-        for chunk in _chunks(lanes, lanes_per_pack)
-    ]
+    return [pack(chunk, memory=memory, stretch=stretch) for chunk in _chunks(lanes, lanes_per_pack)]
+
+
+def _width(lanes: list[Lane]) -> int:
+    """The one width, and so the one program, in which lanes of any widths are done soonest."""
+
+    def cost(width: int) -> int:
+        return (width + _LANE_OVERHEAD) * sum(math.ceil(len(lane) / width) for lane in lanes)
+
+    return min(sorted({len(lane) for lane in lanes}), key=cost)
+
+
+def _varying_leaves(lanes: list[Lane], runs: Sequence[Run]) -> tuple[bool, ...]:
+    """Which of a method's leaves differ within any lane."""
+
+    def varies(first: Any, *others: Any) -> bool:
+        return any(other is not first and not np.array_equal(other, first) for other in others)
+
+    settings = ([jax.tree.leaves(runs[position].method) for position in lane] for lane in lanes)
+    return tuple(map(any, zip(*(map(varies, *lane) for lane in settings), strict=True)))
 
 
 def _row_bytes(data: Dataset, form: str) -> int:

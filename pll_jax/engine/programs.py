@@ -69,7 +69,7 @@ def program(*, repeats: bool = False, **jit_options: Any) -> Callable[..., Calla
         @functools.wraps(function)
         def call(arrangement: Arrangement, method: Method, lane: LaneInputs, *args: Any) -> Any:
             quick = (arrangement.quick_to_compile or arrangement.lightly) and not repeats
-            lightly = arrangement.lightly
+            lightly, arrangement = arrangement.lightly, arrangement._replace(quick_to_compile=quick)
             compiled_form = jitted(function, quick_to_compile=quick, lightly=lightly, **jit_options)
             sizes = [jnp.shape(leaf) for leaf in jax.tree.leaves(lane)]
             signature = hash((arrangement, jax.tree.structure(method), *sizes))

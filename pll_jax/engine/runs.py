@@ -47,3 +47,5 @@ class Outcome:
     member: Member | None = None
     beliefs: np.ndarray | None = None  # (n, q), of the training rows.
     model_file: Path | None = None
+    # What equal parts of the held-out rows add to each score. They tell how sure a lead is.
+    parts: dict[str, list[float]] = dataclasses.field(default_factory=dict)

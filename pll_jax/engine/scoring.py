@@ -8,6 +8,9 @@ import numpy as np
 
 from pll_jax import metrics
 from pll_jax.engine.runs import Outcome, Run, Wanted
+from pll_jax.metrics.predictions import score_terms
+
+_PARTS = 20
 
 
 def scored(
@@ -21,7 +24,19 @@ def scored(
         within = predict(data.features[test], data.candidates[test]).argmax(axis=1)
     resolved = beliefs.argmax(axis=1) if wanted.disambiguation else None
     scores = run_scores(run, held_out, within, resolved)
-    return Outcome(True, scores, held_out=held_out if wanted.predictions else None)
+    kept = held_out if wanted.predictions else None
+    return Outcome(True, scores, held_out=kept, parts=score_parts(run, held_out))
+
+
+def score_parts(run: Run, held_out: np.ndarray | None) -> dict[str, list[float]]:
+    """`Outcome.parts`. The rows of a group are in one part."""
+    if held_out is None:
+        return {}
+    data, test = run.data, run.split.test
+    part = (np.arange(len(test)) if data.groups is None else data.groups[test]) % _PARTS
+    weights = None if data.weights is None else data.weights[test]
+    terms = score_terms(held_out, data.candidates[test], data.labels[test], weights)
+    return {name: np.bincount(part, each, _PARTS).round(6).tolist() for name, each in terms.items()}
 
 
 def run_scores(

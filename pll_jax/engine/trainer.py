@@ -19,7 +19,7 @@ from pll_jax.engine.planning import Pack
 from pll_jax.engine.programs import CURVE_PARTS, Arrangement, LaneInputs
 from pll_jax.engine.progress import Progress
 from pll_jax.engine.runs import Outcome, Run, Wanted
-from pll_jax.engine.scoring import run_scores
+from pll_jax.engine.scoring import run_scores, score_parts
 from pll_jax.methods.base import Method
 from pll_jax.methods.member import Member
 
@@ -75,7 +75,8 @@ class PackTrainer:
             else Placement(len(pack.lanes), hardware.devices)
         )
         self._scalers, inputs = zip(*prepared, strict=True)
-        methods, varying = _stacked_settings(by_lane, pack.runs_per_lane)
+        varying = tuple(each and pack.runs_per_lane > 1 for each in pack.varying)
+        methods = [_stacked_settings(lane, pack.runs_per_lane, varying) for lane in by_lane]
         self._arrangement = Arrangement(
             placement.lanes,
             pack.runs_per_lane,
@@ -142,23 +143,13 @@ def _with_held_out_prepared(method: Method, lane: LaneInputs) -> LaneInputs:
     return lane._replace(held_out=lane.held_out._replace(features=rows))
 
 
-def _stacked_settings(
-    lanes: list[list[Run]], runs_per_lane: int
-) -> tuple[list[Any], tuple[bool, ...]]:
-    """For each lane one method whose varying leaves have a settings axis, and which those are."""
-    method = lanes[0][0].method.for_tracing()
-    columns = []
-    for lane in lanes:
-        settings = [jax.tree.leaves(run.method) for run in repeat_last(lane, runs_per_lane)]
-        arrays = (np.array(values) for values in zip(*settings, strict=True))
-        columns.append([x.astype(np.float32) if x.dtype.kind == "f" else x for x in arrays])
-    varying = tuple(any((x != x[0]).any() for x in leaf) for leaf in zip(*columns, strict=True))
-    structure = jax.tree.structure(method)
-    methods = [
-        jax.tree.unflatten(structure, [x if v else x[0] for x, v in zip(xs, varying, strict=True)])
-        for xs in columns
-    ]
-    return methods, varying
+def _stacked_settings(lane: list[Run], runs_per_lane: int, varying: tuple[bool, ...]) -> Method:
+    """One method for a lane, whose `varying` leaves have a settings axis."""
+    settings = [jax.tree.leaves(run.method) for run in repeat_last(lane, runs_per_lane)]
+    columns = zip(zip(*settings, strict=True), varying, strict=True)
+    arrays = (np.array(values if varies else values[0]) for values, varies in columns)
+    leaves = [x.astype(np.float32) if x.dtype.kind == "f" else x for x in arrays]
+    return jax.tree.unflatten(jax.tree.structure(lane[0].method.for_tracing()), leaves)
 
 
 def _outcome(run: Run, scaler: Scaler, result: dict[str, Any], wanted: Wanted) -> Outcome:
@@ -168,7 +159,7 @@ def _outcome(run: Run, scaler: Scaler, result: dict[str, Any], wanted: Wanted) -
         return Outcome(finite=False, history=history)
 
     def unpadded(name: str, rows: np.ndarray) -> Any:
-        return result[name][: len(rows)] if name in result else None
+        return result[name][: len(rows)] if name in result and len(rows) else None
 
     held_out = unpadded("held_out", test)
     return Outcome(
@@ -176,6 +167,7 @@ def _outcome(run: Run, scaler: Scaler, result: dict[str, Any], wanted: Wanted) -
         metrics=run_scores(
             run, held_out, unpadded("within", test), unpadded("disambiguated", train)
         ),
+        parts=score_parts(run, held_out),
         history=history,
         settled=bool(result["settled"]) or not run.method.expects_to_settle,
         held_out=held_out if wanted.predictions else None,

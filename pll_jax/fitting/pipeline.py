@@ -43,6 +43,7 @@ def fit(
     grid: Any = None,
     draws: int | None = None,
     select: Any = "likelihood",
+    race: bool = True,
     verified: Any = (),
     use_truth: bool = False,
     accept: float | None = None,
@@ -62,7 +63,7 @@ def fit(
             By default it is "auto".
         like: The path of an earlier model, to compare with. Its reading options are used, and
             unless a `method` is named, its members are trained again without a race.
-        grid: With `draws` and `select`, as in `compare`.
+        grid: With `draws`, `select` and `race`, as in `compare`.
         verified: The path of a filled-in sheet from `Fit.review`, or several.
         use_truth: Train on the checked labels too.
         accept: Mark the resolved labels that the random sample shows to be right at this rate.
@@ -72,7 +73,7 @@ def fit(
 
     >>> print(fit("animals.csv", "pp-pll"))  # doctest: +SKIP
     """
-    rule = Selection.checked(select, None, seed)
+    rule = Selection.checked(select, None, seed, race=race)
     earlier = None if like is None else Earlier.of(like)
     if method is not None or not earlier:
         settings = entries(

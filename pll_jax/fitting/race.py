@@ -41,6 +41,12 @@ class Race:
     # Their weights, heaviest first. There are none if every entrant failed.
     winners: dict[int, float] = dataclasses.field(default_factory=dict)
 
+    @property
+    def places(self) -> list[Place]:
+        """All that may become due."""
+        folds = [*range(len(self.runs[0]) - 1), FULL]
+        return [*itertools.product(range(len(self.runs)), folds)]
+
     def course(self) -> Iterator[list[Place]]:
         """The runs that are due, stage by stage. The caller adds their `outcomes`."""
         failed: set[int] = set()
@@ -88,15 +94,28 @@ class Race:
 def run_together(
     driver: Driver, races: Sequence[Race], on_folds: Wanted, in_full: Wanted, title: str
 ) -> None:
-    """Run races in step, so that their runs share packs."""
+    """Run races in step, so that their runs share packs.
+
+    An accelerator trains all folds in the first stage, since it takes longer to compile a stage
+    than to train it. They have no say until they are due, so all devices choose alike.
+    """
+    entered = [(number, at) for number, race in enumerate(races) for at in race.places]
+    trained: dict[tuple[int, Place], Outcome] = {}
+
+    def runs_at(places: Iterable[tuple[int, Place]]) -> list[Run]:
+        return [races[number].runs[entrant][fold] for number, (entrant, fold) in places]
+
     for stage in itertools.zip_longest(*(race.course() for race in races), fillvalue=[]):
-        due = [(race, at) for race, places in zip(races, stage, strict=True) for at in places]
+        due = [(number, at) for number, places in enumerate(stage) for at in places]
         for is_full, wanted, name in ((False, on_folds, "folds"), (True, in_full, "all rows")):
-            part = [(race, at) for race, at in due if (at[1] == FULL) == is_full]
-            runs = [race.runs[entrant][fold] for race, (entrant, fold) in part]
-            outcomes = driver.execute(runs, wanted, f"{title}: {name}") if runs else []
-            for (race, at), outcome in zip(part, outcomes, strict=True):
-                race.outcomes[at] = outcome
+            asked = due if is_full or driver.hardware.on_cpu else entered
+            part = [key for key in asked if (key[1][1] == FULL) == is_full and key not in trained]
+            if chosen := set(part):
+                others = runs_at(key for key in entered if key not in chosen)
+                outcomes = driver.execute(runs_at(part), wanted, f"{title}: {name}", others=others)
+                trained.update(zip(part, outcomes, strict=True))
+        for number, at in due:
+            races[number].outcomes[at] = trained[number, at]
 
 
 def run_alone(driver: Driver, race: Race, wanted: Wanted, title: str) -> None:
@@ -104,7 +123,7 @@ def run_alone(driver: Driver, race: Race, wanted: Wanted, title: str) -> None:
 
     A driver may train ahead. That has no say until it is due, so all devices choose alike.
     """
-    places = [*itertools.product(range(len(race.runs)), [*range(len(race.runs[0]) - 1), FULL])]
+    places = race.places
     runs, trained = [race.runs[entrant][fold] for entrant, fold in places], dict[int, Outcome]()
     for due in race.course():
         new = {*map(places.index, due)} - trained.keys()

@@ -27,7 +27,7 @@ from pll_jax.fitting.out_of_fold import (
     unflattering_weights,
 )
 from pll_jax.fitting.race import FULL, HOPELESS, Race, run_alone, run_together
-from pll_jax.fitting.selection import INNER_FOLDS, JUDGED_ROWS, Selection, folds_for
+from pll_jax.fitting.selection import INNER_FOLDS, Selection, folds_for
 from pll_jax.methods.auto import LEAST_ROWS, Auto
 from pll_jax.methods.temperature import Tempering
 from pll_jax.methods.wrong_sets import wrong_share
@@ -67,7 +67,7 @@ def search(
     folds = splits.at_most_folds(whole, INNER_FOLDS * bool(needs_folds), rule.seed, units)
     judge: Judge = functools.partial(rule.behind, data, whole)
     entrants, earlier = [(each, math.inf) for each in settings], list[Outcome]()
-    stages = [folds_for(JUDGED_ROWS, folds)] if folds and len(settings) > 1 else []
+    stages = rule.stages(folds) if len(settings) > 1 else []
     if stages and not is_auto:
         rule.require_labels(data, whole.train, "training")
     if is_auto:
@@ -80,10 +80,13 @@ def search(
         # With a row to predict, a network's full fit shares its compiled programs with its folds.
         whole = whole._replace(test=whole.train[:1])
 
+    def behind(race: Race, running: list[int], count: int) -> np.ndarray:
+        return judge(race.out_of_fold(running, range(count)))
+
     race = Race(
         [[_run(*each, data, s, rule.seed, driver) for s in (*folds, whole)] for each in entrants],
         stages,
-        lambda race, running, count: judge(race.out_of_fold(running, range(count))),
+        behind if is_auto else rule.judge(behind),
         members=_MEMBERS if is_auto else 1,
         least_folds=folds_for(held_out_rows, folds),
         given=[weight for _, weight in settings[0].members] if is_auto else (),

@@ -1,8 +1,9 @@
-"""The rule by which the settings of a grid are ranked."""
+"""The rule by which the settings of a grid are ranked, and leave the race."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +13,16 @@ from pll_jax.data.dataset import UNKNOWN, Dataset
 from pll_jax.data.splits import Split
 from pll_jax.errors import InputError, Option
 from pll_jax.fitting.out_of_fold import OutOfFold
+from pll_jax.fitting.race import HOPELESS, Race
 from pll_jax.metrics import registry, scores
 
 INNER_FOLDS = 5
 JUDGED_ROWS = 1200  # Further folds are skipped once so many rows have been held out.
+_FIRST_JUDGED_ROWS = 100  # Fewer say too little of how sure a lead is.
+_WORTHWHILE_GAIN = 0.005  # Half a point of a share, or half a percent of the sets' probability.
+
+
+RaceJudge = Callable[[Race, list[int], int], np.ndarray]
 
 
 class Selection(NamedTuple):
@@ -27,17 +34,23 @@ class Selection(NamedTuple):
     validation_rows: int = 0  # Or score on so many last rows of the data, which no split holds.
     chooses_epoch: bool = False
     keeps_predictions: bool = False  # Of the runs, for a rule that is a function.
+    races: bool = True  # Whether settings may leave before the last fold.
 
     @classmethod
     def checked(
-        cls, criterion: Any, validation: Any, seed: Any, chooses_epoch: bool = False
+        cls,
+        criterion: Any,
+        validation: Any,
+        seed: Any,
+        chooses_epoch: bool = False,
+        race: bool = True,
     ) -> Selection:
         rows = len(validation) if isinstance(validation, Dataset) else 0
         share = None
         if validation is not None and not rows:
             share = _checks.convert("validation", validation, _checks.proper_fraction)
         seed = _checks.convert("seed", seed, _checks.random_seed)
-        rule = cls(criterion, share, seed, rows, chooses_epoch)
+        rule = cls(criterion, share, seed, rows, chooses_epoch, races=bool(race))
         if rule.metric.function and chooses_epoch:
             raise InputError(
                 f"{rule.name} cannot choose the epoch. Select by likelihood, covering, "
@@ -73,6 +86,45 @@ class Selection(NamedTuple):
             [self.merit(each, data, judges) or 0 for each in found.probabilities]
         )
 
+    def stages(self, folds: Sequence[Split]) -> list[int]:
+        """After how many `folds` a grid is judged. Only a final mean of rows has a known error."""
+        last = folds_for(JUDGED_ROWS, folds)
+        can_race = self.races and not (self.metric.function or self.chooses_epoch)
+        first = folds_for(_FIRST_JUDGED_ROWS, folds) if can_race else last
+        return [*range(first, last + 1)] if folds else []
+
+    def judge(self, behind: RaceJudge) -> RaceJudge:
+        """`behind`, except that a setting stays in the race while more folds may pay."""
+
+        def lenient(race: Race, running: list[int], folds: int) -> np.ndarray:
+            strict = behind(race, running, folds)
+            if folds == race.stages[-1]:
+                return strict
+            gains = self._expected_gains(race, running, folds, leader=int(strict.argmin()))
+            return np.where(gains > _WORTHWHILE_GAIN, np.minimum(strict, HOPELESS), strict)
+
+        return lenient
+
+    def _expected_gains(
+        self, race: Race, running: list[int], folds: int, leader: int
+    ) -> np.ndarray:
+        """By how much each entrant may be expected to beat the leader, with a loss counted as 0.
+
+        That is small for one that is hopeless, and for one that is too like the leader to matter.
+        """
+        name, runs = self.metric.name, race.runs[0][:folds]
+        outcomes = ([race.outcomes[entrant, fold] for fold in range(folds)] for entrant in running)
+        scored = [[x.parts[name] for x in each if name in x.parts] for each in outcomes]
+        if not scored[0]:
+            return np.full(len(running), np.inf)
+        parts = np.reshape(scored, (len(running), -1)) / len(scored[0])
+        leads = parts - parts[leader]
+        labels = np.concatenate([run.data.labels[run.split.test] for run in runs])
+        rows = (labels != UNKNOWN).sum() if self.metric.needs_truth else len(labels)
+        # One disagreement is assumed, so that a handful of rows cannot be sure.
+        errors = np.sqrt(leads.shape[1] * leads.var(axis=1, ddof=1) + 1 / rows**2)
+        return np.array([*map(_mean_above_zero, leads.sum(axis=1), errors)])
+
     def require_labels(self, data: Dataset, rows: np.ndarray, kind: str) -> None:
         """Refuse `rows` that cannot rank settings by this rule."""
         if self.metric.needs_truth and (data.labels[rows] == UNKNOWN).all():
@@ -87,6 +139,12 @@ class Selection(NamedTuple):
                 Option("select", "accuracy"),
                 ".",
             )
+
+
+def _mean_above_zero(mean: float, deviation: float) -> float:
+    """E[max(x, 0)] of a normal x."""
+    normal = NormalDist()
+    return deviation * normal.pdf(mean / deviation) + mean * normal.cdf(mean / deviation)
 
 
 def behind_the_best(merits: Sequence[float]) -> np.ndarray:

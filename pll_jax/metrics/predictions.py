@@ -3,6 +3,8 @@
 A score is None when nothing supports it: no true label, or no set that excludes a class.
 """
 
+from typing import Any
+
 import numpy as np
 
 from pll_jax.data.dataset import UNKNOWN
@@ -35,6 +37,15 @@ def scores(
     return _scores(*best, _on_set(probabilities, candidates), candidates, labels, weights)
 
 
+def score_terms(
+    probabilities: np.ndarray, candidates: np.ndarray, labels: np.ndarray, weights: Any
+) -> dict[str, np.ndarray]:
+    """The (m,) terms that add up to each of the `scores` that is not None."""
+    best = probabilities.argmax(axis=1), probabilities.max(axis=1)
+    rows = _by_row(*best, _on_set(probabilities, candidates), candidates, labels, weights)
+    return {name: x * says / says.sum() for name, (x, says) in rows.items() if says.any()}
+
+
 def curves(
     predicted: np.ndarray,
     top: np.ndarray,
@@ -49,25 +60,29 @@ def curves(
     return {name: np.array([step[name] for step in steps]) for name in known}
 
 
-def _scores(
+def _scores(*rows: Any) -> dict[str, float | None]:
+    return {name: _mean(*each) for name, each in _by_row(*rows).items()}
+
+
+def _by_row(
     predicted: np.ndarray,
     top: np.ndarray,
     on_set: np.ndarray,
     candidates: np.ndarray,
     labels: np.ndarray,
     weights: np.ndarray | None = None,
-) -> dict[str, float | None]:
+) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """For each score, the rows' values and their weights in its mean."""
     covered = candidates[np.arange(len(labels)), predicted]
     rows = np.ones(len(labels)) if weights is None else weights
-    of_sets = {
-        "likelihood": _mean(np.log(on_set + _LIKELIHOOD_FLOOR), rows),
+    with_sets = rows * ~candidates.all()
+    return {
+        "likelihood": (np.log(on_set + _LIKELIHOOD_FLOOR), with_sets),
         # A row that allows every class is covered by any answer.
-        "covering_rate": _mean(covered, rows * ~candidates.all(axis=1)),
-        "approx_accuracy": _mean(covered * top / np.where(covered, on_set, 1), rows),
+        "covering_rate": (covered, rows * ~candidates.all(axis=1)),
+        "approx_accuracy": (covered * top / np.where(covered, on_set, 1), with_sets),
+        "accuracy": (predicted == labels, rows * (labels != UNKNOWN)),
     }
-    if candidates.all():
-        of_sets = dict.fromkeys(of_sets)
-    return of_sets | {"accuracy": accuracy(predicted, labels, weights)}
 
 
 def _on_set(probabilities: np.ndarray, candidates: np.ndarray) -> np.ndarray:

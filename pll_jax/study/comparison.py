@@ -113,6 +113,7 @@ def compare(
     select: Any = "likelihood",
     validation: Any = None,
     choose_epoch: bool = False,
+    race: bool = True,
     metrics: Any = (),
     against: str | None = None,
     test: str = "paired",
@@ -144,6 +145,8 @@ def compare(
         validation: Rank settings on this share of the training rows, or on this data set,
             instead of inner folds.
         choose_epoch: Let `select` also choose after which epoch a network stops.
+        race: Drop settings that more inner folds are unlikely to make winners. If False, every
+            setting trains on every fold, as in the papers.
         metrics: More scores of the test rows: names, or functions. docs/studies.md lists them.
         against: The method to test the others against.
         test: For `against`: the t-test, "paired" or "corrected"; or "wilcoxon".
@@ -151,13 +154,13 @@ def compare(
         out: A result folder. Runs found in it are not repeated. It keeps the final networks.
         keep_probabilities: Keep the test rows' probabilities there too, so that further
             `metrics` train nothing. Asking for `metrics` keeps them anyway.
-        dry_run: Train nothing; the rows give the number of runs.
+        dry_run: Train nothing; the rows give the most runs that may be needed.
         memory: The budget for each device, such as "4GB". A larger study runs in parts.
         progress: Whether to show a bar on standard error; by default, if that is a terminal. Or a
             function to call after each epoch of each run; docs/studies.md shows what it gets.
     """
     validation, sources = _read_validation(validation, _as_list(data))
-    rules = [Selection.checked(each, validation, seed, choose_epoch) for each in _as_list(select)]
+    rules = [Selection.checked(x, validation, seed, choose_epoch, race) for x in _as_list(select)]
     keeps = any(rule.metric.function for rule in rules)
     rule, *_ = rules = [rule._replace(keeps_predictions=keeps) for rule in rules]
     further = evaluation.further_metrics(_as_list(metrics))
@@ -285,6 +288,7 @@ def _description(
         "protocol": problem.protocol,
         "select": rule.name,
         "validation": rule.validation,
+        "race": rule.races,
         "seed": rule.seed,
         "seeds": seeds,
         "labelled_rows": int((data.labels[tested] != UNKNOWN).sum()),

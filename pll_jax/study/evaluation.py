@@ -28,7 +28,7 @@ _UNSHOWN = ("likelihood", "approx_accuracy")  # Curves that serve only to choose
 _TAKEN = METRICS + tuple(
     "dataset flip method vary label model settings protocol select validation seed seeds "  # noqa: SIM905
     "labelled_rows test_rows test_to_train pairing digests metrics evaluations runs failed_runs "
-    "wrong_sets seconds error chosen scores history against test verdict p_value".split()
+    "wrong_sets seconds error chosen scores history race against test verdict p_value".split()
 )
 
 

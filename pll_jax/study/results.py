@@ -41,7 +41,7 @@ _MANIFEST = "pll-jax.json"
 # A row replaces an earlier one that agrees in these.
 _ROW_IDENTITY = ("dataset", "flip", "label", "protocol", "select", "seed")
 # What a run's record holds of its `Outcome` as it is.
-_RECORDED = ("finite", "settled", "refusal", "seconds", "search", "metrics")
+_RECORDED = ("finite", "settled", "refusal", "seconds", "search", "metrics", "parts")
 # NumPy parses an array's header with `ast`, which on Python 3.11 can fail if two threads do so.
 _LOAD_LOCK = threading.Lock()
 
@@ -116,7 +116,7 @@ class ResultFolder:
                 self._records[record["key"]] = record
         found = {
             key: Outcome(
-                **{name: record[name] for name in _RECORDED},
+                **{name: record[name] for name in _RECORDED if name in record},
                 history={name: np.array(v, np.float32) for name, v in record["history"].items()},
                 model_file=path if (path := self._arrays_path("models", key)).exists() else None,
             )

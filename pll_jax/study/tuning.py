@@ -47,7 +47,7 @@ class Tuned(NamedTuple):
 
 
 def count_runs(settings: Sequence[Any], tasks: Sequence[Task], rule: Selection) -> int:
-    """How many models `tune` trains if none fails; for `auto`, at most."""
+    """The most models that `tune` trains if none fails. A race may need fewer."""
     if isinstance(settings[0], Auto):
         return len(tasks) * search.count_runs(settings, tasks[0].data)
     return sum(1 + len(settings) * len(_inner_splits(settings, task, rule)) for task in tasks)
@@ -78,7 +78,8 @@ def tune(
         entrants = [
             [Run(x, task.data, s, task.seed) for s in (*inner, task.split)] for x in settings
         ]
-        races.append(Race(entrants, [len(inner)] * bool(inner), functools.partial(_behind, rule)))
+        judge = rule.judge(functools.partial(_behind, rule))
+        races.append(Race(entrants, rule.stages(inner), judge))
     on_folds = Wanted(curves=_chooses_epoch(settings[0], rule), predictions=rule.keeps_predictions)
     run_together(driver, races, on_folds, wanted, title)
     best = [next(iter(race.winners), None) for race in races]
