@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 
+from pll_jax._jax import jax
 from pll_jax._numerics.blocks import pad_rows
 from pll_jax._numerics.compiler import jitted, on_cpu
 from pll_jax.encoders import hub, torch_fallback, transformer

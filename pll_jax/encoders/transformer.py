@@ -1,10 +1,11 @@
 """The transformer encoder of BERT, ViT and DINOv2, as a pure function of its weights."""
 
+from __future__ import annotations
+
 import functools
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
+from pll_jax._jax import jax, jnp
 
 # Nested dicts of arrays. Those under "layers" are stacked, and a kernel is (outputs, inputs).
 Weights = dict[str, Any]
@@ -41,7 +42,7 @@ def encode(
     inputs: Any,
     changes: Weights | None,
     shape: Architecture,
-    dtype: Any = jnp.float32,
+    dtype: Any = "float32",
 ) -> jax.Array:
     """(B, width) pooled vectors; for `Packed` texts, as many as there is `room` for.
 
