@@ -15,7 +15,7 @@ import jax
 from pll_jax.engine import digests, hardware
 from pll_jax.engine.feeding import FedTrainer
 from pll_jax.engine.hosted import hosted_outcome
-from pll_jax.engine.inputs import Preparer, RefusedLanesError
+from pll_jax.engine.lane_inputs import Preparer, RefusedLanesError
 from pll_jax.engine.ledger import Ledger, Store
 from pll_jax.engine.planning import Pack, can_share_batches, lanes_of, plan, plan_among
 from pll_jax.engine.progress import Progress, Watch

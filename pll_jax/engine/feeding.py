@@ -22,8 +22,8 @@ from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.device_rows import CELLS_AT_ONCE, values_of
 from pll_jax.data.disk_rows import is_on_disk
 from pll_jax.engine import programs
-from pll_jax.engine.inputs import split_rows
 from pll_jax.engine.keys import step_key
+from pll_jax.engine.lane_inputs import split_rows
 from pll_jax.engine.programs import Arrangement, LaneInputs, over_runs, program
 from pll_jax.engine.trainer import PackTrainer
 

@@ -13,7 +13,7 @@ from pll_jax._numerics.compiler import LIGHTLY_COMPILED_ROWS
 from pll_jax.data.scalers import Scaler
 from pll_jax.engine import programs
 from pll_jax.engine.hardware import Hardware
-from pll_jax.engine.inputs import Prepared
+from pll_jax.engine.lane_inputs import Prepared
 from pll_jax.engine.placement import Placement, repeat_last
 from pll_jax.engine.planning import Pack
 from pll_jax.engine.programs import CURVE_PARTS, Arrangement, LaneInputs

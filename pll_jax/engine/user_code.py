@@ -20,7 +20,7 @@ import numpy as np
 from pll_jax.data.dataset import Dataset, TrainingSet
 from pll_jax.data.splits import Split
 from pll_jax.engine.digests import digest
-from pll_jax.engine.inputs import lane_inputs
+from pll_jax.engine.lane_inputs import lane_inputs
 from pll_jax.engine.runs import Run
 from pll_jax.engine.weighings import Weighings
 from pll_jax.errors import UnsuitableDataError

@@ -123,21 +123,16 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
             columns = dict(zip(map(str, X.columns), features.T, strict=True))
             _frames.check_leaks(columns, data.candidates)
 
-        layout_to_save = layout or Layout.from_names(getattr(self, "feature_names_in_", ()))
-        source = source_of(data)
-        layout_to_save = dataclasses.replace(layout_to_save, taxonomy=self._lineages)
-        part, rows = (
-            dataclasses.replace(source, layout=layout_to_save).dataset,
-            np.arange(len(data)),
-        )
+        self._layout = layout
+        part = dataclasses.replace(source_of(data), layout=self._whole_layout).dataset
+        rows = np.arange(len(data))
         if sample_weight is not None:
-            part, rows = weighted(
-                part, checked_weights(sample_weight, len(data)), learner.takes_weights
-            )
+            weights = checked_weights(sample_weight, len(data))
+            part, rows = weighted(part, weights, learner.takes_weights)
         # `auto` holds rows out anyway. Any other method trains once.
         held_out_rows = None if learner.name == "auto" else 0
         self.fit_ = fit = fit_settings([learner], part, rule, Driver(progress=False), held_out_rows)
-        self._model, self._layout, self.classes_ = fit.model, layout, class_array(fit.model.classes)
+        self._model, self.classes_ = fit.model, class_array(fit.model.classes)
         self.label_distributions_ = fit.model.widened(fit.label_distributions, data, rows)
         self.transduction_ = self.classes_[self.label_distributions_.argmax(axis=1)]
         self.voters_ = {each.name: each.reliability for each in fit.voters}
