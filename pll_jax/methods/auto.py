@@ -71,7 +71,7 @@ def _network(model: str, scaling: str, suits: Callable[[Dataset], Any]) -> _Entr
 # The most promising first, and unlike ones early, since a small budget takes only the first few.
 _ENTRANTS = (
     _Entrant(_NETWORK, {"model": "convnet", "batch_size": 64, "learning_rate": 0.02}, _has_pixels),
-    _Entrant("pl-boost", {}, _is_table),
+    _Entrant("pl-boost", {"learning_rate": 0.25}, _is_table),
     _Entrant("loo-linear", {"ridge": 0.2}, _stays_sparse),
     _Entrant("loo-linear", {"ridge": 2.0}, _stays_sparse),
     _kernel("rank", "laplace", 2.0),
@@ -115,6 +115,8 @@ class Auto(Learner):
     def entrants(self, data: Dataset, noise: float = 0.0) -> list[tuple[Any, float]]:
         """A setting for each second of the budget, with the most rows that it may train on.
 
+        One that cannot afford `LEAST_ROWS` stays out, unless it is the cheapest.
+
         Args:
             noise: The estimated share of wrong sets, for `noise="auto"`.
         """
@@ -126,7 +128,13 @@ class Auto(Learner):
             method(name, **(given | shared | self._sized(name, given, data)))
             for name, given, _ in suited[: max(_LEAST_SETTINGS, int(self.budget))]
         ]
-        return [(s, max(LEAST_ROWS, s.rows_within(self.budget / _FITS, data))) for s in settings]
+        limits = [each.rows_within(self.budget / _FITS, data) for each in settings]
+        enough = 0 if self.members else min(LEAST_ROWS, len(data), max(limits))
+        return [
+            (each, max(LEAST_ROWS, rows))
+            for each, rows in zip(settings, limits, strict=True)
+            if rows >= enough
+        ]
 
     def _sized(self, name: str, given: dict[str, Any], data: Dataset) -> dict[str, Any]:
         """The settings that depend on the data."""

@@ -27,7 +27,7 @@ from pll_jax.methods.kernel.kernels import (
 from pll_jax.methods.kernel.ridge import Linear, leave_one_out, leave_one_out_whitened, row_ridges
 from pll_jax.methods.settings import balance_setting, noise_setting, static, traced
 
-ROWS_A_SECOND = 1300  # That one core fits a kernel to.
+_OPERATIONS_A_SECOND = 3e10  # Of one core, in large matrix products.
 _EXACT_ROWS_PER_LANDMARK = 3  # Up to here the exact form costs little more.
 _JITTER = 1e-3  # Keeps the landmarks' kernel positive definite in float32.
 
@@ -83,7 +83,8 @@ class LooKernel(Method):
         return rows <= _EXACT_ROWS_PER_LANDMARK * self.landmarks
 
     def rows_within(self, seconds: float, data: Dataset) -> float:
-        return ROWS_A_SECOND * seconds
+        cells = affordable_cells(seconds, data.num_features, data.num_classes, self.rounds)
+        return cells**0.5 if self.is_exact(cells**0.5) else cells / self.landmarks / 2
 
     def for_one_core(self, rows: int) -> LooKernel:
         """On a few thousand rows, NumPy is done before XLA has compiled."""
@@ -122,6 +123,11 @@ class LooKernel(Method):
         if isinstance(features, np.ndarray):  # Or BLAS would round a row by its neighbours' count.
             features = features.astype(float)
         return log_probabilities(kernel_outputs(params, features, self.kernel))
+
+
+def affordable_cells(seconds: float, features: int, classes: int, rounds: int) -> float:
+    """The entries of a kernel that one core computes, factorises and multiplies by in this time."""
+    return _OPERATIONS_A_SECOND * seconds / (3000 + 2 * features + 4 * classes * (rounds + 1))
 
 
 def self_trained(

@@ -12,7 +12,7 @@ from pll_jax.data.features import dense, row_blocks
 from pll_jax.methods.base import Footprint, Params, log_probabilities
 from pll_jax.methods.host import Context, HostMethod
 from pll_jax.methods.kernel.kernels import kernel_bytes
-from pll_jax.methods.kernel.loo_kernel import ROWS_A_SECOND, self_trained
+from pll_jax.methods.kernel.loo_kernel import affordable_cells, self_trained
 from pll_jax.methods.kernel.ridge import leave_one_out, row_ridges
 from pll_jax.methods.settings import balance_setting, noise_setting, scaling_setting, static
 
@@ -35,7 +35,8 @@ class LooLinear(HostMethod):
         return Footprint(0, kernel_bytes(rows, 0, 2))
 
     def rows_within(self, seconds: float, data: Dataset) -> float:
-        return min(ROWS_A_SECOND * seconds, _MOST_AFFORDABLE_ROWS)
+        cells = affordable_cells(seconds, 0, data.num_classes, self.rounds)
+        return min(cells**0.5, _MOST_AFFORDABLE_ROWS)
 
     def train(self, rows: TrainingSet, context: Context) -> tuple[Params, np.ndarray]:
         features, count = rows.features, len(rows.weights)

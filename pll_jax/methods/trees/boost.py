@@ -5,7 +5,8 @@ LightGBM grows the trees. They are then copied into plain arrays, so prediction 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+import re
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from pll_jax.methods.trees.common import TreeMethod
 from pll_jax.methods.trees.tree_inputs import input_blocks, tree_inputs
 
 _VALIDATION_SHARE = 0.2
-_PATIENCE = 10  # Rounds without a better likelihood on the validation rows.
+_PATIENCE = 1.5  # Learning rate x the rounds without a better likelihood on the validation rows.
 _LEAST_GAIN = 1e-4
 _MORE_ROUNDS = 1.15  # For the refit, since more rows bear more rounds.
 _LEAST_LEAF_ROWS = 10
@@ -41,26 +42,26 @@ class PLBoost(TreeMethod):
         params, inputs = tree_inputs(
             rows, least_rows=2, projections=self.projections, groups=context.groups
         )
-        rows = rows._replace(features=inputs)
-        rounds = min(self.rounds, round(_MORE_ROUNDS * self._useful_rounds(rows, context)))
-        booster = _Booster(self, rows, context)
-        for _ in range(rounds):
+        booster = _Booster(self, rows._replace(features=inputs), context)
+        useful = self._useful_rounds(booster, len(rows.weights), context)
+        booster.start()
+        for _ in range(min(self.rounds, round(_MORE_ROUNDS * useful))):
             booster.grow()
         return {"inputs": params, **booster.arrays()}, booster.beliefs.astype(np.float32)
 
-    def _useful_rounds(self, rows: TrainingSet, context: Context) -> int:
-        everything = splits.whole(len(rows.weights))
+    def _useful_rounds(self, booster: _Booster, rows: int, context: Context) -> int:
+        everything, patience = splits.whole(rows), math.ceil(_PATIENCE / self.learning_rate)
         if splits.count_units(everything.train, context.groups) < 2:
-            return _PATIENCE
+            return patience
         (split,) = splits.holdouts(everything, 1, _VALIDATION_SHARE, context.seed, context.groups)
-        booster = _Booster(self, rows.subset(split.train), context)
-        best, best_round = -np.inf, 0
-        for done, likelihood in enumerate(booster.likelihoods(rows.subset(split.test)), start=1):
-            if likelihood > best + _LEAST_GAIN:
-                best, best_round = likelihood, done
-            if done in (best_round + _PATIENCE, self.rounds):
+        is_held, best, useful = np.isin(everything.train, split.test), -np.inf, 0
+        for done in range(1, self.rounds + 1):
+            booster.grow(without=is_held)
+            if (likelihood := booster.likelihood(is_held)) > best + _LEAST_GAIN:
+                best, useful = likelihood, done
+            if done == useful + patience:
                 break
-        return best_round
+        return useful
 
     def predict_from(self, params: Params, features: Any) -> np.ndarray:
         """A split that a row fails rules out the leaves on its left. The first leaf left is its.
@@ -93,11 +94,11 @@ class _Booster:
                 "Homebrew on macOS, libgomp1 on Debian."
             ) from None
         self._method, self._rows, self._stop = method, rows, context.stop
-        self._prior, self._evidence = (
-            _log_prior(rows),
-            evidence_of(rows.candidates, method.noise, rows.evidence),
+        self._prior = _log_prior(rows)
+        # LightGBM's arrays are by columns, which also makes sums over classes quick.
+        self._evidence = np.asfortranarray(
+            evidence_of(rows.candidates, method.noise, rows.evidence)
         )
-        self.beliefs = relabelled(np.exp(self._prior), self._evidence)
         options = {
             "objective": "none",
             "num_class": rows.candidates.shape[1],
@@ -113,74 +114,81 @@ class _Booster:
             "force_col_wise": True,  # Or else LightGBM would choose by a clock.
             "num_threads": 1,
             "verbose": -1,
+            "metric": "none",
         }
-        self._data = lightgbm.Dataset(_for_lightgbm(rows.features), params=options).construct()
-        self._trees = lightgbm.Booster(options, self._data)
-        self._can_split = any(map(self._data.feature_num_bin, range(rows.features.shape[1])))
+        binned = lightgbm.Dataset(_for_lightgbm(rows.features), params=options).construct()
+        self._can_split = any(map(binned.feature_num_bin, range(rows.features.shape[1])))
+        self._no_trees = lambda: lightgbm.Booster(options, binned)
+        self.start()
 
-    def grow(self) -> None:
-        """Add one round of trees."""
+    def start(self) -> None:
+        self._trees = self._no_trees()
+        self._take_outputs(np.zeros_like(self._evidence), None)
+
+    def grow(self, without: np.ndarray | bool = False) -> None:
+        """Add one round of trees, which learn nothing from the rows of a mask."""
         self._stop()
+        derivatives = self._derivatives(self._rows.weights * ~np.asarray(without))
         if self._can_split:
-            self._trees.update(fobj=self._derivatives)
+            self._trees.update(fobj=lambda *_: derivatives)
+        self._trees.eval_train(self._take_outputs)
 
-    def _derivatives(self, outputs: np.ndarray, _: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _derivatives(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The gradient of -log p(set), and a bound on its curvature."""
-        p, weights = _softmax(outputs + self._prior), self._rows.weights
-        beliefs = relabelled(p, self._evidence)
+        p, beliefs = self._p, relabelled(self._p, self._evidence)
         self.beliefs = balanced(beliefs, self._method.balance, self._rows.candidates, weights)
         return weights[:, None] * (p - self.beliefs), weights[:, None] * 2 * p * (1 - p)
 
-    def likelihoods(self, unseen: TrainingSet) -> Iterator[float]:
-        """Grow round after round, and give the likelihood of the sets of `unseen` after each."""
-        evidence = evidence_of(unseen.candidates, self._method.noise, unseen.evidence)
+    def likelihood(self, rows: np.ndarray) -> float:
+        by_row = metrics.set_likelihoods(self._p[rows], self._evidence[rows])
+        return np.average(by_row, weights=self._rows.weights[rows])
 
-        def likelihood(outputs: np.ndarray, _: Any) -> tuple[str, float, bool]:
-            by_row = metrics.set_likelihoods(_softmax(outputs + self._prior), evidence)
-            return "likelihood", np.average(by_row, weights=unseen.weights), True
-
-        rows = self._data.create_valid(_for_lightgbm(unseen.features), params=self._data.params)
-        self._trees.add_valid(rows, "unseen")
-        while True:
-            self.grow()
-            yield self._trees.eval_valid(likelihood)[0][2]
+    def _take_outputs(self, outputs: np.ndarray, _: Any) -> list[Any]:
+        """LightGBM shows its running outputs only to a metric."""
+        self._p = _softmax((outputs + self._prior).astype(np.float32))
+        return []
 
     def arrays(self) -> Params:
         """The splits as (split, tree) arrays, and the leaves' values as (tree, leaf)."""
-        trees = [tree["tree_structure"] for tree in self._trees.dump_model()["tree_info"]]
-        leaves, width = self._method.leaves, self._rows.features.shape[1]
-        shape = (leaves - 1, max(len(trees), len(self._prior)))
-        columns, thresholds = np.zeros(shape, np.int32), np.zeros(shape)
-        left_leaves = np.zeros(shape, np.min_scalar_type(2**leaves - 1))  # A bit for each leaf.
-        values = np.zeros((shape[1], leaves), np.float32)
+        text, leaves = self._trees.model_to_string(), self._method.leaves
+        trees = np.arange(max(self._trees.num_trees(), len(self._prior)))
 
-        def copy(node: dict[str, Any], tree: int, first: int) -> int:
-            """Copy a subtree whose leaves are numbered from `first`; return the next number."""
-            if "leaf_value" in node:
-                values[tree, first] = node["leaf_value"]
-                return first + 1
-            middle = copy(node["left_child"], tree, first)
-            place = node["split_index"], tree
-            columns[place] = node["split_feature"] + width * _sends_gaps_right(node)
-            thresholds[place], left_leaves[place] = node["threshold"], 2**middle - 2**first
-            return copy(node["right_child"], tree, middle)
+        def field(name: str, dtype: type, length: int = leaves - 1) -> np.ndarray:
+            """(length, tree), with zeros where a tree is smaller."""
+            lines = re.findall(f"\n{name}=(.*)", text)
+            table = np.zeros((len(trees), length), dtype)
+            counts = [line.count(" ") + bool(line) for line in lines]
+            is_given = np.arange(length) < np.array(counts, int)[:, None]
+            table[: len(lines)][is_given] = " ".join(lines).split()
+            return table.T
 
-        for tree, root in enumerate(trees):
-            copy(root, tree, 0)
-        splits = {"columns": columns, "thresholds": thresholds, "left_leaves": left_leaves}
-        return {"prior": self._prior, "values": values, **splits}
+        # Splits are numbered from 0, each after its parent, and leaves from -1 downwards.
+        left, right = field("left_child", int), field("right_child", int)
+        is_split = left != right
+        sizes = np.ones((2 * leaves - 1, len(trees)), int)  # In leaves.
+        firsts = np.zeros_like(sizes)
+        for split in reversed(range(leaves - 1)):
+            sizes[split] = sizes[left[split], trees] + sizes[right[split], trees]
+        for split, own in enumerate(map(np.flatnonzero, is_split)):
+            firsts[left[split, own], own] = first = firsts[split, own]
+            firsts[right[split, own], own] = first + sizes[left[split, own], own]
+        bits = np.uint64(1) << firsts.astype(np.uint64)  # A bit for each leaf.
+        left_leaves = is_split * (bits[right, trees] - bits[left, trees])
+        values = np.zeros((len(trees), leaves), np.float32)
+        np.add.at(values, (trees, firsts[: -leaves - 1 : -1]), field("leaf_value", float, leaves))
 
-
-def _sends_gaps_right(node: dict[str, Any]) -> bool:
-    """As training found best; if it met no gap there, a gap goes with most of the rows."""
-    if node["missing_type"] == "NaN":
-        return not node["default_left"]
-    left, right = (node[side] for side in ("left_child", "right_child"))
-    return _row_count(right) > _row_count(left)
-
-
-def _row_count(node: dict[str, Any]) -> int:
-    return node.get("leaf_count") or node.get("internal_count", 0)
+        # A gap goes where training found best; or if it met none there, with most of the rows.
+        rows = np.vstack([field("internal_count", int), field("leaf_count", int, leaves)[::-1]])
+        kinds = field("decision_type", int)
+        gaps_right = np.where(kinds & 8, kinds & 2 == 0, rows[right, trees] > rows[left, trees])
+        columns = field("split_feature", int) + self._rows.features.shape[1] * gaps_right
+        return {
+            "prior": self._prior,
+            "values": values,
+            "columns": columns.astype(np.int32),
+            "thresholds": np.nan_to_num(field("threshold", float)),
+            "left_leaves": left_leaves.astype(np.min_scalar_type(2**leaves - 1)),
+        }
 
 
 def _log_prior(rows: TrainingSet) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -72,7 +73,7 @@ def weigh(data: Dataset) -> Weighing:
             best, best_fits = richer, fits
     cast = votes.tally.sum(axis=0)
     by_rules = cast[are_rules(votes)[votes.voters]].sum() / max(cast.sum(), 1)
-    return best._replace(doubt=float((1 - FIRST_SKILL) * by_rules))
+    return best()._replace(doubt=float((1 - FIRST_SKILL) * by_rules))
 
 
 class _Crowd:
@@ -91,10 +92,11 @@ class _Crowd:
         self._teaches = is_voted | bool(len(self._fired.voters)) | (not is_voted.any())
         self._features = _Features(data, is_voted, self._teaches)
 
-    def learnt(self, pull: float) -> tuple[Weighing, np.ndarray]:
+    def learnt(self, pull: float) -> tuple[Callable[[], Weighing], np.ndarray]:
         """EM over the voters, the classes' sizes and how much the features count.
 
-        Second comes each row's log-likelihood, by voters and features that were learnt without it.
+        First comes a function that gives the weighing of all rows. Second comes each probed row's
+        log-likelihood, by voters and features that were learnt without it.
         """
         choosers, triggers = Choosers(self._chosen), Triggers(self._fired, self._is_witnessed)
         features, probed, teaches = self._features, self._features.probed, self._teaches
@@ -109,9 +111,13 @@ class _Crowd:
             log_prior = _matched(log_prior, sharpness * outputs[teaches], beliefs[teaches])
             sharpness = likeliest_sharpness(log_prior, outputs[probed], said[probed])
             beliefs = special.softmax(log_prior + sharpness * outputs + said, axis=1)
-        logits = log_prior + sharpness * features.everywhere(beliefs)
-        likelihood = np.exp(said - said.max(axis=1, keepdims=True))
-        return Weighing(likelihood, special.softmax(logits, axis=1)), log_likelihoods(logits, said)
+
+        def of_all_rows() -> Weighing:
+            expected = special.softmax(log_prior + sharpness * features.everywhere(beliefs), axis=1)
+            return Weighing(np.exp(said - said.max(axis=1, keepdims=True)), expected)
+
+        logits = log_prior + sharpness * features.held_out(beliefs)
+        return of_all_rows, log_likelihoods(logits[probed], said[probed])
 
 
 class _Features:

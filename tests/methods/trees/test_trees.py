@@ -22,8 +22,9 @@ ROWS = TrainingSet(X[:200], DATA.candidates[:200], np.ones(200), None)
 INPUTS = tree_inputs(ROWS, 2, projections=0)[0]
 
 
-def test_boosted_trees_predict_as_lightgbm_does_gaps_included():
-    method = pll_jax.method("pl-boost")
+@pytest.mark.parametrize("leaves", [2, 8, 64])
+def test_boosted_trees_predict_as_lightgbm_does_gaps_included(leaves):
+    method = pll_jax.method("pl-boost", leaves=leaves)
     booster = boost._Booster(method, ROWS, Context())
     for _ in range(12):
         booster.grow()
@@ -35,7 +36,8 @@ def test_boosted_trees_predict_as_lightgbm_does_gaps_included():
 def test_boosting_descends_the_likelihood_of_the_sets():
     booster = boost._Booster(pll_jax.method("pl-boost"), ROWS, Context())
     outputs = np.random.default_rng(0).normal(size=ROWS.candidates.shape)
-    gradients, _ = booster._derivatives(outputs, None)
+    booster._take_outputs(outputs, None)
+    gradients, _ = booster._derivatives(ROWS.weights)
     for z, inside, found in zip(
         outputs[:9] + booster._prior, ROWS.candidates, gradients, strict=False
     ):
