@@ -143,7 +143,12 @@ def test_acceptance_worked_by_hand():
     witnesses = Witnesses(sure, np.concatenate([np.arange(20) < right for right in (20, 17, 12)]))
     table, in_doubt = np.append(sure, np.ones(40)), np.arange(100) < 60
     assert confidence.acceptance(0.9, table, in_doubt, witnesses) == (0.9, 0.61, (37, 40, 1, 0), 0)
-    assert confidence.acceptance(0.95, table, in_doubt, witnesses) == (0.95, 0.91, (20, 20, 1), 0)
+    assert confidence.acceptance(0.95, table, in_doubt, witnesses) == (
+        0.95,
+        0.91,
+        (20, 20, 1, 0),
+        0,
+    )
     assert confidence.acceptance(0.995, table, in_doubt, witnesses).confidence is None
 
 
