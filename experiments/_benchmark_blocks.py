@@ -27,12 +27,13 @@ def time_ratios(lines: Sequence[Cell]) -> list[float]:
 
 
 def provenance(lines: Sequence[Cell]) -> str:
-    """A line for each machine and commit, with the commands that ran there."""
-    commands: dict[str, dict[str, None]] = {}
-    for line in lines:
-        where = f"{markup.markdown_text(line['hardware'])}; {line['versions']}"
-        commands.setdefault(where, {})[f"`{line['command']}`"] = None
-    return "\n".join(f"- {', '.join(its)} on {where}." for where, its in commands.items())
+    """A line for each machine, with the commands that ran there."""
+    notes = []
+    for machine in dict.fromkeys(line["hardware"] for line in lines):
+        its = [line for line in lines if line["hardware"] == machine]
+        commands = ", ".join(dict.fromkeys(f"`{line['command']}`" for line in its))
+        notes.append(f"- {commands} on {markup.markdown_text(_summaries.measured_on(its))}.")
+    return "\n".join(notes)
 
 
 def _table(

@@ -31,13 +31,14 @@ def markdown(summaries: Path) -> str:
         "two scikit-learn baselines](docs/results.md#real-tables) by "
         f"{mean_of(tables, 'lead'):.1f} points on average, and trails it by "
         f"{-min(line['lead'] for line in tables):.1f} at worst. It takes "
-        f"{statistics.median(time_ratios(tables)):.1f} times as long as both together.",
+        f"{statistics.median(time_ratios(tables)):.1f} times as long as both together. These "
+        "tables were in view when it was designed.",
         "From real crowds' votes, it [predicts new items](docs/results.md#votes) "
         f"{mean_of(crowds(crowd), 'lead'):.1f} points better than the better of majority vote "
         "and Dawid-Skene with a tuned logistic regression. From [labelling rules]"
         f"(docs/results.md#rules) it is {mean_of(lines_of('rules', summaries), 'lead'):.1f} points "
         "ahead of the better of majority vote and Snorkel.",
-        f"With no true label, it [scores](docs/results.md#leaderboard) {', '.join(real)}. In "
-        "brackets is the best published accuracy. These sets were in view when it was designed.",
+        f"With no true label, it [scores](experiments/methods.md#leaderboard) {', '.join(real)}. "
+        "In brackets is the best published accuracy. These sets were in view when it was designed.",
     ]
     return "\n".join(f"- {bullet}" for bullet in bullets)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from experiments._published import Figure
 from experiments._running import Study
-from experiments._summaries import Cell
+from experiments._summaries import Cell, measured_on
 from pll_jax.metrics.statistics import Verdict, verdicts
 from pll_jax.reporting import charts, markup, wording
 from pll_jax.reporting.wording import show
@@ -127,19 +127,17 @@ class Block:
 
     def _provenance(self) -> Iterator[str]:
         """A line for the way in which most cells were measured, then one for each exception."""
-        ways: dict[tuple[str, str, str], list[Place]] = {}
+        ways: dict[tuple[str, str], list[Place]] = {}
         for place in filter(self.cells.__contains__, self._places):
             cell = self.cells[place]
             command = _FLAGS_OF_A_PART.sub("", cell["command"])
-            way = ("; ".join(cell["reduced"]), command, cell["versions"])
-            ways.setdefault(way, []).append(place)
+            ways.setdefault(("; ".join(cell["reduced"]), command), []).append(place)
         commonest_first = sorted(ways.items(), key=lambda item: -len(item[1]))
-        for index, ((reduced, command, versions), places) in enumerate(commonest_first):
+        for index, ((reduced, command), places) in enumerate(commonest_first):
             scope = f"Except for {self._named(places)}. " if index else ""
             protocol = f"Reduced ({reduced})" if reduced else "Full protocol"
-            hardware = " or ".join(sorted({self.cells[place]["hardware"] for place in places}))
-            how, where = markup.markdown_text(protocol), markup.markdown_text(hardware)
-            yield f"{scope}{how}: `{command}` on {where}; {versions}."
+            where = markup.markdown_text(measured_on([self.cells[place] for place in places]))
+            yield f"{scope}{markup.markdown_text(protocol)}: `{command}` on {where}."
 
     def _named(self, chosen: Collection[Place]) -> str:
         """Such as "rc, cc on lost, mnist (pair:0.2)". Flips are named only where they differ."""

@@ -15,7 +15,7 @@ import os
 import platform
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +51,17 @@ def cell(
 
 def origin(command: str) -> dict[str, str]:
     return {"command": command, "hardware": _hardware(), "versions": _versions()}
+
+
+def measured_on(cells: Sequence[Cell]) -> str:
+    """The machines and releases behind some cells. Only the summary names their commits."""
+    hardware = " or ".join(sorted({one["hardware"] for one in cells}))
+    found = {pair for one in cells for pair in re.findall(r"(\S*jax) ([^\s,]+)", one["versions"])}
+    releases = (
+        f"{name} {' or '.join(sorted(version for its, version in found if its == name))}"
+        for name in ("pll-jax", "jax")
+    )
+    return f"{hardware}; {', '.join(releases)}"
 
 
 def read(path: Path) -> list[Cell]:

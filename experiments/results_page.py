@@ -12,7 +12,7 @@ from pll_jax.reporting import charts, drawing
 _ROOT = Path(__file__).parent.parent
 _MANUAL = (
     _ROOT / "README.md",
-    _ROOT / "experiments/README.md",
+    *sorted(_ROOT.glob("experiments/*.md")),
     *sorted(_ROOT.glob("docs/**/*.md")),
 )
 PAGES = [page for page in _MANUAL if "<!-- begin " in page.read_text(encoding="utf-8")]

@@ -11,7 +11,7 @@ import pll_jax
 from tests.problems import blobs
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "experiments/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", *ROOT.glob("experiments/*.md"), *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def run(page):

@@ -1,8 +1,10 @@
 import concurrent.futures
 import re
 
+import jax
 import pytest
 
+import pll_jax
 from experiments import _summaries, generated, results_page
 from tests.reporting.made_up import BETTER, GOOD, LEVEL, WORSE, row
 
@@ -55,17 +57,16 @@ def test_parts_share_one_line_of_provenance_and_exceptions_are_named(tmp_path):
         cell("pll-bc", GOOD, flags=" --methods pll-bc --flips 'a*' b"),
         cell("naive", GOOD, flags=" --datasets lost --methods naive") | {"hardware": "a GPU"},
         cell("pll-bc-max", GOOD, reduced=["epochs=5"], flags=" --datasets lost --set epochs=5"),
-        cell("pll-bc-avg", GOOD) | {"versions": "an older version"},
+        cell("pll-bc-avg", GOOD) | {"versions": "pll-jax 0.0.1 at commit 12ab, jax 0.0.2"},
     ]
-    machine, versions = cells[0]["hardware"], cells[0]["versions"]
+    machine, ours, its = cells[0]["hardware"], pll_jax.__version__, jax.__version__
     assert notes(page_of(tmp_path, "pll_bc_fig2", cells)) == [
-        f"- Full protocol: `run` on {machine} or a GPU; {versions}.",
+        f"- Full protocol: `run` on {machine} or a GPU; "
+        f"pll-jax 0.0.1 or {ours}, jax 0.0.2 or {its}.",
         f"- Except for pll-bc-max on lost. Reduced (epochs=5): `run --set epochs=5` on "
-        f"{machine}; {versions}.",
-        f"- Except for pll-bc-avg on lost. Full protocol: `run` on {machine}; an older version.",
+        f"{machine}; pll-jax {ours}, jax {its}.",
         "- Not run: all methods on kuzushiji, fashion.",
     ]
-    assert re.fullmatch(r"pll-jax \S+ at commit \w+, jax \S+", versions)
 
 
 def test_what_was_not_run_takes_one_line(tmp_path):
