@@ -46,8 +46,8 @@ def read_source(
         totals.refuse_computed(table, numbers, is_blank)
         if not roles.group:
             features = {x.name: each for x, each in values.items() if x.kind != "date"}
-            features |= {name: table.cells(name).codes for name in roles.content}
-            ids = {name: table.cells(name).codes for name in (*roles.id, *roles.ignore)}
+            features |= {name: table.codes(name) for name in roles.content}
+            ids = {name: table.codes(name) for name in (*roles.id, *roles.ignore)}
             leaks.check_repeats(features, ids, said.mask)
         leaks.check_giveaways(values, roles.categorical, said.mask, report)
 

@@ -62,6 +62,12 @@ class Table:
     def cells(self, name: str) -> Cells:
         return Cells.of(name, self.columns[name], self.place)
 
+    def codes(self, name: str) -> np.ndarray:
+        """A number for each row, which is the same where the cells are."""
+        is_whole = pa.types.is_integer(self.stored(name).type)
+        column = self.stored(name) if is_whole else self.columns[name]
+        return np.asarray(pc.dictionary_encode(column, "encode").combine_chunks().indices)
+
     def distinct(self, name: str, rows: int | None = None) -> list[str]:
         """The different cells of a column, or of its first `rows`."""
         return pc.unique(as_text(self.stored(name)[:rows])).to_pylist()

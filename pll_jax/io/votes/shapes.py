@@ -121,8 +121,8 @@ def _unnamed_answer(table: Table, names: list[str]) -> list[str]:
     """The only column beside a tool's own, or the only text that differs within a task."""
     names = [name for name in names if not is_named(name, "bookkeeping")]
     if names[1:] and "id" in table.columns:
-        tasks = table.cells("id").codes
-        names = [x for x in names if not determines(tasks, table.cells(x).codes)]
+        tasks = table.codes("id")
+        names = [x for x in names if not determines(tasks, table.codes(x))]
     return names if len(names) == 1 and not hold_amounts(table, names[0]) else []
 
 
