@@ -7,6 +7,7 @@ import functools
 import unicodedata
 from collections.abc import Iterator, Sequence
 from decimal import Decimal, InvalidOperation
+from typing import Any
 
 import numpy as np
 
@@ -23,35 +24,57 @@ _MOST_DECIMALS, _MOST_DIGITS = 6, 20
 def places(graph: Graph, columns: Sequence[Column], cells: Operand) -> Operand:
     """For (n, c) texts in these columns, each one's place among its categories, or -1.
 
-    A cell is looked up as it is, then with single spaces, then in lower case too. The tables list
-    likely spellings, each with the place that `predict` itself gives it.
+    A cell is looked up as it is, then with single spaces, then in lower case too.
+    """
+    exact, spaced, lowered = _tables(columns)
+    numbers = np.array([f"{number} " for number in range(len(columns))], object)
+    given = graph.reshape(graph("StringConcat", numbers, cells), [-1])
+    found = _looked_up(graph, exact, given)
+
+    def search_on(graph: Graph) -> list[Operand]:
+        tidy = functools.reduce(functools.partial(_respaced, graph), _BLANKS, given)
+        # Any other locale would have to be installed where the graph runs.
+        lower = graph("StringNormalizer", tidy, case_change_action="LOWER", locale="C")
+        best = found
+        for table, texts in ((spaced, tidy), (lowered, lower)):
+            is_open = graph("Less", best, np.array(0))
+            best = graph("Where", is_open, _looked_up(graph, table, texts), best)
+        return [best]
+
+    result = [Spec((None,), np.int64)]
+    found = graph(
+        "If",
+        graph("Less", graph("ReduceMin", found), np.array(0)),
+        then_branch=graph.inner(search_on, [], result),
+        else_branch=graph.inner(lambda _: [found], [], result),
+    )
+    return graph.reshape(found, [-1, len(columns)])
+
+
+def _tables(columns: Sequence[Column]) -> tuple[dict[str, int], ...]:
+    """Likely spellings, each with the place that `predict` itself gives it.
+
+    A key starts with its column's number, so that all columns share a table.
     """
     exact, spaced, lowered = dict[str, int](), dict[str, int](), dict[str, int]()
-    for number, column in enumerate(columns):  # The number lets all columns share one table.
+    for number, column in enumerate(columns):
         place = category_finder(column)
         exact |= {f"{number} {part}": at for at, part in enumerate(column.parts)}
         for text in sorted({*_spellings(column)}):
-            key = f" {number} {text}".rstrip(" ")
-            spaced[key] = place(text)
-            if place(text.lower()) == place(text.upper()) == spaced[key]:
-                lowered[key.encode().lower().decode()] = spaced.pop(key)
-    numbers = np.array([f"{number} " for number in range(len(columns))], object)
-    given = graph.reshape(graph("StringConcat", numbers, cells), [-1])
-    tidy = functools.reduce(functools.partial(_respaced, graph), _BLANKS, given)
-    # Any other locale would have to be installed where the graph runs.
-    lower = graph("StringNormalizer", tidy, case_change_action="LOWER", locale="C")
-    found: Operand = np.array(-1)
-    for table, texts in ((lowered, lower), (spaced, tidy), (exact, given)):
-        if known := {key: at for key, at in table.items() if at >= 0}:
-            own = graph(
-                "LabelEncoder",
-                texts,
-                domain="ai.onnx.ml",
-                keys_strings=[*known],
-                values_int64s=[*known.values()],
-            )
-            found = graph("Where", graph("Less", own, np.array(0)), found, own)
-    return graph.reshape(found, [-1, len(columns)])
+            key, at = f" {number} {text}".rstrip(" "), place(text)
+            if at >= 0 and place(text.lower()) == place(text.upper()) == at:
+                lowered[key.encode().lower().decode()] = at
+            elif at >= 0:
+                spaced[key] = at
+    return exact, spaced, lowered
+
+
+def _looked_up(graph: Graph, table: dict[str, int], texts: Operand) -> Operand:
+    """The texts' values in the table, or -1."""
+    if not table:
+        return np.array(-1)
+    entries: dict[str, Any] = {"keys_strings": [*table], "values_int64s": [*table.values()]}
+    return graph("LabelEncoder", texts, domain="ai.onnx.ml", **entries)
 
 
 def _respaced(graph: Graph, texts: str, blank: str) -> str:
