@@ -187,7 +187,8 @@ def _needs_float64(features: Any) -> bool:
             low, high = np.fmin(low, np.fmin.reduce(block)), np.fmax(high, np.fmax.reduce(block))
         parts = ((features[rows], high - low) for rows in row_blocks(features))
     for values, span in parts:
-        is_far = (abs(values) > np.minimum(FAR * span, _EXACT_INTEGERS)) & (span > 0)
+        # A lone row to predict has no span, but its Unix time must keep its seconds.
+        is_far = (abs(values) > FAR * span) & (span > 0) | (abs(values) > _EXACT_INTEGERS)
         if (values[is_far].astype(np.float32) != values[is_far]).any():
             return True
     return False

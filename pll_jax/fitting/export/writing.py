@@ -75,10 +75,18 @@ def _onnx_model(model: Model, inputs: Sequence[Input]) -> onnx.ModelProto:
         given = traced(graph, functools.partial(features, inputs), row)
         return [probabilities(graph, model, given).name]
 
-    body = graph.inner(one_row, [row_type], [Spec(labels.shape, np.float32)])
-    p = graph("Scan", rows, body=body, num_scan_inputs=1)
-    label = graph("Gather", labels, graph("ArgMax", p, axis=1, keepdims=0))
+    def every_row(graph: Graph) -> list[Operand]:
+        body = graph.inner(one_row, [row_type], [Spec(labels.shape, np.float32)])
+        return [graph("Scan", rows, body=body, num_scan_inputs=1)]
+
     types = Spec((ROWS,), labels.dtype), Spec((ROWS, len(labels)), np.float32)
+    p = graph(  # onnxruntime cannot scan no rows.
+        "If",
+        graph.cast(graph("Size", rows), bool),
+        then_branch=graph.inner(every_row, [], types[1:]),
+        else_branch=graph.inner(lambda _: [np.zeros((0, len(labels)), np.float32)], [], types[1:]),
+    )
+    label = graph("Gather", labels, graph("ArgMax", p, axis=1, keepdims=0))
     finished = graph.finished(
         "pll-jax model",
         [each.spec.named(each.column.name, each.description) for each in inputs],

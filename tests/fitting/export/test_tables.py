@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import pandas as pd
 import pytest
@@ -102,6 +103,8 @@ def test_categories_are_known_in_the_spellings_that_predict_knows(tmp_path):
     assert len(np.unique(expected.argmax(axis=1))) == 11
     assert_allclose(served(path, rows)[1], expected, atol=1e-5)
     assert served(path, {"place": [""], "size": [""]})[0].tolist() == [5]
+    assert [each.shape for each in served(path, rows[:0])] == [(0,), (0, 11)]
+    onnx.checker.check_model(path, full_check=True)
 
 
 def test_unix_times_keep_their_seconds_and_infinity_is_refused(tmp_path):
@@ -111,6 +114,7 @@ def test_unix_times_keep_their_seconds_and_infinity_is_refused(tmp_path):
     types = [each.type for each in onnxruntime.InferenceSession(path).get_inputs()]
     assert types == ["tensor(double)", "tensor(float)"]
     assert served(path, {"time": 1.7e9 + np.array([5, 55]), "other": [0, 0]})[0].tolist() == [0, 1]
+    assert model.predict({"time": 1.7e9 + 55, "other": 0}).tolist() == [1]
     with pytest.raises(Exception, match="A number is infinite"):
         served(path, {"time": [1.7e9], "other": [np.inf]})
 
