@@ -142,7 +142,7 @@ WRITERS: dict[str, Callable[[list[Cell]], list[str]]] = {
     **dict.fromkeys(("noise", "wrong_sets", "long_tail", "dictionary_sets"), _plain()),
     "serving": _plain({"largest difference": ".0e", "onnxruntime, ms": ".2f", "time ratio": ".2f"}),
     "mapped_images": _plain({"own peak, GB": ".2f"}),
-    **dict.fromkeys(("image_memory", "reading", "waiting"), _plain()),
+    **dict.fromkeys(("image_memory", "reading", "refit", "waiting"), _plain()),
 }
 
 

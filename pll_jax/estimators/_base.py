@@ -229,7 +229,8 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, for `load_model` and `pll-jax predict`."""
         check_is_fitted(self, "classes_")
-        write_model(path, self._model, self._whole_layout)
+        history = self.fit_.history() if hasattr(self, "fit_") else None
+        write_model(path, self._model, self._whole_layout, history)
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write the model as ONNX, as `pll-jax export` does. It needs the extra `onnx`."""

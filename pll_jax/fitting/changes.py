@@ -54,15 +54,16 @@ class Changes:
     old: Share = Share(0, 0)  # noqa: RUF009 - It is immutable.
     new: Share = Share(0, 0)  # noqa: RUF009
     verdict: str = ""
-    classes: list[ClassChange] = dataclasses.field(default_factory=list)  # The most harmed first.
+    classes: list[ClassChange] = dataclasses.field(default_factory=list)  # Lost and worse first.
     drifted: list[Drift] | None = None  # None if the earlier distribution is not known.
 
     def to_dict(self) -> dict[str, Any]:
+        drifts = None if self.drifted is None else [each._asdict() for each in self.drifted]
         return vars(self) | {
             "old": self.old.to_dict(),
             "new": self.new.to_dict(),
             "classes": [each._asdict() for each in self.classes],
-            "drifted": self.drifted and [each._asdict() for each in self.drifted],
+            "drifted": drifts,
         }
 
 
@@ -74,8 +75,8 @@ def changes_since(earlier: Earlier, fit: Assessment, unseen: np.ndarray | None) 
     changes = Changes(
         earlier.name,
         None if unseen is None else int(unseen.sum()),
-        *_added_and_removed(*classes, key=str),
-        *_added_and_removed(*columns, key=column_key),
+        *_added_and_removed(str, *classes),
+        *_added_and_removed(column_key, *columns),
     )
     try:
         changes = _scored(changes, earlier, fit, unseen)
@@ -84,7 +85,7 @@ def changes_since(earlier: Earlier, fit: Assessment, unseen: np.ndarray | None) 
         return dataclasses.replace(changes, obstacle=str(error.args[0]).strip())
 
 
-def _added_and_removed(old: list[str], new: list[str], key: Any) -> tuple[list[str], list[str]]:
+def _added_and_removed(key: Any, old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
     shared = {*map(key, old)} & {*map(key, new)}
     return [x for x in new if key(x) not in shared], [x for x in old if key(x) not in shared]
 
@@ -112,6 +113,11 @@ def _scored(
         classes.append(ClassChange(name, *found, verdict, *(x / len(rows) for x in counts)))  # type: ignore[call-arg,arg-type]
         if min(counts) <= _VANISHED * max(counts) and _is_beyond_chance(*counts):
             (gained if after[name] > before[name] else lost).append(name)
+
+    def importance(each: ClassChange) -> tuple[Any, ...]:
+        is_news = (each.name in lost, each.verdict == "worse", each.name in gained)
+        return (*(not x for x in is_news), each.new - each.old, -each.rows)
+
     groups = None if data.groups is None else data.groups[figure.rows]
     return dataclasses.replace(
         changes,
@@ -122,9 +128,7 @@ def _scored(
         old=Share.of(old.any(axis=1), groups, 1.0),
         new=figure.model,
         verdict=_verdict(old.any(axis=1), new.any(axis=1)) * is_fair,
-        classes=sorted(
-            classes, key=lambda x: (x.name not in lost, x.verdict != "worse", x.new - x.old)
-        ),
+        classes=sorted(classes, key=importance),
     )
 
 
@@ -166,9 +170,11 @@ def _drift(earlier: Earlier, data: Dataset, unseen: np.ndarray | None) -> list[D
     rows, history = np.ones(len(data), bool), earlier.history
     if history and unseen is not None and unseen.any():
         rows = unseen if len(history.keys) > _DISTINCT * history.rows else rows
-    features = _old_features(earlier.layout, data, _sample(rows, MOST_ROWS, 0))
+    rows = _sample(rows, MOST_ROWS, 0)
+    features = _old_features(earlier.layout, data, rows)
+    groups = None if data.groups is None else data.groups[rows]
     if history:
-        return drifted(history.profile, features, earlier.layout)
+        return drifted(history.profile, features, earlier.layout, groups)
     for scaler in (member.scaler for member in earlier.model.members):
         if len(scaler.knots) and not scaler.word_spans:  # They are quantiles, with gaps filled.
             features = dense(features)
@@ -177,7 +183,8 @@ def _drift(earlier: Earlier, data: Dataset, unseen: np.ndarray | None) -> list[D
                 if scaler.flagged.size
                 else features
             )
-            return drifted(Profile.of(scaler.knots, earlier.layout), features, earlier.layout)
+            profile = Profile.of(scaler.knots, earlier.layout)
+            return drifted(profile, features, earlier.layout, groups)
     return None
 
 

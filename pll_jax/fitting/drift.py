@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pll_jax.data.features import dense, is_sparse, sampled_rows
+from pll_jax.fitting.figures import Share
 from pll_jax.io.layout import Column, Layout
 from pll_jax.io.messages import quoted
 
 MOST_ROWS = 5000
 _MOST_FEATURES, _FEATURES_OF_A_COLUMN = 2000, 64
-_DECILES = np.arange(1, 10) / 10
+_MOST_UNNAMED = 256  # More features than this are pixels, words or an embedding: one column.
+_DECILES, _SIDES, _DIGITS = np.arange(1, 10) / 10, (np.greater, np.less), 4
 _LEAST_CHANGE, _FALSE_ALARMS = 0.1, 0.01  # In a share of the rows; and the chance of any alarm.
 
 
@@ -55,41 +57,44 @@ class Drift(NamedTuple):
     new: float
 
 
-def drifted(old: Profile, features: Any, layout: Layout) -> list[Drift]:
+def drifted(old: Profile, features: Any, layout: Layout, groups: Any = None) -> list[Drift]:
     """The columns whose Kolmogorov-Smirnov distance is large and beyond chance, largest first."""
     features, found = features if is_sparse(features) else dense(features)[:], []
-    shares, gaps = _shares(_values(features, old.features), old.cuts)
-    changes, sizes = abs(shares - old.shares), 1 / old.rows + 1 / features.shape[0]
-    by_chance = np.sqrt(np.log(2 * max(1, len(old.features)) / _FALSE_ALARMS) * sizes / 2)
+    values = _values(features, old.features)
+    changes = abs(_shares(values, old.cuts)[0] - old.shares)
+    # The Dvoretzky-Kiefer-Wolfowitz bound, for all the features together.
+    tail = np.log(2 * max(1, len(old.features)) / _FALSE_ALARMS) / 2
     for column, start in _columns(layout, features.shape[1]):
-        is_own = (start <= old.features) & (old.features < start + column.width)
-        options = []
+        tests = []  # What is tested, in which share of the old rows it held, and in which new ones.
         if column.kind == "category":
-            known = features[:, start : start + column.width].sum(axis=1).mean()
-            options.append(Drift(column.name, "a new category", 0.0, 1 - float(known)))
-        for place in np.flatnonzero(is_own):
-            side, cut = divmod(int(changes[..., place].argmax()), len(old.cuts))
-            what = _words(column, old.features[place] - start, side, old.cuts[cut, place])
-            both = (float(each[side, cut, place]) for each in (old.shares, shares))
-            options.append(Drift(column.name, "empty", float(old.gaps[place]), float(gaps[place])))
-            options.append(Drift(column.name, what, *both))
-        found += sorted(options, key=_size, reverse=True)[:1]
-    large = (each for each in found if _size(each) > max(_LEAST_CHANGE, by_chance))
-    return sorted(large, key=_size, reverse=True)
+            is_known = features[:, start : start + column.width].sum(axis=1)
+            tests.append(("a new category", 0, is_known == 0))
+        for at in np.flatnonzero((start <= old.features) & (old.features < start + column.width)):
+            side, place = divmod(int(changes[..., at].argmax()), len(old.cuts))
+            own, cut = values[:, at], old.cuts[place, at]
+            what = _words(column, old.features[at] - start, side, cut)
+            tests.append(("empty", old.gaps[at], np.isnan(own)))
+            tests.append((what, old.shares[side, place, at], _SIDES[side](own, cut)))
+        if tests:
+            what, before, holds = max(tests, key=lambda test: abs(test[2].mean() - test[1]))
+            now = Share.of(holds, groups, 1.0)
+            by_chance = np.sqrt(tail * now.spread * (1 / old.rows + 1 / now.rows))
+            if abs(now.value - before) > max(_LEAST_CHANGE, by_chance):
+                found.append(Drift(column.name, what, float(before), now.value))
+    return sorted(found, key=lambda drift: -abs(drift.new - drift.old))
 
 
-def _size(drift: Drift) -> float:
-    return abs(drift.new - drift.old)
-
-
-def _words(column: Column, part: int, side: int, cut: float) -> str:
+def _words(column: Column, part: int, side: int, cut: Any) -> str:
     if column.parts:
         return "with " * column.counts_words + quoted(column.parts[part] or "(empty)")
-    return f"feature {part} " * bool(column.shape) + f"{('above', 'below')[side]} {cut:.6g}"
+    number = np.format_float_positional(cut, _DIGITS, fractional=False, trim="-")
+    return f"feature {part} " * bool(column.shape) + f"{('above', 'below')[side]} {number}"
 
 
 def _columns(layout: Layout, width: int) -> list[tuple[Column, int]]:
     """Each with the place of its first feature."""
+    if not layout.columns and width > _MOST_UNNAMED:
+        return [(Column("features", shape=(width,)), 0)]
     columns = layout.columns or [Column(f"feature {each}") for each in range(width)]
     starts = itertools.accumulate((column.width for column in columns), initial=0)
     return [*zip(columns, starts, strict=False)]
@@ -100,5 +105,5 @@ def _values(features: Any, places: np.ndarray) -> np.ndarray:
 
 
 def _shares(values: np.ndarray, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    sides = [[side(values, cut).mean(axis=0) for cut in cuts] for side in (np.greater, np.less)]
+    sides = [[side(values, cut).mean(axis=0) for cut in cuts] for side in _SIDES]
     return np.array(sides, np.float32), np.isnan(values).mean(axis=0, dtype=np.float32)

@@ -84,8 +84,10 @@ class Fit(Assessment):
 
     def save(self, path: PathLike) -> None:
         """Write a model file, for `load_model` and `pll-jax predict`."""
-        history = History.of(self.data, self.model, self.budget)
-        write_model(path, self.model, source_of(self.data).layout, history)
+        write_model(path, self.model, source_of(self.data).layout, self.history())
+
+    def history(self) -> History:
+        return History.of(self.data, self.model, self.budget)
 
     def export(self, path: PathLike) -> None:
         """Write the model as ONNX, as `pll-jax export` does. It needs the extra `onnx`."""

@@ -218,7 +218,7 @@ def _method(described: dict[str, Any]) -> Any:
 
 def _member(described: dict[str, Any], archive: zipfile.ZipFile, method: Any) -> Member:
     # Format 1 has no more than a scaler's first five fields.
-    fields = {
+    fields: dict[str, Any] = {
         k: _array(archive, v) if k in _SCALER_ARRAYS else v for k, v in described["scaler"].items()
     }
     fields["image_shape"] = tuple(fields.get("image_shape", ()))

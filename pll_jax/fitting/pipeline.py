@@ -13,6 +13,7 @@ import numpy as np
 from pll_jax import _checks
 from pll_jax._defaults import DEFAULT_ACCEPTED_RATE, DEFAULT_METHOD
 from pll_jax.data.dataset import Dataset
+from pll_jax.data.splits import Split
 from pll_jax.engine import failures
 from pll_jax.engine.driver import Driver
 from pll_jax.engine.runs import Outcome
@@ -23,7 +24,7 @@ from pll_jax.fitting.checks import Checks
 from pll_jax.fitting.confidence import confident_beliefs
 from pll_jax.fitting.entries import entries
 from pll_jax.fitting.fitted import Fit
-from pll_jax.fitting.refit import Earlier
+from pll_jax.fitting.refit import Earlier, folds_with_new_rows_first
 from pll_jax.fitting.search import Found, search
 from pll_jax.fitting.selection import Selection
 from pll_jax.fitting.sheet import read_checks
@@ -33,6 +34,7 @@ from pll_jax.methods.auto import Auto
 from pll_jax.reporting.description import warn_of_separation
 
 _ENOUGH_ROWS, _ENOUGH_OF_A_KIND = 2000, 600  # For the figures.
+_ROWS_OF_A_REFIT = 150  # To hold out; checked ones, if there are any.
 
 
 def fit(
@@ -76,9 +78,8 @@ def fit(
     rule = Selection.checked(select, None, seed, race=race)
     earlier = None if like is None else Earlier.of(like)
     if method is not None or not earlier:
-        settings = entries(
-            [DEFAULT_METHOD if method is None else method], grid, None, draws, rule.seed
-        )[0].settings
+        named = DEFAULT_METHOD if method is None else method
+        settings = entries([named], grid, None, draws, rule.seed)[0].settings
     elif grid:
         raise InputError(*advice("{like} keeps the old settings. For {grid}, name a {method} too."))
     else:
@@ -104,9 +105,13 @@ def fit(
     driver, rows = Driver(memory=memory, progress=progress), math.inf if every_row else None
     if not earlier:
         return fit_settings(settings, data, rule, driver, rows, checks, use_truth, rate)
-    unseen = earlier.unseen(data)
+    unseen, folds = earlier.unseen(data), []
+    # Each fold costs as much as the model. But a random sample must calibrate it whole.
+    if method is None and not every_row and not checks.sampled.any():
+        rows = _ROWS_OF_A_REFIT / (checks.known.mean() or 1)
+        folds = folds_with_new_rows_first(data, unseen, rule.seed)
     rows = rows or _enough_rows(data, checks, unseen)
-    result = fit_settings(settings, data, rule, driver, rows, checks, use_truth, rate)
+    result = fit_settings(settings, data, rule, driver, rows, checks, use_truth, rate, folds)
     return dataclasses.replace(result, like=changes_since(earlier, result, unseen))
 
 
@@ -119,6 +124,7 @@ def fit_settings(
     checks: Checks | None = None,
     use_truth: bool = False,
     accept: float | None = None,
+    folds: Sequence[Split] = (),
 ) -> Fit:
     """`fit`, once its arguments are checked. With no `held_out_rows`, nothing is calibrated."""
     checks, given = checks or Checks.of(data), data.without_labels()
@@ -128,7 +134,7 @@ def fit_settings(
         told = checks.applied_to(given) if use_truth else given
         if rule.metric.needs_truth:
             told = told.replace(labels=checks.labels)
-        return told, search(settings, told, rule, driver, rows)
+        return told, search(settings, told, rule, driver, rows, folds)
 
     told, found = searched(checks, rows)
     failures.warn_of(settings[0].name, found.outcomes, [x for x in found.outcomes if x.member])

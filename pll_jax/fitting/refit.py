@@ -11,10 +11,12 @@ import numpy as np
 from pll_jax._files import PathLike
 from pll_jax.data.dataset import Dataset
 from pll_jax.data.duplicates import independent_units
+from pll_jax.data.splits import Split
 from pll_jax.errors import InputError, advice
 from pll_jax.fitting.history import History, row_keys
 from pll_jax.fitting.model import Model
 from pll_jax.fitting.model_file import read_history, read_model
+from pll_jax.fitting.selection import INNER_FOLDS
 from pll_jax.io.layout import Layout
 from pll_jax.io.options import ReadOptions
 from pll_jax.io.remembered import read_as_before
@@ -46,7 +48,7 @@ class Earlier:
             raise InputError(cause, *advice("Name its method again with {method}."))
         if not budget and len(members) == 1:
             return members[0].method
-        auto = Auto(noise=0, **{"budget": budget} if budget else {})
+        auto = Auto(noise=0, budget=budget or Auto().budget)
         return auto._replace(members=tuple((each.method, each.weight) for each in members))
 
     def unseen(self, data: Dataset) -> np.ndarray | None:
@@ -57,3 +59,21 @@ class Earlier:
             return None
         seen, units = np.isin(keys, self.history.keys), independent_units(data)
         return ~(seen if units is None else np.isin(units, units[seen]))
+
+
+def folds_with_new_rows_first(data: Dataset, unseen: np.ndarray | None, seed: int) -> list[Split]:
+    """Folds of which the first can compare two models, since it holds half of the `unseen` rows.
+
+    The other half come last, so that the first fold's model learns from them.
+    """
+    units, random = independent_units(data), np.random.default_rng(seed)
+    _, units = np.unique(np.arange(len(data)) if units is None else units, return_inverse=True)
+    places = random.random(units.max() + 1)
+    if unseen is not None:
+        new = random.permutation(np.unique(units[unseen]))
+        places[new[::2]] -= 1
+        places[new[1::2]] += 1
+    rows_before = np.searchsorted(np.sort(places[units]), places[units])
+    fold, rows = rows_before * INNER_FOLDS // len(data), np.arange(len(data))
+    folds = [Split(rows[fold != x], rows[fold == x], (x,)) for x in np.unique(fold).tolist()]
+    return folds if len(folds) > 1 else []

@@ -58,13 +58,18 @@ def count_runs(settings: Sequence[Auto], data: Dataset) -> int:
 
 
 def search(
-    settings: Sequence[Any], data: Dataset, rule: Selection, driver: Driver, held_out_rows: float
+    settings: Sequence[Any],
+    data: Dataset,
+    rule: Selection,
+    driver: Driver,
+    held_out_rows: float,
+    folds: Sequence[Split] = (),
 ) -> Found:
     """Choose among one method's `settings`, and predict at least so many rows out of fold."""
     name, is_auto, whole = settings[0].name, isinstance(settings[0], Auto), splits.whole(len(data))
     needs_folds = is_auto or held_out_rows or len(settings) > 1
     units = independent_units(data) if needs_folds else None
-    folds = splits.at_most_folds(whole, INNER_FOLDS * bool(needs_folds), rule.seed, units)
+    folds = folds or splits.at_most_folds(whole, INNER_FOLDS * bool(needs_folds), rule.seed, units)
     judge: Judge = functools.partial(rule.behind, data, whole)
     entrants, earlier = [(each, math.inf) for each in settings], list[Outcome]()
     stages = rule.stages(folds) if len(settings) > 1 else []

@@ -3,7 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,7 +56,7 @@ def sheet_columns(data: Dataset, rows: np.ndarray, marks: np.ndarray, resolved: 
         if name not in own.texts | own.images:
             cells = [x.replace(".", own.dialect.decimal) if is_number(x) else x for x in cells]
         keys[shown] = np.array(cells, object)
-    opinions = {
+    opinions: dict[str, Any] = {
         name: np.where(marks[rows] == RANDOM, None, x[rows]) for name, x in resolved.items()
     }  # type: ignore[call-overload]
     return keys | opinions | last | {ANSWERS: np.full(len(rows), "", object)}

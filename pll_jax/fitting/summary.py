@@ -56,6 +56,9 @@ def change_notes(fit: Assessment, changes: Changes) -> Iterator[str]:
             yield "It is not known which of them the old model trained on. Any such flatter it."
         else:
             yield "The old model trained on them or on their groups, which flatters it."
+    if changes.new_rows and (fit.predicted < 0).any():
+        scored = counted(int((fit.predicted >= 0).sum()), "held-out row")
+        yield f"The table has {counted(changes.new_rows, 'new row')}. All figures rest on {scored}."
     yield f"Classes gained: {listed(changes.gained) or 'none'}."
     yield f"Classes lost: {listed(changes.lost) or 'none'}."
     for verdict in ("worse", "better"):
@@ -83,7 +86,7 @@ def _change_lines(changes: Changes) -> Iterator[str]:
             f"{each.old_answers:11.1%}  {each.new_answers:11.1%}  {each.verdict}"
         ).rstrip()
     if others := len(changes.classes[_LINES:]):
-        yield f"The report and the JSON have {others:,} more, which fare no worse."
+        yield f"The report and the JSON have {others:,} more."
 
 
 def calibration_notes(fit: Assessment) -> Iterator[str]:

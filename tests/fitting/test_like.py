@@ -61,9 +61,10 @@ def test_the_members_are_trained_again_without_a_race(monkeypatch):
     first.save("old")
     for name in ("behind_in_credit", "wrong_share"):
         monkeypatch.setattr(search, name, lambda *_: pytest.fail("There was a race."))
-    again = pll_jax.fit("t.csv", like="old")
+    again = pll_jax.fit("t.csv", like="old", every_row=True)
     assert len(first.chosen) > 1
     assert again.chosen == first.chosen
+    assert len(again.outcomes) == 6 * len(first.chosen)  # Five folds of so small a table, and all.
     np.testing.assert_allclose(again.predict_proba(data), first.predict_proba(data), atol=1e-4)
     assert (again.like.new_rows, again.like.is_fair, again.like.drifted) == (0, False, [])
     assert "which flatters it" in repr(again)
@@ -81,16 +82,28 @@ def test_the_figures_are_those_of_the_rows_that_neither_trained_on(capsys, old):
     assert {"column": "site", "what": "a new category", "old": 0, "new": 0.5} in like["drifted"]
 
     before = column(parse(run(capsys, "predict", "old", "new.csv").out), "label")
-    after = column(
-        parse(run(capsys, "disambiguate", "new.csv", "--like=old").out), "held_out_label"
-    )
+    fit = pll_jax.fit("new.csv", like="old")
+    after = fit.resolved_labels()["held_out_label"].to_numpy(str)
     tags = np.array([{*row["tag"].split("/")} for row in rows])
     for each in like["classes"]:
-        own = (tags == {each["name"]}) & (np.arange(270) >= 150)
+        own = (tags == {each["name"]}) & (np.arange(270) >= 150) & (after != "")
         hits = [(np.array(labels)[own] == each["name"]).sum() for labels in (before, after)]
         assert [each["rows"], each["old"], each["new"]] == [own.sum(), *hits]
         assert each["old_answers"] == before.count(each["name"]) / 270
     assert "Classes gained: &#39;yew&#39;" in Path("r.html").read_text()
+
+
+def test_a_larger_table_holds_out_one_fold_with_half_of_its_new_rows():
+    random = np.random.default_rng(0)
+    x, shuffled = random.normal(size=(1000, 3)), random.integers(3, size=1000)
+    memorising = pll_jax.PartialLabelClassifier("loo-kernel", {"gamma": 64, "ridge": 0.01})
+    assert memorising.fit(x[:700], shuffled[:700]).score(x[:700], shuffled[:700]) > 0.8
+    memorising.save("old")
+    fit = pll_jax.fit(pll_jax.Dataset(x, shuffled), like="old")
+    is_held_out = ~np.isnan(fit.out_of_fold[:, 0])
+    assert (len(fit.outcomes), is_held_out.sum(), is_held_out[700:].sum()) == (2, 200, 150)
+    for share in (fit.like.old, fit.like.new):  # The labels are noise, so both are at chance.
+        assert (share.rows, share.value) == (150, pytest.approx(1 / 3, abs=0.1))
 
 
 def test_a_class_is_lost_if_it_is_gone_or_no_longer_answered(capsys, old):
@@ -173,6 +186,10 @@ def test_drift_is_the_kolmogorov_smirnov_distance_and_is_not_found_by_chance():
         old, new = random.normal(size=(1000, 30)), random.normal(size=(60, 30))
         alarms += bool(drifted(Profile.of(old, Layout()), new, Layout()))
     assert alarms <= 1
+    profile, groups = Profile.of(old, Layout()), np.arange(1000) // 50
+    subjects = 0.6 * old + 0.8 * random.normal(size=(20, 30))[groups]  # As before, but in clumps.
+    assert len(drifted(profile, subjects, Layout())) > 5
+    assert not drifted(profile, subjects, Layout(), groups)
     new = random.normal(size=(1000, 30)) + np.eye(30)[4]
     old[:, 0], new[:, 0], new[:300, 1] = 5, 3, np.nan
     constant, shifted, emptied = drifted(Profile.of(old, Layout()), new, Layout())
