@@ -47,6 +47,12 @@ def checked_features(features: Any, *, allow_missing: bool = False) -> Any:
     return given if is_ready else given.astype(dtype, "C")
 
 
+def filled_per_row(features: Any) -> float:
+    """The mean number of cells that are not 0. A category counts once, as does a word."""
+    sample = sampled_rows(features)
+    return max(1.0, (sample != 0).sum() / sample.shape[0])
+
+
 def sampled_rows(features: Any, most: float = math.inf) -> Any:
     """Evenly spaced rows: at most so many, and no more dense ones than take little memory."""
     if not is_sparse(features):

@@ -178,9 +178,10 @@ def _finalists(
 
 def _run(setting: Any, rows: float, data: Dataset, split: Split, seed: int, driver: Driver) -> Run:
     """Only `auto`'s entrants have a limit on their `rows`."""
+    sample = _sample(split, rows, seed)
     if rows < math.inf and driver.hardware.on_cpu:
-        setting = setting.for_one_core(min(rows, len(data)))
-    return Run(setting, data, _sample(split, rows, seed), seed)
+        setting = setting.for_one_core(len(sample.train))
+    return Run(setting, data, sample, seed)
 
 
 def _sample(split: Split, rows: float, seed: int) -> Split:

@@ -10,7 +10,7 @@ import numpy as np
 
 from pll_jax import _checks
 from pll_jax.data.dataset import Dataset
-from pll_jax.data.features import is_sparse
+from pll_jax.data.features import filled_per_row, is_sparse
 from pll_jax.methods.base import Learner
 from pll_jax.methods.registry import method
 from pll_jax.methods.settings import static
@@ -49,7 +49,8 @@ def _is_large(data: Dataset) -> bool:
 
 def _repays_compiling(data: Dataset) -> bool:
     """A smooth kernel does all that a linear model can, but for many features or classes."""
-    is_wide = data.num_features >= 64 and len(data) * data.num_features >= 100_000
+    filled = filled_per_row(data.features)
+    is_wide = filled >= 64 and len(data) * filled >= 100_000
     is_crowded = data.num_classes > data.num_features and len(data) >= 1000
     return _is_large(data) or (_is_dense_table(data) and (is_wide or is_crowded))
 

@@ -1,7 +1,7 @@
 """What `pl-boost` and `pl-forest` share."""
 
 from pll_jax.data.dataset import Dataset
-from pll_jax.data.features import sampled_rows
+from pll_jax.data.features import filled_per_row
 from pll_jax.methods.host import HostMethod
 from pll_jax.methods.settings import balance_setting, noise_setting
 
@@ -16,6 +16,4 @@ class TreeMethod(HostMethod):
     takes_gaps = True
 
     def rows_within(self, seconds: float, data: Dataset) -> float:
-        sample = sampled_rows(data.features)
-        filled_per_row = max(1, (sample != 0).sum() / sample.shape[0])
-        return _CELLS_A_SECOND * seconds / filled_per_row / data.num_classes
+        return _CELLS_A_SECOND * seconds / filled_per_row(data.features) / data.num_classes
