@@ -143,6 +143,7 @@ WRITERS: dict[str, Callable[[list[Cell]], list[str]]] = {
     "serving": _plain({"largest difference": ".0e", "onnxruntime, ms": ".2f", "time ratio": ".2f"}),
     "mapped_images": _plain({"own peak, GB": ".2f"}),
     **dict.fromkeys(("image_memory", "reading", "refit", "waiting"), _plain()),
+    "encoders": _plain({"least cosine": ".5f"}),
 }
 
 

@@ -10,6 +10,8 @@ from flax import errors
 
 from pll_jax.convolutional import ENCODERS, BatchNorm, uniform
 from pll_jax.data.device_rows import SparseRows
+from pll_jax.encoders import running, transformer
+from pll_jax.encoders.identity import Encoder
 from pll_jax.errors import InputError
 
 ACTIVATIONS = {"relu": nn.relu, "elu": nn.elu}
@@ -87,6 +89,29 @@ class Convolutional(nn.Module):
         return Linear(self.classes, uniform(embeddings.shape[1]), name="output")(embeddings)
 
 
+class Pretrained(nn.Module):
+    """A pretrained encoder, then a linear layer. It takes tokens or pixels.
+
+    Its parameters are the "output" layer, and the "changes" to the encoder's layers: LoRA's factors
+    of this `rank`, or with rank 0 a change to each weight.
+    """
+
+    classes: int
+    encoder: Encoder
+    rank: int
+    dtype: Any = jnp.float32
+
+    @nn.compact
+    def __call__(self, inputs: jax.Array) -> tuple[jax.Array, jax.Array]:
+        shape, weights, _ = running.trainable(self.encoder)
+        changes = self.param("changes", transformer.first_changes, weights, self.rank)
+        vectors = transformer.encode(weights, inputs, changes, shape, self.dtype)
+        if not shape.size:  # A blend of two tokens' numbers is no token.
+            vectors = jnp.where((inputs % 1).any(), jnp.nan, vectors)
+        head = Linear(self.classes, nn.initializers.normal(0.01), name="output")
+        return head(running.HEAD_SCALE * transformer.unit(vectors))
+
+
 class Projection(nn.Module):
     """The head of contrastive methods: from embeddings to unit vectors."""
 
@@ -95,12 +120,7 @@ class Projection(nn.Module):
     @nn.compact
     def __call__(self, embeddings: jax.Array) -> jax.Array:
         hidden = nn.relu(nn.Dense(min(embeddings.shape[1], _WIDEST_HEAD))(embeddings))
-        return unit(nn.Dense(self.width)(hidden))
-
-
-def unit(vectors: jax.Array) -> jax.Array:
-    """Each row at length 1; zeros stay zeros."""
-    return vectors * jax.lax.rsqrt((vectors**2).sum(axis=-1, keepdims=True) + 1e-12)
+        return transformer.unit(nn.Dense(self.width)(hidden))
 
 
 def logits_and_embeddings(outputs: Any) -> tuple[jax.Array, Any]:

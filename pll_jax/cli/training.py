@@ -32,6 +32,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="reuse this model's reading options and members, and compare with it",
     )
     parser.add_argument(
+        "--descriptions",
+        metavar="FILE",
+        help="for a text encoder, a line for each class: its name, then words that describe it",
+    )
+    parser.add_argument(
+        "--fine-tune",
+        action="store_true",
+        help="also train the encoder, and keep that if held-out rows prefer it",
+    )
+    parser.add_argument(
         "--report", metavar="FILE.html", help="also write a page on how far to trust the model"
     )
     method_flags.add_training_arguments(parser)
@@ -61,6 +71,7 @@ def check_outputs(args: argparse.Namespace, check: Callable[..., None]) -> None:
         *reading.side_files(args),
         *args.verified,
         args.like,
+        args.descriptions,
         method_flags.code_file(args.method or ""),
     ]
     check(args.output, *inputs)
@@ -93,6 +104,8 @@ def train(args: argparse.Namespace, data: Dataset, method: Any, *, every_row: bo
             data,
             method,
             grid=method_flags.parse_axes("--set", args.set),
+            descriptions=args.descriptions,
+            fine_tune=args.fine_tune,
             every_row=every_row,
             **options,
         )

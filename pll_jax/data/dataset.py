@@ -87,6 +87,7 @@ class Dataset:
     votes: Votes | None = None  # If there are any, `candidates` is their union.
     taxonomy: tuple[tuple[str, ...], ...] = ()  # Each class's ancestors, coarsest first.
     word_spans: tuple[tuple[int, int], ...] = ()  # The features that count a text's words.
+    name_vectors: Any = None  # (q, d) the features that each class's name would have as a text.
     source: Any = None  # If it was read, the `io.Source` that ties its rows to the file.
     # Of rows without sets or classes: only the training rows' classes settle what they mean.
     given_labels: Any = None

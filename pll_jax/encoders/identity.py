@@ -14,6 +14,7 @@ class Encoder:
         digest: Of its weights and settings, by which a copy is known.
         prefix: What stands before each text.
         recipe: With 1, of an output with a map for each channel only the first map is kept.
+        tuning: A hash of the `changes`.
         changes: What fine-tuning has added to its weights, as nested dicts of arrays.
     """
 
@@ -22,4 +23,5 @@ class Encoder:
     digest: str = ""
     prefix: str = ""
     recipe: int = 1
+    tuning: str = ""
     changes: Any = dataclasses.field(default=None, compare=False, repr=False)

@@ -1,6 +1,9 @@
 """Running a pretrained encoder: in JAX if its architecture is built in, and else in PyTorch."""
 
+import dataclasses
 import functools
+import hashlib
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -17,6 +20,7 @@ from pll_jax.errors import InputError
 
 _TOKENS_AT_ONCE, _IMAGES_AT_ONCE = 1024, 4  # On a CPU, whose caches then hold a layer's work.
 _ACCELERATED = 32  # Times as many.
+HEAD_SCALE = 20.0  # The length of the vectors that a trained last layer takes.
 _ROW_TOKENS = 64  # Short texts share rows of this length.
 
 
@@ -70,6 +74,21 @@ def batches(inputs: np.ndarray, tokens: int, images: int) -> Iterator[tuple[int,
 
 def _power_of_two(least: int) -> int:
     return 1 << int(least - 1).bit_length()
+
+
+@functools.lru_cache(maxsize=8)
+def pinned(name: str) -> Encoder:
+    """The encoder that is called NAME@REVISION, or else the newest of this name."""
+    if not (parts := re.fullmatch(r"(.+)@([0-9a-f]{40})", name)):
+        return hub.fetch(name).encoder
+    return hub.fetch(parts[1], Encoder(*parts.groups())).encoder
+
+
+def changed(encoder: Encoder, changes: transformer.Weights) -> Encoder:
+    """With these `changes` to its weights."""
+    changes = jax.device_get(changes)
+    tuning = hashlib.sha256(b"".join(x.tobytes() for x in jax.tree.leaves(changes))).hexdigest()
+    return dataclasses.replace(encoder, tuning=tuning[:32], changes=changes)
 
 
 @functools.lru_cache(maxsize=8)

@@ -10,7 +10,7 @@ from pll_jax._jax import jax, jnp
 # Nested dicts of arrays. Those under "layers" are stacked, and a kernel is (outputs, inputs).
 Weights = dict[str, Any]
 
-_KEPT_TOKENS = 2048  # For a larger batch, the gradient computes each layer's activations again.
+_KEPT_TOKENS = 2200  # For a larger batch, the gradient computes each layer's activations again.
 
 
 class Architecture(NamedTuple):
@@ -59,9 +59,8 @@ def encode(
         x = norm(weights["norm"], weights["words"][tokens - 1] + weights["places"][places])
         sees = owners[:, None, :, None] == owners[:, None, None]
 
-    def layer(number: Any, x: jax.Array, asked: slice = slice(None)) -> jax.Array:
+    def layer(x: jax.Array, own: Weights, added: Weights, asked: slice = slice(None)) -> jax.Array:
         """The next vectors of the tokens that are `asked` for."""
-        own, added = jax.tree.map(lambda each: each[number], (weights["layers"], changes or {}))
         parts = {name: _changed(part, added.get(name, {})) for name, part in own.items()}
 
         def dense(name: str, x: jax.Array) -> jax.Array:
@@ -81,13 +80,20 @@ def encode(
         return x
 
     step = jax.checkpoint(layer) if x[..., 0].size > _KEPT_TOKENS else layer
-    depth = len(weights["layers"]["query"]["bias"])
-    x = jax.lax.fori_loop(0, depth - bool(shape.size), step, x)
+    layers = weights["layers"], changes or {}
     if not shape.size:
+        x = jax.lax.scan(lambda x, own: (step(x, *own), None), x, layers)[0]
         texts = jnp.arange(inputs.room if isinstance(inputs, Packed) else len(x))[:, None]
         pooled = (texts == owners.ravel()) & ((places.ravel() == 0) | (shape.pooling == "mean"))
         return (pooled / pooled.sum(axis=1, keepdims=True).clip(min=1)) @ x.reshape(tokens.size, -1)
-    first = norm(weights["norm"], layer(depth - 1, x, slice(1))[:, 0])  # No other token is read.
+
+    def at(number: Any) -> Any:
+        return jax.tree.map(lambda each: each[number], layers)
+
+    # The last layer is run apart, as only its first token is read.
+    last = len(weights["layers"]["query"]["bias"]) - 1
+    x = jax.lax.fori_loop(0, last, lambda number, x: step(x, *at(number)), x)
+    first = norm(weights["norm"], layer(x, *at(last), slice(1))[:, 0])  # type: ignore[misc]
     return jnp.tanh(_dense(weights["pooler"], first, dtype)) if "pooler" in weights else first
 
 
@@ -105,6 +111,11 @@ def first_changes(key: jax.Array, weights: Weights, rank: int) -> Weights:
         }
         for own, (name, (depth, outputs, inputs)) in zip(keys, sorted(sizes.items()), strict=True)
     }
+
+
+def unit(vectors: jax.Array) -> jax.Array:
+    """Each row at length 1; zeros stay zeros."""
+    return vectors * jax.lax.rsqrt((vectors**2).sum(axis=-1, keepdims=True) + 1e-12)
 
 
 def _one_in_a_row(tokens: Any) -> Packed:

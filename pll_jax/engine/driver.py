@@ -6,12 +6,14 @@ import contextlib
 import dataclasses
 import threading
 import time
+import weakref
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent import futures
 from typing import Any, TypeVar
 
 import jax
 
+from pll_jax.data.dataset import Dataset
 from pll_jax.engine import digests, hardware
 from pll_jax.engine.feeding import FedTrainer
 from pll_jax.engine.hosted import hosted_outcome
@@ -56,6 +58,7 @@ class Driver:
         self.reused_runs = 0
         self.shows_progress = progress
         self.weighings = Weighings()
+        self._inputs = weakref.WeakKeyDictionary[Dataset, dict[Any, Dataset]]()
 
     def execute(
         self,
@@ -72,6 +75,7 @@ class Driver:
         of a network train each one together. `others` are not trained, but other calls may train
         them, and can then share this one's compiled programs.
         """
+        runs = [run._replace(data=self._taken_by(run.method, run.data)) for run in runs]
         codes = code_digests(runs) if self.store else [""] * len(runs)
         ledger = self._ledger(runs, wanted, codes) if self.store else None
         together = self._hosts_together(runs) if ledger or on_every_host else None
@@ -118,6 +122,16 @@ class Driver:
             if ledger:
                 ledger.record({i: outcomes[i]})
         return _in_order(ledger.completed(outcomes) if ledger else outcomes)
+
+    def _taken_by(self, method: Any, data: Dataset) -> Dataset:
+        """A network that starts with an encoder takes tokens or pixels in place of features."""
+        if not (encoder := getattr(method, "pretrained", None)):
+            return data
+        from pll_jax.io.content.encoder_inputs import as_inputs
+
+        if encoder not in (known := self._inputs.setdefault(data, {})):
+            known[encoder] = as_inputs(data, encoder)
+        return known[encoder]
 
     def _ledger(self, runs: Sequence[Run], wanted: Wanted, codes: list[str]) -> Ledger:
         assert self.store

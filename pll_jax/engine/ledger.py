@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import threading
 import time
+import zipfile
 from collections.abc import Container, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,11 +12,14 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from pll_jax._files import atomic_writer, writing_errors
 from pll_jax.engine.digests import digest
 from pll_jax.engine.runs import Outcome, Run, Wanted
 from pll_jax.methods.member import Member
 
 _POLL_SECONDS = 0.2
+# NumPy parses an array's header with `ast`, which on Python 3.11 can fail if two threads do so.
+_LOAD_LOCK = threading.Lock()
 
 
 class Store(Protocol):
@@ -91,3 +96,19 @@ class Ledger(NamedTuple):
             else:
                 del found[i]
         return found
+
+
+def write_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:
+    with writing_errors(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_writer(path) as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+def read_arrays(path: Path) -> dict[str, np.ndarray] | None:
+    """A file that is absent or damaged only costs time."""
+    try:
+        with _LOAD_LOCK, np.load(path, allow_pickle=False) as file:
+            return dict(file)
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        return None

@@ -124,7 +124,8 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
             _frames.check_leaks(columns, data.candidates)
 
         self._layout = layout
-        part = dataclasses.replace(source_of(data), layout=self._whole_layout).dataset
+        source = dataclasses.replace(source_of(data), layout=self._whole_layout)
+        part = _frames.with_content(source, X).dataset
         rows = np.arange(len(data))
         if sample_weight is not None:
             weights = checked_weights(sample_weight, len(data))
@@ -133,6 +134,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
         held_out_rows = None if learner.name == "auto" else 0
         self.fit_ = fit = fit_settings([learner], part, rule, Driver(progress=False), held_out_rows)
         self._model, self.classes_ = fit.model, class_array(fit.model.classes)
+        self._layout = layout and source_of(fit.data).layout  # Training may change its encoder.
         self.label_distributions_ = fit.model.widened(fit.label_distributions, data, rows)
         self.transduction_ = self.classes_[self.label_distributions_.argmax(axis=1)]
         self.voters_ = {each.name: each.reliability for each in fit.voters}

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,14 @@ import numpy as np
 from pll_jax.data.features import dense
 from pll_jax.data.gaps import is_missing
 from pll_jax.errors import InputError
+from pll_jax.io.content.content_columns import content_cells
 from pll_jax.io.content.images import are_image_paths
 from pll_jax.io.layout import CONTENT_OPTIONS, Column, Layout
 from pll_jax.io.loading import read_for_prediction
 from pll_jax.io.messages import Report, Reporting, lacking, listed
 from pll_jax.io.opening import is_frame
 from pll_jax.io.options import ReadOptions
+from pll_jax.io.source import Source
 from pll_jax.io.tables.cells import text_column
 from pll_jax.io.tables.feature_columns import apply_features, learn_features
 from pll_jax.io.tables.leaks import check_giveaways
@@ -69,6 +72,17 @@ def learn_frame(frame: Any, mask: np.ndarray, options: ReadOptions) -> tuple[Any
             check_giveaways(values if len(table) == len(mask) else {}, forced, mask, report)
 
         return learn_features(roles, options, check, report)
+
+
+def with_content(source: Source, X: Any) -> Source:
+    """With the cells of a lone column of texts or images, for an encoder to train on."""
+    columns = source.layout.columns
+    if len(columns) != 1 or (column := columns[0]).kind not in CONTENT_OPTIONS:
+        return source
+    report, cells = Report(), cells_of(X)
+    table = _table(column.name, cells, report) if cells else read_frame(X, report)
+    field = "texts" if column.kind == "text" else "images"
+    return replace(source, **{field: {column.name: content_cells(table, column.name, column.kind)}})  # type: ignore[arg-type]
 
 
 def check_leaks(numbers: dict[str, np.ndarray], mask: np.ndarray) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +36,9 @@ class Assessment:
     used_truth: bool = False
     seed: int = 0
     outcomes: list[Outcome] = dataclasses.field(default_factory=list)  # Without their arrays.
+    names: str | None = None  # The verdict on the classes' names, if an encoder read them.
+    named_only: tuple[Any, ...] = ()
+    fine_tuning: Any = None  # Its `Trial`, if it was asked for.
 
     @property
     def doubts_sets(self) -> bool:

@@ -36,6 +36,7 @@ class Calibration(NamedTuple):
     # For each calibration row, the true label's probability; unchecked, the least candidate's.
     scores: np.ndarray = np.zeros(0)
     twins: tuple[tuple[int, ...], ...] = ()  # Groups of classes that no training row tells apart.
+    kept: float = 0.0  # Of the differences between twins: the skill of names that tell them apart.
 
     def evened(self, probabilities: np.ndarray, candidates: np.ndarray | None = None) -> np.ndarray:
         """With each group of `twins` sharing its probability equally, among the `candidates`.
@@ -43,11 +44,12 @@ class Calibration(NamedTuple):
         A network picks one of them by chance, and then grows sure of it.
         """
         evened = probabilities.copy() if self.twins else probabilities
+        kept = max(self.kept, _KEPT)
         for twins in map(list, self.twins):
             own = probabilities[:, twins]
             allowed = np.ones_like(own) if candidates is None else candidates[:, twins]
             shares = allowed / allowed.sum(axis=1, keepdims=True).clip(min=1)
-            evened[:, twins] = _KEPT * own + (1 - _KEPT) * shares * own.sum(axis=1, keepdims=True)
+            evened[:, twins] = kept * own + (1 - kept) * shares * own.sum(axis=1, keepdims=True)
         return evened
 
     def with_sample(self, unseen: np.ndarray, possible: np.ndarray) -> Calibration:

@@ -21,6 +21,7 @@ from pll_jax.fitting.figures import Share
 from pll_jax.fitting.history import History
 from pll_jax.fitting.model_file import write_model
 from pll_jax.fitting.sheet import sheet_columns
+from pll_jax.io.content.encoder_inputs import features_like
 from pll_jax.io.loading import read_for_prediction
 from pll_jax.io.opening import is_frame
 from pll_jax.io.options import ReadOptions
@@ -67,6 +68,8 @@ class Fit(Assessment):
             "calibration": self.model.calibration.kind,
             "accept": accept and accept._asdict() | {"right": accept.right.to_dict()},
             "like": self.like and self.like.to_dict(),
+            "names": self.names and {"verdict": self.names, "alone": [*self.named_only]},
+            "fine_tuning": self.fine_tuning and self.fine_tuning._asdict(),
             "notes": [*summary.notes(self)],
         }
 
@@ -76,7 +79,9 @@ class Fit(Assessment):
         rows = records_of(rows, layout) or rows
         if isinstance(rows, str | os.PathLike | Records) or is_frame(rows):
             rows = read_for_prediction(rows, layout, self.data.classes, options=every_row).features
-        return self.model.predict_proba(rows.features if isinstance(rows, Dataset) else rows)
+        elif isinstance(rows, Dataset):
+            rows = features_like(rows, source_of(self.data).layout)
+        return self.model.predict_proba(rows)
 
     def predict(self, rows: Any) -> np.ndarray:
         """(m,) the most likely class of each of the `rows` that `predict_proba` takes."""

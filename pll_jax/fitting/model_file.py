@@ -63,6 +63,7 @@ def write_model(
                 "is none of these. Rename the classes, or pickle the estimator."
             )
     arrays = {"calibration/scores": model.calibration.scores}
+    layout = layout.with_changes(lambda changes, key: _named(changes, f"encoder/{key}", arrays))
     header = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
@@ -96,7 +97,7 @@ def read_model(path: str | os.PathLike[str], method: Any = None) -> ModelFile:
         calibration = _calibration(header.get("calibration"), archive)
         content = ModelFile(
             Model(members, tuple(header["classes"]), calibration),
-            Layout.from_json(header["layout"]),
+            Layout.from_json(header["layout"]).with_changes(lambda x, _: _loaded(x, archive)),
         )
         _check(*content)
     return content
@@ -235,7 +236,8 @@ def _calibration(described: dict[str, Any] | None, archive: zipfile.ZipFile) -> 
     _require(described["kind"] in KINDS and scores.ndim == 1, "its calibration is of no known kind")
     temperings = (_tempering(described[key]) for key in ("tempering", "scoring"))
     twins = tuple(tuple(map(int, each)) for each in described.get("twins", ()))
-    return Calibration(described["kind"], *temperings, scores, twins)  # type: ignore[call-arg,arg-type]
+    _require(0 <= (kept := described.get("kept", 0.0)) <= 1, "its calibration is out of range")
+    return Calibration(described["kind"], *temperings, scores, twins, kept)  # type: ignore[call-arg,arg-type]
 
 
 def _tempering(numbers: Any) -> Tempering:

@@ -18,6 +18,7 @@ from pll_jax.engine import failures
 from pll_jax.engine.driver import Driver
 from pll_jax.engine.runs import Outcome
 from pll_jax.errors import InputError, Option, advice
+from pll_jax.fitting import fine_tuning
 from pll_jax.fitting.calibration import Calibration, calibration_of, twins_in
 from pll_jax.fitting.changes import changes_since
 from pll_jax.fitting.checks import Checks
@@ -28,9 +29,11 @@ from pll_jax.fitting.refit import Earlier, folds_with_new_rows_first
 from pll_jax.fitting.search import Found, search
 from pll_jax.fitting.selection import Selection
 from pll_jax.fitting.sheet import read_checks
+from pll_jax.io.content.descriptions import with_name_vectors
 from pll_jax.io.loading import load_data
 from pll_jax.io.options import ReadOptions
 from pll_jax.methods.auto import Auto
+from pll_jax.methods.names import Naming, named_only
 from pll_jax.reporting.description import warn_of_separation
 
 _ENOUGH_ROWS, _ENOUGH_OF_A_KIND = 2000, 600  # For the figures.
@@ -42,6 +45,8 @@ def fit(
     method: Any = None,
     *,
     like: Any = None,
+    descriptions: Any = None,
+    fine_tune: bool = False,
     grid: Any = None,
     draws: int | None = None,
     select: Any = "likelihood",
@@ -65,6 +70,9 @@ def fit(
             By default it is "auto".
         like: The path of an earlier model, to compare with. Its reading options are used, and
             unless a `method` is named, its members are trained again without a race.
+        descriptions: Words for a text encoder to read in place of the classes' names: a dict, or
+            a file with a line for each class.
+        fine_tune: Also train the encoder, and keep the result if held-out rows prefer it.
         grid: With `draws`, `select` and `race`, as in `compare`.
         verified: The path of a filled-in sheet from `Fit.review`, or several.
         use_truth: Train on the checked labels too.
@@ -101,17 +109,21 @@ def fit(
             f" needs checked rows, and {data.name} has none. Name their column with ",
             *(Option("truth"), ", or a filled-in review sheet with ", Option("verified"), "."),
         )
+    data = with_name_vectors(data, descriptions)
     warn_of_separation(checks.applied_to(data) if use_truth else data)
     driver, rows = Driver(memory=memory, progress=progress), math.inf if every_row else None
     if not earlier:
-        return fit_settings(settings, data, rule, driver, rows, checks, use_truth, rate)
+        return fit_settings(settings, data, rule, driver, rows, checks, use_truth, rate, fine_tune)
     unseen, folds = earlier.unseen(data), []
+    fine_tune = fine_tune or (method is None and earlier.layout.is_fine_tuned)
     # Each fold costs as much as the model. But a random sample must calibrate it whole.
     if method is None and not every_row and not checks.sampled.any():
         rows = _ROWS_OF_A_REFIT / (checks.known.mean() or 1)
         folds = folds_with_new_rows_first(data, unseen, rule.seed)
     rows = rows or _enough_rows(data, checks, unseen)
-    result = fit_settings(settings, data, rule, driver, rows, checks, use_truth, rate, folds)
+    result = fit_settings(
+        settings, data, rule, driver, rows, checks, use_truth, rate, fine_tune, folds
+    )
     return dataclasses.replace(result, like=changes_since(earlier, result, unseen))
 
 
@@ -124,9 +136,11 @@ def fit_settings(
     checks: Checks | None = None,
     use_truth: bool = False,
     accept: float | None = None,
+    fine_tune: bool = False,
     folds: Sequence[Split] = (),
 ) -> Fit:
     """`fit`, once its arguments are checked. With no `held_out_rows`, nothing is calibrated."""
+    data = with_name_vectors(data) if data.name_vectors is None else data
     checks, given = checks or Checks.of(data), data.without_labels()
     rows = _enough_rows(data, checks) if held_out_rows is None else held_out_rows
 
@@ -136,12 +150,22 @@ def fit_settings(
             told = told.replace(labels=checks.labels)
         return told, search(settings, told, rule, driver, rows, folds)
 
+    column, trial = fine_tuning.column_to_tune(given, settings) if fine_tune else None, None
     told, found = searched(checks, rows)
+    encoded, found = fine_tuning.with_plain_head(found, told)
+    if column:
+        encoded, found, trial = fine_tuning.fine_tuned(
+            found, settings[0], told, column, rule, driver
+        )
+    if encoded is not told:
+        kept = ("features", "source", "image_shape", "word_spans", "name_vectors")
+        data = data.replace(**{name: getattr(encoded, name) for name in kept})
     failures.warn_of(settings[0].name, found.outcomes, [x for x in found.outcomes if x.member])
     noise, weighing, calibration = found.model.noise, driver.weighings.of(given), Calibration()
+    naming = driver.weighings.naming(told) or Naming()
     if rows:
         calibration = calibration_of(found.out_of_fold, given, checks, noise, weighing)
-        calibration = calibration._replace(twins=twins_in(told))
+        calibration = calibration._replace(twins=twins_in(told), kept=naming.skill)
 
     def beliefs_of(told: Dataset, found: Found) -> np.ndarray:
         """A method has learnt the weighed votes, and its own would count the features twice."""
@@ -178,6 +202,9 @@ def fit_settings(
         use_truth,
         rule.seed,
         [Outcome(each.finite, refusal=each.refusal) for each in found.outcomes],
+        names=naming.verdict,
+        named_only=named_only(told) if naming.verdict == "used" else (),
+        fine_tuning=trial,
         marks_accepted=bool(accept),
         budget=settings[0].budget if isinstance(settings[0], Auto) else None,
     )

@@ -13,6 +13,11 @@ from pll_jax.io.messages import counted, listed, spelt_out
 
 _MANY_REPEATS = 0.1  # As a share of the rows.
 _LINES = 12
+_NAMES = {
+    "used": "The classes' names were used as evidence.",
+    "meaningless": "The classes' names were not used: they say nothing about the labels.",
+    "overruled": "The classes' names were not used: rows with one candidate speak against them.",
+}
 _VERDICTS = {
     "better": "clearly better",
     "worse": "clearly worse",
@@ -118,6 +123,20 @@ def notes(fit: Assessment) -> Iterator[str]:
         yield "But for disambiguation, figures are of held-out rows, from their features alone."
     else:
         yield "There is no covering rate: it needs held-out rows whose sets exclude a class."
+    if trial := fit.fine_tuning:
+        verdict = "kept" if trial.is_kept else "not kept"
+        yield (
+            f"Fine-tuning on {listed([trial.column])} was {verdict}: "
+            f"on {counted(trial.rows, 'held-out row')}, it took the covering rate from "
+            f"{trial.frozen:.1%} to {trial.tuned:.1%}."
+        )
+    if fit.names:
+        yield _NAMES[fit.names]
+    if fit.named_only:
+        yield (
+            "No label tells these classes from their neighbours, so they rest on their name alone: "
+            f"{listed(fit.named_only)}."
+        )
     if fit.doubts_sets:
         yield "Sets may lack the truth, so accuracy may lie above or below these rates."
     if fit.headline.model.rows and not fit.headline.shows_skill:

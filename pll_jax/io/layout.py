@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 from pll_jax.encoders.identity import RECIPE, Encoder
@@ -92,6 +92,27 @@ class Layout:
         ends = zip(self.columns, stops, strict=True)
         return tuple((stop - column.width, stop) for column, stop in ends if column.counts_words)
 
+    @property
+    def is_fine_tuned(self) -> bool:
+        return any(column.encoder and column.encoder.tuning for column in self.columns)
+
+    def span_of(self, name: str) -> slice:
+        """The features of this column."""
+        place = [column.name for column in self.columns].index(name)
+        start = sum(column.width for column in self.columns[:place])
+        return slice(start, start + self.columns[place].width)
+
+    def with_changes(self, convert: Callable[[Any, str], Any]) -> Self:
+        """With each fine-tuned encoder's `changes` converted. That is also told their hash."""
+
+        def converted(column: Column) -> Column:
+            if not ((encoder := column.encoder) and encoder.tuning):
+                return column
+            encoder = dataclasses.replace(encoder, changes=convert(encoder.changes, encoder.tuning))
+            return dataclasses.replace(column, encoder=encoder)
+
+        return dataclasses.replace(self, columns=tuple(map(converted, self.columns)))
+
     def lineages(self, classes: Iterable[Any]) -> tuple[tuple[str, ...], ...]:
         """Without a taxonomy, each class stands alone."""
         return self.taxonomy or tuple((str(name),) for name in classes)
@@ -136,8 +157,10 @@ def _column(values: Any) -> Column:
     shape, encoder = tuple(values.get("shape", ())), values.get("encoder")
     if encoder is not None:
         encoder = Encoder(**encoder)
-        _texts([encoder.name, encoder.revision, encoder.digest, encoder.prefix])
-        if encoder.recipe not in range(1, RECIPE + 1):
+        _texts([encoder.name, encoder.revision, encoder.digest, encoder.prefix, encoder.tuning])
+        if encoder.recipe not in range(1, RECIPE + 1) or bool(encoder.tuning) != bool(
+            encoder.changes
+        ):
             raise ValueError
     column = Column(name, kind, _texts(values["parts"]), values["order"], shape, encoder)
     axes = 1 if encoder else 3 if kind == "image" else 0

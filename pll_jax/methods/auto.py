@@ -38,6 +38,12 @@ def _is_table(data: Dataset) -> bool:
     return not _has_pixels(data)
 
 
+def _suits_trees(data: Dataset) -> bool:
+    """No single feature of an encoder's means anything, and trees take minutes to search them."""
+    columns = data.source.layout.columns if data.source else ()
+    return _is_table(data) and not (columns and all(column.encoder for column in columns))
+
+
 def _is_dense_table(data: Dataset) -> bool:
     return _is_table(data) and not _stays_sparse(data)
 
@@ -72,14 +78,14 @@ def _network(model: str, scaling: str, suits: Callable[[Dataset], Any]) -> _Entr
 # The most promising first, and unlike ones early, since a small budget takes only the first few.
 _ENTRANTS = (
     _Entrant(_NETWORK, {"model": "convnet", "batch_size": 64, "learning_rate": 0.02}, _has_pixels),
-    _Entrant("pl-boost", {"learning_rate": 0.25}, _is_table),
+    _Entrant("pl-boost", {"learning_rate": 0.25}, _suits_trees),
     _Entrant("loo-linear", {"ridge": 0.2}, _stays_sparse),
     _Entrant("loo-linear", {"ridge": 2.0}, _stays_sparse),
     _kernel("rank", "laplace", 2.0),
     _kernel("root", "rbf", 2.0, lambda data: not _stays_sparse(data)),
     _network("linear", "standard", _repays_compiling),
     _kernel("global", "rbf", 2.0, lambda data: _is_dense_table(data) and data.votes),
-    _Entrant("pl-forest", {}, _is_table),
+    _Entrant("pl-forest", {}, _suits_trees),
     _kernel("rank", "rbf", 0.5),
     _network("linear", "global", lambda data: _repays_compiling(data) and not data.word_spans),
     _kernel("root", "rbf", 0.5),

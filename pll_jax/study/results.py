@@ -16,8 +16,6 @@ import math
 import os
 import platform
 import sys
-import threading
-import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -25,9 +23,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from pll_jax._files import atomic_writer, write_text
+from pll_jax._files import write_text
 from pll_jax._version import __version__
 from pll_jax.engine.digests import digest, library_versions
+from pll_jax.engine.ledger import read_arrays, write_arrays
 from pll_jax.engine.runs import Outcome, Run
 from pll_jax.errors import InputError, warn
 from pll_jax.fitting.model import Model
@@ -42,8 +41,6 @@ _MANIFEST = "pll-jax.json"
 _ROW_IDENTITY = ("dataset", "flip", "label", "protocol", "select", "seed")
 # What a run's record holds of its `Outcome` as it is.
 _RECORDED = ("finite", "settled", "refusal", "seconds", "search", "metrics", "parts")
-# NumPy parses an array's header with `ast`, which on Python 3.11 can fail if two threads do so.
-_LOAD_LOCK = threading.Lock()
 
 
 class ResultFolder:
@@ -124,7 +121,7 @@ class ResultFolder:
             if (record := self._records.get(key))
         }
         for key in [key for key, outcome in found.items() if predictions and outcome.finite]:
-            if kept := _read_arrays(self._arrays_path("probabilities", key)):
+            if kept := read_arrays(self._arrays_path("probabilities", key)):
                 found[key] = dataclasses.replace(found[key], held_out=kept["probabilities"])
             else:
                 del found[key]
@@ -135,7 +132,7 @@ class ResultFolder:
         for key, run, outcome in zip(keys, runs, outcomes, strict=True):
             if outcome.held_out is not None:
                 kept = {"probabilities": outcome.held_out, "rows": run.split.test}
-                _write_arrays(self._arrays_path("probabilities", key), kept)
+                write_arrays(self._arrays_path("probabilities", key), kept)
         records = [_record(*run) for run in zip(keys, runs, outcomes, strict=True)]
         path = self.path / "runs" / f"{digest(*keys)}.json"
         _write_json(path, {"created": _now(), "environment": _environment(), "runs": records})
@@ -155,10 +152,10 @@ class ResultFolder:
             return None
 
     def checkpoint(self, name: str, arrays: dict[str, np.ndarray]) -> None:
-        _write_arrays(self._arrays_path("checkpoints", name), arrays)
+        write_arrays(self._arrays_path("checkpoints", name), arrays)
 
     def restore(self, name: str) -> dict[str, np.ndarray] | None:
-        return _read_arrays(self._arrays_path("checkpoints", name))
+        return read_arrays(self._arrays_path("checkpoints", name))
 
     def discard(self, name: str) -> None:
         self._arrays_path("checkpoints", name).unlink(missing_ok=True)
@@ -221,21 +218,6 @@ def _environment() -> dict[str, Any]:
 
 def _now() -> str:
     return datetime.datetime.now(datetime.UTC).isoformat(timespec="microseconds")
-
-
-def _write_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:
-    make_folder(path.parent)
-    with atomic_writer(path) as file:
-        np.savez(file, allow_pickle=False, **arrays)
-
-
-def _read_arrays(path: Path) -> dict[str, np.ndarray] | None:
-    """A file that is absent or damaged only costs time."""
-    try:
-        with _LOAD_LOCK, np.load(path, allow_pickle=False) as file:
-            return dict(file)
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
-        return None
 
 
 def _write_json(path: Path, content: dict[str, Any]) -> None:

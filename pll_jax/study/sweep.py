@@ -22,6 +22,7 @@ from pll_jax.errors import InputError
 from pll_jax.fitting import grids
 from pll_jax.fitting.entries import learner
 from pll_jax.fitting.model import Model
+from pll_jax.io.content.encoder_inputs import as_inputs
 from pll_jax.methods.base import Method
 from pll_jax.study.results import ResultFolder
 
@@ -72,15 +73,27 @@ class Runs:
         return [_stack_alike(trees[i : i + seeds]) for i in range(0, len(trees), seeds)]
 
     def predict_proba(self, features: Any, candidates: Any = None) -> np.ndarray:
-        """(settings, seeds, n, q) probabilities of unscaled rows; within `candidates` if given."""
+        """(settings, seeds, n, q) probabilities of unscaled rows; within `candidates` if given.
+
+        The rows may be a `Dataset`, and must be if the model is an encoder of a table's column.
+        """
         mask = None if candidates is None else checked_candidates(candidates, self._classes)[0]
         models = (x.member and Model((x.member,), self._classes) for x in self._outcomes)
-        each = [model and model.predict_proba(features, mask) for model in models]
+        each = [model and model.predict_proba(_rows_for(model, features), mask) for model in models]
         return self._stacked(_stack_alike(each))
 
     def _stacked(self, values: Any) -> np.ndarray:
         array = np.asarray(values)
         return array.reshape(len(self.settings), len(self.seeds), *array.shape[1:])
+
+
+def _rows_for(model: Model, rows: Any) -> Any:
+    if not isinstance(rows, Dataset):
+        return rows
+    if not (encoder := getattr(model.members[0].method, "pretrained", None)):
+        return rows.features
+    inputs, width = as_inputs(rows, encoder).features, model.num_features
+    return inputs if inputs.ndim > 2 else np.pad(inputs, ((0, 0), (0, width)))[:, :width]
 
 
 def train(

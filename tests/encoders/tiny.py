@@ -8,12 +8,12 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from tests.io.content.samples import FILLERS, WORDS
 
-WIDTH = 16
+WIDTH = 64
 VOCABULARY = ["[CLS]", "[PAD]", "[UNK]", "query", ":", *FILLERS, *WORDS]
 VOCABULARY += [word for words in WORDS.values() for word in words]
 SIZES = {
-    "hidden_size": WIDTH,
-    "intermediate_size": 2 * WIDTH,
+    "hidden_size": 16,
+    "intermediate_size": 32,
     "num_hidden_layers": 2,
     "num_attention_heads": 2,
 }
@@ -67,7 +67,7 @@ def _layers(random, attention, norms, outer_norm):
     shapes = {f"encoder.layer.{i}.{name}": each for i in range(2) for name, each in shapes.items()}
     arrays = {}
     for name, shape in (shapes | {outer_norm: (WIDTH,)}).items():
-        arrays[f"{name}.weight"] = random.normal(len(shape) == 1, 0.1, shape)
+        arrays[f"{name}.weight"] = random.normal(len(shape) == 1, 0.05, shape)
         arrays[f"{name}.bias"] = np.zeros(shape[0])
     return arrays
 

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from pll_jax import augment, losses
+from pll_jax.encoders.transformer import unit
 from pll_jax.methods.beliefs import balanced, weighed
 from pll_jax.methods.gradient.batches import Batch
 from pll_jax.methods.gradient.evidence import WithEvidence
@@ -14,7 +15,6 @@ from pll_jax.methods.gradient.gradient_method import GradientMethod, State
 from pll_jax.methods.gradient.network import Network
 from pll_jax.methods.gradient.views import view_setting
 from pll_jax.methods.settings import balance_setting, static
-from pll_jax.networks import unit
 
 
 class TwoViews(GradientMethod):

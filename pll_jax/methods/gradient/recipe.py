@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, ClassVar
 
 import flax.linen as nn
@@ -15,6 +17,8 @@ from pll_jax._numerics.arrays import is_traced
 from pll_jax.data.dataset import Dataset
 from pll_jax.data.features import is_sparse, pixel_range
 from pll_jax.data.scalers import Intake
+from pll_jax.encoders import running
+from pll_jax.encoders.identity import Encoder
 from pll_jax.errors import InputError, UnsuitableDataError
 from pll_jax.methods.base import Grid, Method, Params
 from pll_jax.methods.gradient import optimizers, parameters
@@ -24,7 +28,23 @@ from pll_jax.methods.settings import static, traced
 _FOR_VECTORS = ("linear", "mlp")
 _IMAGES_AT_ONCE = 128
 _LEAST_SIDE = 8
+# The defaults where the model is a pretrained encoder.
+_FOR_ENCODERS = {
+    "optimizer": "adam",
+    "weight_decay": 0.0,
+    "epochs": 4,
+    "batch_size": 16,
+    "schedule": "cosine",
+    "rate_warm_up": 0.1,
+    "scaling": "none",
+}
+_LORA_RATE, _WHOLE_RATE = 2e-3, 1e-4
 _SPARSE_SHARE = 0.02  # Of the cells. With more of them filled, a dense matmul is faster.
+
+
+def _names_encoder(model: Any) -> bool:
+    """On the Hub or by its folder."""
+    return isinstance(model, str) and ("/" in model or os.sep in model)
 
 
 def _model(value: Any) -> str | nn.Module:
@@ -34,6 +54,10 @@ def _model(value: Any) -> str | nn.Module:
         except TypeError:
             raise ValueError("a module with hashable attributes (tuples, not lists)") from None
         return value
+    if isinstance(value, Path) or _names_encoder(value):
+        encoder = running.pinned(os.fspath(value))
+        running.trainable(encoder)
+        return f"{encoder.name}@{encoder.revision}"
     if isinstance(value, str):
         return _checks.one_of("model", (*_FOR_VECTORS, *networks.ENCODERS))(value)
     from pll_jax.methods.gradient.nnx_modules import as_linen  # flax.nnx is slow to import.
@@ -73,6 +97,7 @@ class Recipe(Method):
     optimizer: Any = static(default="sgd", check=optimizers.optimizer_setting)
     model: Any = static(default="linear", check=_model)
     hidden: tuple[int, ...] = static(default=(300, 300, 300, 300), check=_widths)
+    lora_rank: int = static(default=16, check=_checks.whole(0))  # With 0, all weights are trained.
     activation: str = _choice("activation", *networks.ACTIVATIONS)
     precision: str = _choice("precision", "float32", "bfloat16")
     augment: Any = static(default="none", check=view_setting)
@@ -88,6 +113,12 @@ class Recipe(Method):
 
     def _as_fields(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         new = vars(self) | dict(settings)
+        if _names_encoder(new["model"]) and settings.keys() & {"model", "lora_rank"}:
+            usual = _FOR_ENCODERS | {
+                "learning_rate": _LORA_RATE if new["lora_rank"] else _WHOLE_RATE
+            }
+            settings = {key: usual[key] for key in usual.keys() - self.pinned} | dict(settings)
+            new |= settings
         rate = new["learning_rate"] if optimizers.needs_plain_rate(new["optimizer"]) else None
         if is_traced(rate):
             raise InputError(
@@ -96,7 +127,14 @@ class Recipe(Method):
             )
         return {**settings, "compiled_rate": rate}
 
+    @property
+    def pretrained(self) -> Encoder | None:
+        """The encoder that the network starts with."""
+        return running.pinned(self.model) if _names_encoder(self.model) else None
+
     def classifier(self, classes: int) -> nn.Module:
+        if encoder := self.pretrained:
+            return networks.Pretrained(classes, encoder, self.lora_rank, jnp.dtype(self.precision))
         if not isinstance(self.model, str):
             return self.model
         if self.model == "linear":
@@ -106,6 +144,12 @@ class Recipe(Method):
         return networks.Convolutional(classes, self.model, jnp.dtype(self.precision))
 
     def intake(self, data: Dataset) -> Intake:
+        if self.pretrained:
+            if self.scaling != "none":
+                raise UnsuitableDataError("An encoder scales its own inputs. Use scaling=none.")
+            if not data.image_shape and "mixup" in self.settings:
+                raise UnsuitableDataError(f"{self.name} blends rows, which texts cannot be.")
+            return Intake("images", by_channel=True) if data.image_shape else Intake()
         is_named, is_plain = isinstance(self.model, str), self.augment == "none"
         is_convolutional = is_named and self.model not in _FOR_VECTORS
         if is_convolutional and not data.image_shape:
@@ -157,7 +201,7 @@ class Recipe(Method):
     @property
     def model_name(self) -> str:
         if isinstance(self.model, str):
-            return self.model
+            return self.model.rpartition("@")[0] or self.model
         return getattr(self.model, "title", type(self.model).__name__)
 
     @property
@@ -175,6 +219,8 @@ class Recipe(Method):
         }
         if self.model == "linear" or not isinstance(self.model, str):
             needs["precision"] = ("model", "mlp")
+        if not _names_encoder(self.model):
+            needs["lora_rank"] = ("model", "ENCODER")
         return {key: f"{on}={to}" for key, (on, to) in needs.items() if getattr(self, on) != to}
 
     def portable(self) -> Method:
@@ -199,7 +245,7 @@ class Recipe(Method):
 
     def default_grid(self) -> Grid:
         rates = (0.01, 0.1) if self.optimizer == "sgd" else (0.001, 0.01)
-        if self.model in networks.ENCODERS:
+        if self.model in networks.ENCODERS or self.pretrained:
             return {}  # One run takes minutes or hours.
         if self.model != "linear":
             return {"scaling": ("standard", "global"), "learning_rate": rates}

@@ -15,6 +15,7 @@ from pll_jax.data.rules import are_rules, have_one_answer
 from pll_jax.data.votes import Votes
 from pll_jax.methods.beliefs import relabelled
 from pll_jax.methods.kernel.probe import Probe, compared_rows
+from pll_jax.methods.names import read_names
 from pll_jax.methods.temperature import likeliest_sharpness, log_likelihoods
 from pll_jax.methods.votes.skills import FIRST_SKILL, Choosers, Triggers
 
@@ -91,6 +92,7 @@ class _Crowd:
         # A row that nobody was asked about teaches nothing, but one on which rules are silent does.
         self._teaches = is_voted | bool(len(self._fired.voters)) | (not is_voted.any())
         self._features = _Features(data, is_voted, self._teaches)
+        self._named = read_names(data).logits
 
     def learnt(self, pull: float) -> tuple[Callable[[], Weighing], np.ndarray]:
         """EM over the voters, the classes' sizes and how much the features count.
@@ -101,7 +103,7 @@ class _Crowd:
         choosers, triggers = Choosers(self._chosen), Triggers(self._fired, self._is_witnessed)
         features, probed, teaches = self._features, self._features.probed, self._teaches
         said = self._log_checks + choosers.log_likelihood() + triggers.log_likelihood
-        beliefs = special.softmax(said, axis=1)
+        beliefs = special.softmax(said + self._named, axis=1)
         log_prior, sharpness = np.zeros(beliefs.shape[1]), 0.0
         for _ in range(_ROUNDS):
             choosers.learn(beliefs)
