@@ -72,7 +72,14 @@ class _Message(Exception):
 
 
 class InputError(_Message, ValueError):
-    """A mistake in data, a setting or a file. The message names the cause and the cure."""
+    """A mistake in data, a setting or a file. It is a `ValueError`, and names the cause and cure.
+
+    `options` lists the options that the message names, each with a `name` and a `value`.
+
+    >>> pll_jax.method("pll-bc", epochs=-1)
+    Traceback (most recent call last):
+    pll_jax.errors.InputError: epochs must be a whole number, 1 or more, but is -1.
+    """
 
 
 class UnsuitableDataError(InputError):
@@ -80,7 +87,11 @@ class UnsuitableDataError(InputError):
 
 
 class PLLWarning(_Message, UserWarning):
-    """A result was produced, but there is a reason to distrust it."""
+    """A result was produced, but there is a reason to distrust it.
+
+    >>> import warnings
+    >>> warnings.simplefilter("error", pll_jax.PLLWarning)
+    """
 
 
 def warn(*parts: Part) -> None:

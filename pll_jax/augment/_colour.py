@@ -12,7 +12,11 @@ BRIGHTNESS, CONTRAST, SATURATION, HUE = range(4)
 
 @jax.jit
 def grey(key: jax.Array, image: jax.Array, *, chance: ArrayLike = 0.2) -> jax.Array:
-    """Put 0.299 R + 0.587 G + 0.114 B in every channel, with probability `chance`."""
+    """Put 0.299 R + 0.587 G + 0.114 B in each channel of (h, w, c), with probability `chance`.
+
+    >>> grey(jax.random.key(0), jnp.array([[[1.0, 0, 0]]]), chance=1.0)
+    Array([[[0.299, 0.299, 0.299]]], dtype=float32)
+    """
     planes = to_planes(image)
     greyed = from_planes(jnp.broadcast_to(luma(planes), planes.shape), image)
     return jnp.where(uniforms(key, 1)[0] < chance, greyed, image)
@@ -31,6 +35,11 @@ def colour_jitter(
 
     The first three are scaled by factors uniform within `strength` of 1, and never below 0. The
     hue moves by up to `hue` of a turn, either way.
+
+    The image is (h, w) or (h, w, c), with one or three channels.
+
+    >>> colour_jitter(jax.random.key(0), jnp.ones((8, 8, 3)), strength=0.2).shape
+    (8, 8, 3)
     """
     draws = uniforms(key, 9)
     lowest = jnp.maximum(1 - jnp.asarray(strength), 0)

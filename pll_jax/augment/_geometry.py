@@ -13,9 +13,12 @@ _WINDOW_TRIES = 10
 
 @jax.jit
 def crop(key: jax.Array, image: jax.Array, *, padding: ArrayLike | None = None) -> jax.Array:
-    """Pad by reflection, then cut a window of the original size at a uniform place.
+    """Pad an (h, w, c) image by reflection, then cut a window of its size at a uniform place.
 
     `padding` is in pixels. By default it is an eighth of each side, rounded: 4 for 28 or 32.
+
+    >>> crop(jax.random.key(0), jnp.ones((8, 8, 3)), padding=2).shape
+    (8, 8, 3)
     """
     height, width = sides(image)
     reach = (jnp.array([height, width]) + 4) // 8 if padding is None else jnp.asarray(padding)
@@ -32,7 +35,11 @@ def _reflected(length: int, shift: jax.Array) -> jax.Array:
 
 @jax.jit
 def mirror(key: jax.Array, image: jax.Array, *, chance: ArrayLike = 0.5) -> jax.Array:
-    """Swap left and right, with probability `chance`."""
+    """Swap left and right in an (h, w) or (h, w, c) image, with probability `chance`.
+
+    >>> mirror(jax.random.key(0), jnp.array([[0.0, 1.0]]), chance=1.0)
+    Array([[1., 0.]], dtype=float32)
+    """
     columns = jnp.arange(sides(image)[1])
     # Choosing between two images would make XLA compute the change before this one twice.
     return image[:, jnp.where(uniforms(key, 1)[0] < chance, columns[::-1], columns)]
@@ -40,10 +47,13 @@ def mirror(key: jax.Array, image: jax.Array, *, chance: ArrayLike = 0.5) -> jax.
 
 @jax.jit
 def resized_crop(key: jax.Array, image: jax.Array, *, min_area: ArrayLike = 0.2) -> jax.Array:
-    """Enlarge a random window to the full size, bilinearly.
+    """Enlarge a random window of an (h, w, c) image to the full size, bilinearly.
 
     The window has between `min_area` and all of the area. Its aspect, relative to the image's, is
     log-uniform in 3/4 to 4/3.
+
+    >>> resized_crop(jax.random.key(0), jnp.ones((8, 8, 3)), min_area=0.5).shape
+    (8, 8, 3)
     """
     return enlarge(image, *random_window(key, sides(image), min_area))
 
@@ -81,10 +91,13 @@ def _stretch(rows: jax.Array, start: jax.Array, size: jax.Array) -> jax.Array:
 def cutout(
     key: jax.Array, image: jax.Array, *, size: ArrayLike = 0.5, fill: ArrayLike = 0.0
 ) -> jax.Array:
-    """Fill a square that is centred on a uniform pixel and cut off at the image's edges.
+    """Fill a square of an (h, w, c) image, centred on a uniform pixel and cut off at the edges.
 
     `size` is the square's side, as a share of the image's shorter side. `fill` is in 0..1 whatever
     the dtype: one number, or one for each channel.
+
+    >>> cutout(jax.random.key(0), jnp.ones((8, 8, 3)), fill=0.5).min()
+    Array(0.5, dtype=float32)
     """
     height, width = sides(image)
     side = jnp.round(jnp.asarray(size) * min(height, width))

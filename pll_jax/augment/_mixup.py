@@ -27,6 +27,10 @@ def mixup(
 
     Returns:
         The mixed images and the mixed targets.
+
+    >>> images, targets = mixup(jax.random.key(0), jnp.ones((4, 8, 8)), jnp.eye(4), alpha=4.0)
+    >>> targets.sum(axis=1)
+    Array([1., 1., 1., 1.], dtype=float32)
     """
     shapes = [leaf.shape for leaf in jax.tree.leaves((images, targets))]
     if any(not shape or shape[0] != shapes[0][0] for shape in shapes):

@@ -35,8 +35,19 @@ def rand_augment(
 ) -> jax.Array:
     """Apply some of 14 operations, drawn with replacement at uniform magnitudes, then a Cutout.
 
+    The image is (h, w) or (h, w, c), with one or three channels; floats are rounded to 256 levels.
     `operations` is how many, and cannot be traced. The Cutout is grey, with a side uniform in 0 to
-    `max_cutout` of the image's shorter side. A float image is rounded to 256 levels.
+    `max_cutout` of the image's shorter side. The operations are FixMatch's:
+
+    - Identity, equalise, posterise (4 to 7 bits), solarise, and shifts (up to 0.3 of the side), all
+      equal to Pillow's.
+    - Autocontrast; and brightness, contrast, colour and sharpness (factors of 0.05 to 0.95), all
+      within one level of Pillow's.
+    - Rotation (up to 30 degrees) and shears (up to 0.3), where under 0.5% of pixels differ. Warps
+      take the nearest pixel, and leave black where there is none.
+
+    >>> rand_augment(jax.random.key(0), jnp.ones((8, 8, 3)), operations=2).shape
+    (8, 8, 3)
     """
     if operations < 0:
         raise InputError(f"`operations` is a count, so it cannot be {operations}.")

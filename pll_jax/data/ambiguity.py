@@ -13,6 +13,9 @@ def ambiguity_degree(data: Dataset) -> float:
     The largest share of one class's rows that have the same wrong label as a candidate. Eq. 5
     takes the supremum over single examples, which a sample cannot show, so the true degree may
     be higher. Rows without a true label are left out.
+
+    >>> ambiguity_degree(Dataset([[0], [1], [2]], [[1, 1], [1, 0], [0, 1]], labels=[0, 0, 1]))
+    0.5
     """
     if not data.has_labels:
         raise InputError("The ambiguity degree needs true labels, and this data has none.")
@@ -32,6 +35,9 @@ def error_bounds(partial_error: float, ambiguity: float) -> tuple[float, float]:
     Args:
         partial_error: The share of predictions outside their sets: 1 - covering rate.
         ambiguity: The ambiguity degree. At 1 there is no upper bound but 1.
+
+    >>> error_bounds(0.1, 0.5)
+    (0.1, 0.2)
     """
     partial_error = convert("partial_error", partial_error, fraction)
     ambiguity = convert("ambiguity", ambiguity, fraction)

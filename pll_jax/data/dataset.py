@@ -72,6 +72,10 @@ class Dataset:
         candidates: (n, q) bool.
         labels: (n,) int32 column numbers, -1 where unknown.
         classes: A tuple of q names.
+
+    >>> data = Dataset([[0.1], [0.9]], [["cat"], ["cat", "lynx"]], labels=["cat", None])
+    >>> data.classes, data.candidates.tolist(), data.labels.tolist()
+    (('cat', 'lynx'), [[True, False], [True, True]], [0, -1])
     """
 
     features: Any
@@ -157,7 +161,11 @@ class Dataset:
         return float(np.count_nonzero(self.candidates) / len(self))
 
     def subset(self, rows: Any) -> Dataset:
-        """The given rows (indices, a slice or a boolean mask), without the test split."""
+        """The given rows (indices, a slice or an (n,) boolean mask), without the test split.
+
+        >>> data.subset([1]).features.shape
+        (1, 1)
+        """
         return self.replace(
             features=rows_of(self.features, rows),
             candidates=self.candidates[rows],
@@ -211,7 +219,11 @@ class Dataset:
         return self.replace(labels=np.full_like(self.labels, UNKNOWN), given_labels=None, test=None)
 
     def replace(self, **attributes: Any) -> Dataset:
-        """A copy with other values for some attributes, which are taken as they are."""
+        """A copy with other values for some attributes, which are taken as they are.
+
+        >>> data.replace(name="mine").name
+        'mine'
+        """
         for name in attributes.keys() - self.__dataclass_fields__:
             raise unknown_name("attribute of a Dataset", name, self.__dataclass_fields__)
         other = object.__new__(Dataset)

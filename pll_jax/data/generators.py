@@ -18,6 +18,9 @@ def binomial(key: jax.Array, labels: ArrayLike, num_classes: int, rate: ArrayLik
 
     If none joins, one is forced, and a full set is drawn again. So a set holds from 2 to
     q - 1 labels, and three classes are needed.
+
+    >>> binomial(jax.random.key(0), jnp.array([0, 2]), 4, 0.5).astype(int).tolist()  # (n, q)
+    [[1, 1, 0, 0], [1, 1, 1, 0]]
     """
     if num_classes < 3:
         raise ValueError("Binomial flipping needs three classes or more; use pair flipping.")
@@ -27,7 +30,11 @@ def binomial(key: jax.Array, labels: ArrayLike, num_classes: int, rate: ArrayLik
 
 
 def pair(key: jax.Array, labels: ArrayLike, num_classes: int, rate: ArrayLike) -> jax.Array:
-    """Pair flipping: the next class, (y + 1) mod q, joins with probability `rate`."""
+    """Pair flipping: the next class, (y + 1) mod q, joins with probability `rate`.
+
+    >>> pair(jax.random.key(0), jnp.array([0, 2]), 3, 1.0).astype(int).tolist()  # (n, q)
+    [[1, 1, 0], [1, 0, 1]]
+    """
     labels = jnp.asarray(labels)
     joins = jax.random.uniform(key, (*labels.shape, 1)) < rate
     following = _one_hot((labels + 1) % num_classes, num_classes)
@@ -35,7 +42,11 @@ def pair(key: jax.Array, labels: ArrayLike, num_classes: int, rate: ArrayLike) -
 
 
 def uniform(key: jax.Array, labels: ArrayLike, num_classes: int) -> jax.Array:
-    """Every set that holds the true label is equally likely, the full set excepted."""
+    """Every set that holds the true label is equally likely, the full set excepted.
+
+    >>> uniform(jax.random.key(0), jnp.array([0, 2]), 4).astype(int).tolist()  # (n, q)
+    [[1, 0, 0, 0], [1, 1, 1, 0]]
+    """
     return _with_binomial_sizes(key, labels, num_classes, jnp.float32(0.5), least=0)
 
 
@@ -45,6 +56,9 @@ def controlled(
     """PP-PLL's controlled sets: floor(p n) rows get `r` wrong labels, the others none.
 
     Without `r`, each of those rows draws it from {1, 2, 3}.
+
+    >>> controlled(jax.random.key(0), jnp.arange(4), 4, p=0.5, r=2).sum().item()  # (n,) to (n, q)
+    8
     """
     labels = jnp.asarray(labels)
     row_key, size_key, label_key = jax.random.split(key, 3)
@@ -64,6 +78,9 @@ def instance(
 
     Args:
         probabilities: (n, q), from a model trained on the true labels.
+
+    >>> instance(jax.random.key(0), jnp.array([0]), jnp.array([[0.6, 0.4, 0]]), 0.4).tolist()
+    [[True, True, False]]
     """
     probabilities = jnp.asarray(probabilities)
     truth = _one_hot(jnp.asarray(labels), probabilities.shape[-1])

@@ -29,6 +29,10 @@ def mask_from_lists(
 
     Returns:
         The (n, q) boolean mask, and its classes.
+
+    >>> mask, classes = mask_from_lists([["cat", "lynx"], ["fox"]])
+    >>> mask.tolist(), classes
+    ([[True, False, True], [False, True, False]], ('cat', 'fox', 'lynx'))
     """
     mask, found = mask_and_labels(label_lists)
     classes = classes_among(mask, found) if classes is None else tuple(map(plain, classes))
@@ -90,14 +94,22 @@ def boolean(mask: ArrayLike) -> jax.Array:
 
 
 def lists_from_mask(mask: ArrayLike, classes: Sequence[Any] | None = None) -> list[list[Any]]:
-    """The candidates of each row of an (n, q) mask: column numbers, or names from `classes`."""
+    """The candidates of each row of an (n, q) mask: column numbers, or names from `classes`.
+
+    >>> lists_from_mask([[1, 0, 1]], ["cat", "fox", "lynx"])
+    [['cat', 'lynx']]
+    """
     mask = np.asarray(mask) > 0
     names = range(mask.shape[1]) if classes is None else classes
     return [[names[column] for column in np.flatnonzero(row).tolist()] for row in mask]
 
 
 def mask_from_indices(indices: ArrayLike, num_classes: int) -> jax.Array:
-    """Turn (..., width) class indices, padded with -1, into a (..., num_classes) mask."""
+    """Turn (..., width) class indices, padded with -1, into a (..., num_classes) mask.
+
+    >>> mask_from_indices(np.array([[2, -1]]), 3).tolist()
+    [[False, False, True]]
+    """
     return (jnp.asarray(indices)[..., None] == jnp.arange(num_classes)).any(axis=-2)
 
 
@@ -106,6 +118,9 @@ def indices_from_mask(mask: ArrayLike, width: int | None = None) -> jax.Array:
 
     `width` defaults to the size of the largest set. Under `jit` it must be given, and a larger
     set is then cut short; outside `jit` that is an error.
+
+    >>> indices_from_mask(np.array([[1, 0, 1], [0, 1, 0]])).tolist()
+    [[0, 2], [1, -1]]
     """
     mask = boolean(mask)
     if width is None or not isinstance(mask, jax.core.Tracer):

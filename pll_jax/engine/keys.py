@@ -24,7 +24,12 @@ def step_key(bits: jax.typing.ArrayLike, index: jax.typing.ArrayLike) -> jax.Arr
 
 
 def train_keys(seed: int, steps: int) -> tuple[jax.Array, jax.Array]:
-    """The key that `train` gives to `init` for this seed, and the keys of its first `steps`."""
+    """The key that `train` gives to `init` for this seed, and (steps,) keys for `step`.
+
+    >>> init_key, step_keys = pll_jax.train_keys(7, 3)
+    >>> len(step_keys)
+    3
+    """
     seed = _checks.convert("seed", seed, _checks.random_seed)
     for_init, for_steps = key_bits(seed, splits.whole(0).path)
     return typed_key(for_init), jax.vmap(step_key, (None, 0))(for_steps, np.arange(steps))

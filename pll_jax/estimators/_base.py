@@ -89,6 +89,9 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
             votes: In place of `y`: (n, q) counts or shares; (n, voters) labels, with -1 for no
                 vote; or a frame or a file as `--votes` takes, whose ids are an id column or the
                 index of `X`, or else row numbers from 0.
+
+        >>> clf.fit(X, y).classes_.tolist()
+        ['cat', 'fox', 'lynx']
         """
         learner, rule = self._learner(), Selection(seed=self._seed())
         options, cells = self._reading(), _frames.cells_of(X)
@@ -168,14 +171,20 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
         """(m, q) probabilities; with `candidates`, in any form of `y`, within each row's set.
 
         `X` is as in `fit`. For a model of a table it may also be a dict or a list of dicts.
+
+        >>> clf.predict_proba(X[:2]).shape
+        (2, 3)
         """
         check_is_fitted(self, "classes_")
         return self._model.predict_proba(self._features(X), self._mask(candidates))
 
     def calibrate(self, X: Any, y: Any) -> Self:
-        """Calibrate on the exact labels `y` of random rows that it was not trained on.
+        """Calibrate on the (m,) exact labels `y` of random rows that it was not trained on.
 
         This replaces any earlier checked rows.
+
+        >>> clf.calibrate(X + 0.01, ["cat", "lynx", "fox"] * 10).calibration_
+        'checked'
         """
         check_is_fitted(self, "classes_")
         unseen, truth = self._model.uncalibrated(self._features(X)), self._mask(y)
@@ -191,6 +200,9 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
         """(m, q) booleans: for each row, classes that hold its label with the chance `coverage`.
 
         With `candidates`, in any form of `y`, only those are kept. A set may be empty.
+
+        >>> clf.predict_set(X[:2], coverage=0.9).shape
+        (2, 3)
         """
         check_is_fitted(self, "classes_")
         coverage = _checks.convert("coverage", coverage, _checks.proper_fraction)
@@ -209,9 +221,12 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
         return checked_candidates(mask_over(y, self._model.classes, refuse_others=True))[0]
 
     def predict(self, X: Any, candidates: Any = None, *, sure: float | None = None) -> np.ndarray:
-        """The most likely class of each row; with `candidates`, of those in its set.
+        """(m,) the most likely class of each row; with `candidates`, of those in its set.
 
         With `sure`, it is the finest name of the taxonomy that has this probability, or "?".
+
+        >>> clf.predict(X[:3]).tolist()
+        ['cat', 'lynx', 'fox']
         """
         probabilities = self.predict_proba(X, candidates)
         if sure is None:
@@ -224,18 +239,28 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
         return np.fromiter((typed.get(name, name) for name in names), object, len(names))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of predictions inside their sets, which for plain labels is accuracy."""
+        """The share of predictions for (m, d) rows that lie in their sets; see `covering_scorer`.
+
+        >>> clf.score(X, y)
+        1.0
+        """
         check_is_fitted(self, "classes_")
         return covering_scorer(self, X, y, sample_weight)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file, for `load_model` and `pll-jax predict`."""
+        """Write a model file, for `load_model` and `pll-jax predict`.
+
+        >>> clf.save("animals.model")
+        """
         check_is_fitted(self, "classes_")
         history = self.fit_.history() if hasattr(self, "fit_") else None
         write_model(path, self._model, self._whole_layout, history)
 
     def export(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as ONNX, as `pll-jax export` does. It needs the extra `onnx`."""
+        """Write the model as ONNX, as `pll-jax export` does. It needs the extra `onnx`.
+
+        >>> clf.export("animals.onnx")
+        """
         check_is_fitted(self, "classes_")
         from pll_jax.fitting.export.writing import export_model
 

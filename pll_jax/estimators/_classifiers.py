@@ -33,6 +33,10 @@ class PartialLabelClassifier(BaseClassifier):
             coarse to fine. `y` may then name any level.
         classes: The class names: of a mask's columns, or all that the labels may hold.
         random_state: A seed, a `RandomState`, or None for a new seed at each fit.
+
+    >>> X = np.tile(np.eye(3), (10, 1))  # (n, d)
+    >>> y = [["cat"], ["cat", "lynx"], ["fox"]] * 9 + [["cat"], ["lynx"], ["fox"]]
+    >>> clf = pll_jax.PartialLabelClassifier("loo-linear", {"ridge": 0.5})
     """
 
     method: Any = DEFAULT_METHOD
@@ -60,6 +64,10 @@ class PLLBCClassifier(BaseClassifier):
 
     `classes` and `random_state` are as in `PartialLabelClassifier`. The other parameters are the
     settings of `pll_jax.method("pll-bc")`.
+
+    >>> clf = pll_jax.PLLBCClassifier(epochs=20).fit(np.eye(3), [["cat"], ["cat", "fox"], ["fox"]])
+    >>> clf.label_distributions_.shape  # (n, q)
+    (3, 2)
     """
 
     _: KW_ONLY
@@ -96,6 +104,9 @@ class PPPLLClassifier(BaseClassifier):
 
     `classes` and `random_state` are as in `PartialLabelClassifier`. The other parameters are the
     settings of `pll_jax.method("pp-pll")`.
+
+    >>> pll_jax.PPPLLClassifier(k=5, mu=0.5).get_params()["k"]
+    5
     """
 
     _: KW_ONLY
@@ -121,6 +132,10 @@ def load_model(path: str | os.PathLike[str]) -> PartialLabelClassifier:
 
     Raises:
         InputError: The file is damaged, is no model file, or has a newer format.
+
+    >>> pll_jax.fit("leaves.csv", "loo-linear").save("leaves.model")
+    >>> pll_jax.load_model("leaves.model").classes_.tolist()
+    ['beech', 'elm', 'hazel', 'lime']
     """
     model, layout = read_model(path)
     encoders = dict.fromkeys(column.encoder.name for column in layout.columns if column.encoder)

@@ -16,6 +16,10 @@ def covering_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -
     """The share of predictions inside their sets: an upper bound on accuracy, if none is wrong.
 
     For plain labels it is accuracy. Rows that allow every class do not count.
+
+    >>> clf = pll_jax.PartialLabelClassifier("loo-linear").fit(np.eye(2), ["cat", "fox"])
+    >>> pll_jax.covering_scorer(clf, np.eye(2), [["cat"], ["cat"]])  # (n, d) rows, and any `y`.
+    0.5
     """
     number = {plain(name): index for index, name in enumerate(estimator.classes_)}
     predicted = [number[plain(name)] for name in estimator.predict(X)]
@@ -27,7 +31,14 @@ def covering_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -
 
 
 def likelihood_scorer(estimator: Any, X: Any, y: Any) -> float:
-    """The mean of log(0.001 + the probability of the row's set), by which `compare` selects."""
+    """The mean of log(0.001 + the probability of the row's set), by which `compare` selects.
+
+    Use it within one method, since methods differ in how sharp their probabilities are.
+
+    >>> clf = pll_jax.PartialLabelClassifier("loo-linear").fit(np.eye(2), ["cat", "fox"])
+    >>> pll_jax.likelihood_scorer(clf, np.eye(2), ["cat", "fox"]) < 0  # (n, d) rows, and any `y`.
+    True
+    """
     probabilities = estimator.predict_proba(X)
     mask = _sets(estimator, y)
     check_consistent_length(probabilities, mask)

@@ -42,6 +42,10 @@ class Fit(Assessment):
         out_of_fold: (n, q) calibrated probabilities from models that never saw the row, or NaN.
         chosen: A line for each member of the model.
         like: What has changed since the earlier model, if one was given.
+
+    >>> fit = pll_jax.fit("leaves.csv", "pl-forest")
+    >>> fit.out_of_fold.shape
+    (120, 4)
     """
 
     marks_accepted: bool = False
@@ -55,7 +59,11 @@ class Fit(Assessment):
         return f"<pre>{html.escape(repr(self))}</pre>"
 
     def to_dict(self) -> dict[str, Any]:
-        """What `pll-jax fit --json` prints; docs/guide.md describes it."""
+        """What `pll-jax fit --json` prints; docs/guide.md describes it.
+
+        >>> fit.to_dict()["checked_accuracy"]["rows"]
+        12
+        """
         kinds = ("single", "checked", "sample", "test")
         majorities = (self.figures[f"{kind}_accuracy"].majority for kind in kinds)
         accept = self.acceptance
@@ -74,7 +82,11 @@ class Fit(Assessment):
         }
 
     def predict_proba(self, rows: Any) -> np.ndarray:
-        """(m, q) probabilities of an array, or a file, a frame or dicts with the same columns."""
+        """(m, q) probabilities of an array, or a file, a frame or dicts with the same columns.
+
+        >>> fit.predict_proba("new_leaves.csv").shape
+        (5, 4)
+        """
         layout, every_row = source_of(self.data).layout, ReadOptions(missing="median")
         rows = records_of(rows, layout) or rows
         if isinstance(rows, str | os.PathLike | Records) or is_frame(rows):
@@ -84,30 +96,47 @@ class Fit(Assessment):
         return self.model.predict_proba(rows)
 
     def predict(self, rows: Any) -> np.ndarray:
-        """(m,) the most likely class of each of the `rows` that `predict_proba` takes."""
+        """(m,) the most likely class of each of the `rows` that `predict_proba` takes.
+
+        >>> fit.predict("new_leaves.csv")[:3].tolist()
+        ['beech', 'hazel', 'elm']
+        """
         return np.fromiter(self.data.classes, object)[self.predict_proba(rows).argmax(axis=1)]
 
     def save(self, path: PathLike) -> None:
-        """Write a model file, for `load_model` and `pll-jax predict`."""
+        """Write a model file, for `load_model` and `pll-jax predict`.
+
+        >>> fit.save("leaves.model")
+        """
         write_model(path, self.model, source_of(self.data).layout, self.history())
 
     def history(self) -> History:
         return History.of(self.data, self.model, self.budget)
 
     def export(self, path: PathLike) -> None:
-        """Write the model as ONNX, as `pll-jax export` does. It needs the extra `onnx`."""
+        """Write the model as ONNX, as `pll-jax export` does. It needs the extra `onnx`.
+
+        >>> fit.export("leaves.onnx")
+        """
         from pll_jax.fitting.export.writing import export_model
 
         export_model(path, self.model, source_of(self.data).layout)
 
     def report(self, path: PathLike) -> None:
-        """Write one HTML page on how far the model can be trusted, which needs no other file."""
+        """Write one HTML page on how far the model can be trusted, which needs no other file.
+
+        >>> fit.report("leaves.html")
+        """
         from pll_jax.fitting.page import page_of  # It loads matplotlib.
 
         _write_page(path, page_of(self, self.like))
 
     def resolved_labels(self) -> Any:
-        """A pandas frame with a line for each input row, as `pll-jax disambiguate` writes it."""
+        """A pandas frame with a line for each input row, as `pll-jax disambiguate` writes it.
+
+        >>> fit.resolved_labels()["label"][:3].tolist()
+        ['hazel', 'beech', 'beech']
+        """
         import pandas
 
         return pandas.DataFrame(with_ids(source_of(self.data), self.label_columns()))
@@ -119,6 +148,8 @@ class Fit(Assessment):
 
         Returns:
             (n,) each row's mark: "doubtful", "random" or "".
+
+        >>> marks = fit.review("review.html", 15)
         """
         count = _checks.convert("review", rows, _checks.count)
         marks = self.checks.to_review(self.label_distributions, self.is_open, count, self.seed)

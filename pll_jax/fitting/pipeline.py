@@ -81,7 +81,8 @@ def fit(
         memory: The budget for each device, such as "4GB".
         progress: As in `compare`.
 
-    >>> print(fit("animals.csv", "pp-pll"))  # doctest: +SKIP
+    >>> pll_jax.fit("leaves.csv", "loo-linear").label_distributions.shape  # (n, q)
+    (120, 4)
     """
     rule = Selection.checked(select, None, seed, race=race)
     earlier = None if like is None else Earlier.of(like)

@@ -1,13 +1,15 @@
 """The pure steps of the neighbour methods. Each can be jitted and vmapped; none is n x n.
 
-One round of PP-PLL, from label distributions `beliefs`:
+`jax.grad` passes through both solves. To it, the neighbours and their weights are constants. In
+this round of PP-PLL, the second and fourth row take the label of their neighbour:
 
-    graph = reconstruction_graph(x, x, nearest_neighbours(x, valid, k=10))
-    spread = propagate(graph, beliefs, mu=1.0) * candidates
-    theta = fit_softmax(x, spread / spread.sum(axis=1, keepdims=True), ridge=0.005)
-    beliefs = jax.nn.softmax(x @ theta, where=candidates)
-
-`jax.grad` passes through both solves. To it, the neighbours and their weights are constants.
+>>> x = jnp.array([[1, 0], [1, 0.1], [0, 1], [0.1, 1]])
+>>> candidates = jnp.array([[1, 0], [1, 1], [0, 1], [1, 1]], bool)
+>>> graph = reconstruction_graph(x, x, nearest_neighbours(x, candidates.any(axis=1), k=1))
+>>> spread = propagate(graph, candidates / candidates.sum(axis=1, keepdims=True)) * candidates
+>>> theta = fit_softmax(x, spread / spread.sum(axis=1, keepdims=True), ridge=0.005)
+>>> jax.nn.softmax(x @ theta, where=candidates).argmax(axis=1).tolist()
+[0, 0, 1, 1]
 """
 
 from pll_jax.graph.neighbours import Neighbours, nearest_neighbours, query_neighbours

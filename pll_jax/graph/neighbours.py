@@ -22,10 +22,12 @@ _CENTRE_ROWS = 31
 
 
 class Neighbours(NamedTuple):
-    """Each row's k neighbours, nearest first.
+    """Each row's k neighbours, nearest first, as (m, k) `indices` and Euclidean `distances`.
 
     A place that cannot be filled, in a padded row or for want of rows, has index 0 and an
     infinite distance.
+
+    >>> indices, distances = nearest_neighbours(jnp.eye(3), jnp.ones(3, bool), k=1)
     """
 
     indices: jax.Array  # (m, k) int32
@@ -39,7 +41,11 @@ class Neighbours(NamedTuple):
 
 @partial(jax.jit, static_argnames="k")
 def nearest_neighbours(features: jax.Array, valid: jax.Array, k: int) -> Neighbours:
-    """The k nearest other rows of each row of (n, d) `features`; `valid` is False at padding."""
+    """The k nearest other rows of each row of (n, d) `features`; `valid` is False at padding.
+
+    >>> nearest_neighbours(jnp.array([[0.0], [1], [5]]), jnp.ones(3, bool), k=1).indices.tolist()
+    [[1], [0], [1]]
+    """
     indices, distances = other_neighbours(features, jnp.arange(len(features)), features, valid, k)
     return Neighbours(
         jnp.where(valid[:, None], indices, 0), jnp.where(valid[:, None], distances, jnp.inf)
@@ -50,7 +56,11 @@ def nearest_neighbours(features: jax.Array, valid: jax.Array, k: int) -> Neighbo
 def query_neighbours(
     queries: jax.Array, features: jax.Array, valid: jax.Array, k: int
 ) -> Neighbours:
-    """The k nearest `valid` rows of (n, d) `features` to each of (m, d) `queries`."""
+    """The k nearest `valid` rows of (n, d) `features` to each of (m, d) `queries`.
+
+    >>> query_neighbours(jnp.array([[0, 0.9]]), jnp.eye(2), jnp.ones(2, bool), k=1).indices.tolist()
+    [[1]]
+    """
     return other_neighbours(queries, jnp.full(len(queries), -1), features, valid, k)
 
 

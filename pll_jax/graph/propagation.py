@@ -19,7 +19,10 @@ _MOST_UNROLLED = 16
 
 
 class Graph(NamedTuple):
-    """A sparse matrix H: row i holds `weights[i]` in the columns `indices[i]`."""
+    """A sparse matrix H: row i holds `weights[i]` in the columns `indices[i]`. Both are (m, k).
+
+    >>> pair = Graph(indices=jnp.array([[1], [0]]), weights=jnp.ones((2, 1)))
+    """
 
     indices: jax.Array  # (m, k) int32
     weights: jax.Array  # (m, k)
@@ -27,9 +30,14 @@ class Graph(NamedTuple):
 
 @jax.jit
 def reconstruction_graph(queries: jax.Array, features: jax.Array, neighbours: Neighbours) -> Graph:
-    """`reconstruction_weights` scaled to sum to 1 in each row; equal ones where all are 0.
+    """The (m, k) weights that best rebuild each of (m, d) `queries` from its `neighbours`.
 
-    To `jax.grad`, the graph is a constant.
+    They minimise |x - sum of w_a x_a|^2 over w >= 0, by Lawson and Hanson's method, and are then
+    scaled to sum to 1; where all are 0, they are equal. To `jax.grad`, the graph is a constant.
+
+    >>> x, query = jnp.eye(2), jnp.array([[0.75, 0.25]])
+    >>> reconstruction_graph(query, x, query_neighbours(query, x, jnp.ones(2, bool), k=2)).weights
+    Array([[0.75, 0.25]], dtype=float32)
     """
     weights = reconstruction_weights(*jax.lax.stop_gradient((queries, features, neighbours)))
     return Graph(neighbours.indices, normalise_on(weights, neighbours.found))
@@ -62,6 +70,10 @@ def propagate(
         sources: (n, q) label distributions, zero in padded rows.
         mu: The weight of a row's neighbours against its own source. May be traced.
         start: A guess at F, such as the solution for similar sources.
+
+    >>> pair = Graph(jnp.array([[1], [0]]), jnp.ones((2, 1)))
+    >>> propagate(pair, jnp.eye(2), mu=1.0)[0]
+    Array([0.6666565, 0.3333435], dtype=float32)
     """
     classes, start = sources.shape[1], sources if start is None else start
     sources, start = to_whole_vectors(sources, 1), to_whole_vectors(start, 1)

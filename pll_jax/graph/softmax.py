@@ -51,6 +51,9 @@ def fit_softmax(
         targets: F, (n, q) label distributions, zero in padded rows.
         ridge: Above 0. May be traced.
         steps: The most steps of L-BFGS.
+
+    >>> fit_softmax(jnp.eye(2), jnp.eye(2), ridge=0.1).argmax(axis=1)
+    Array([0, 1], dtype=int32)
     """
     whitened = whiten(features, ridge)
     start = start_descent(jnp.zeros((features.shape[1], targets.shape[1]), whitened.basis.dtype))

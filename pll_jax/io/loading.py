@@ -40,6 +40,9 @@ def load_data(source: Any, **options: Any) -> Dataset:
 
     Raises:
         InputError: The file is damaged or ambiguous. The message names the place and the cure.
+
+    >>> pll_jax.load_data("leaves.csv", ignore="site").features.shape  # (n, d)
+    (120, 3)
     """
     return read(source, ReadOptions(**options)).dataset
 

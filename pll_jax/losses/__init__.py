@@ -10,6 +10,10 @@ padding too, and changes nothing.
 
 In the formulas S is the candidate set, S' its complement, z the logits, p = softmax(z), and P(S)
 the probability that falls on S.
+
+Being jitted, they cannot be pickled. To send one to another process, wrap it in a module-level
+function of your own. `rc` and `cavl` are other names of `proden`, and `rc_weights` of
+`proden_weights`.
 """
 
 from pll_jax.losses._averaged import abs_gce, abs_mae, clpl, libra

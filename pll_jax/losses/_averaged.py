@@ -11,7 +11,10 @@ from pll_jax.losses import _masked as masked
 def abs_mae(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
     """ABS-MAE (Lv et al., TPAMI 2024): the mean over S of 2 (1 - p_j).
 
-    `candidates` is a mask, not weights: every positive entry counts in full.
+    From (..., q) to (...). `candidates` is a mask: every positive entry counts in full.
+
+    >>> abs_mae(jnp.array([2.0, 1, 0]), jnp.array([1, 1, 0]))
+    Array(1.0900304, dtype=float32)
     """
     rows = masked.sides(logits, candidates)
     return masked.mean(-2 * jnp.expm1(rows.log_p), rows.inside)
@@ -21,7 +24,10 @@ def abs_mae(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
 def abs_gce(logits: ArrayLike, candidates: ArrayLike, *, power: ArrayLike = 0.7) -> jax.Array:
     """ABS-GCE (Lv et al., TPAMI 2024): the mean over S of (1 - p_j^power) / power.
 
-    `candidates` is a mask, not weights: every positive entry counts in full.
+    From (..., q) to (...). `candidates` is a mask: every positive entry counts in full.
+
+    >>> abs_gce(jnp.array([2.0, 1, 0]), jnp.array([1, 1, 0]))
+    Array(0.62493664, dtype=float32)
     """
     rows = masked.sides(logits, candidates)
     return masked.mean(-jnp.expm1(power * rows.log_p) / power, rows.inside)
@@ -33,7 +39,10 @@ def clpl(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
 
     psi(t) = max(0, 1 - t)^2, on raw scores.
 
-    `candidates` is a mask, not weights: every positive entry counts in full.
+    From (..., q) to (...). `candidates` is a mask: every positive entry counts in full.
+
+    >>> clpl(jnp.array([2.0, 1, 0]), jnp.array([1, 1, 0]))
+    Array(1., dtype=float32)
     """
     z, inside, outside = masked.sides(logits, candidates)
     shortfall = jnp.where(inside.any(axis=0), jax.nn.relu(1 - masked.mean(z, inside)), 0)
@@ -47,7 +56,10 @@ def libra(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
     (1 - P(S)) * (log(1 - P(S)) - mean over S of log p_j), with no gradient through the first
     factor. It can be negative, and is 0 for a full set.
 
-    `candidates` is a mask, not weights: every positive entry counts in full.
+    From (..., q) to (...). `candidates` is a mask: every positive entry counts in full.
+
+    >>> libra(jnp.array([2.0, 1, 0]), jnp.array([1, 1, 0]))
+    Array(-0.13504598, dtype=float32)
     """
     rows = masked.sides(logits, candidates)
     odds = masked.logsumexp(rows.logits, rows.outside) - masked.mean(rows.logits, rows.inside)

@@ -26,7 +26,10 @@ def pll_bc(logits: ArrayLike, candidates: ArrayLike, *, temperature: ArrayLike =
     Within each side w = softmax(z / temperature), with no gradient through it. A temperature
     near 0 gives BC-Max, and a large one BC-Avg.
 
-    `candidates` is a mask, not weights: every positive entry counts in full.
+    From (..., q) to (...). `candidates` is a mask: every positive entry counts in full.
+
+    >>> pll_bc(jnp.array([2.0, 1, 0]), jnp.array([1, 1, 0]))
+    Array(0.1630511, dtype=float32)
     """
     return pooled_loss(logits, candidates, temperature, jax.lax.stop_gradient)
 
@@ -43,7 +46,10 @@ def pooled_loss(
 def pll_bc_avg(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
     """BC-Avg (Eq. 9): softplus(mean over S' of z_j - mean over S of z_j).
 
-    `candidates` is a mask, not weights: every positive entry counts in full.
+    From (..., q) to (...). `candidates` is a mask: every positive entry counts in full.
+
+    >>> pll_bc_avg(jnp.array([2.0, 1, 0]), jnp.array([1, 1, 0]))
+    Array(0.20141329, dtype=float32)
     """
     z, inside, outside = rows = masked.sides(logits, candidates)
     return rows.if_two_sided(jax.nn.softplus(masked.mean(z, outside) - masked.mean(z, inside)))
@@ -53,7 +59,10 @@ def pll_bc_avg(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
 def pll_bc_max(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
     """BC-Max (Eq. 11): softplus(max over S' of z_j - max over S of z_j).
 
-    `candidates` is a mask, not weights: every positive entry counts in full.
+    From (..., q) to (...). `candidates` is a mask: every positive entry counts in full.
+
+    >>> pll_bc_max(jnp.array([2.0, 1, 0]), jnp.array([1, 1, 0]))
+    Array(0.126928, dtype=float32)
     """
     z, inside, outside = rows = masked.sides(logits, candidates)
     gap = masked.maximum(z, outside) - masked.maximum(z, inside)
@@ -68,11 +77,14 @@ def binary_probability(
 
     1 for a full set and 0 for an empty one.
 
-    `candidates` is a mask, not weights: every positive entry counts in full.
+    From (..., q) to (...). `candidates` is a mask: every positive entry counts in full.
 
     Args:
         pooling: "wn" (Eq. 15), "avg" (Eq. 9) or "max" (Eq. 11). It cannot be traced.
         temperature: Of the weights, for "wn".
+
+    >>> binary_probability(jnp.array([2.0, 1, 0]), jnp.array([1, 1, 0]))
+    Array(0.84954774, dtype=float32)
     """
     variants: dict[str, Callable[..., jax.Array]] = {
         "wn": functools.partial(pll_bc, temperature=temperature),

@@ -11,7 +11,13 @@ from pll_jax.losses._weighted import lwc, proden
 
 @jax.jit
 def cross_entropy(logits: ArrayLike, targets: ArrayLike) -> jax.Array:
-    """-sum of t_j log p_j, for `targets` t that may have mass on any class."""
+    """-sum of t_j log p_j, for `targets` t that may have mass on any class.
+
+    From (..., q) to (...).
+
+    >>> cross_entropy(jnp.array([2.0, 1, 0]), jnp.array([0.9, 0.1, 0]))
+    Array(0.5076059, dtype=float32)
+    """
     return proden(logits, jnp.asarray(targets) > 0, targets)
 
 
@@ -19,7 +25,10 @@ def cross_entropy(logits: ArrayLike, targets: ArrayLike) -> jax.Array:
 def non_candidate(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
     """-sum over S' of log(1 - p_j): only what the set rules out.
 
-    `candidates` is a mask, not weights: every positive entry counts in full.
+    From (..., q) to (...). `candidates` is a mask: every positive entry counts in full.
+
+    >>> non_candidate(jnp.array([2.0, 1, 0]), jnp.array([1, 1, 0]))
+    Array(0.09434429, dtype=float32)
     """
     return lwc(logits, candidates, ~boolean(candidates))
 
@@ -32,7 +41,10 @@ def crdpll(
 
     `non_candidate` of that view + consistency * sum over the views of KL(w || p).
 
-    `candidates` is a mask, not weights: every positive entry counts in full.
+    From (..., q) to (...). `candidates` is a mask: every positive entry counts in full.
+
+    >>> crdpll(jnp.zeros((2, 3)), jnp.array([1, 1, 0]), jnp.ones(3) / 2)
+    Array(1.2163954, dtype=float32)
     """
     logits, weights = jnp.asarray(logits), jax.lax.stop_gradient(weights * boolean(candidates))
     entropy = -jax.scipy.special.xlogy(weights, weights).sum(axis=-1)
@@ -56,6 +68,12 @@ def contrastive(
         pool: (m, k) unit vectors.
         weights: (n, m), how far each entry is a positive of each anchor.
         visible: (n, m), the entries that the softmax ranges over. Hide an anchor from itself.
+
+    Returns:
+        (n,) losses.
+
+    >>> contrastive(jnp.eye(2), jnp.eye(2), jnp.eye(2), temperature=1.0)
+    Array([0.31326163, 0.31326163], dtype=float32)
     """
     similarities = jnp.asarray(anchors) @ jnp.asarray(pool).T / temperature
     return cross_entropy(jnp.where(visible, similarities, -jnp.inf), weights)
@@ -67,7 +85,10 @@ def dirk_targets(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
 
     The teacher's ranking stays within S and within S', and every candidate comes first.
 
-    `candidates` is a mask, not weights: every positive entry counts in full.
+    From (..., q) to (..., q). `candidates` is a mask: every positive entry counts in full.
+
+    >>> dirk_targets(jnp.array([2.0, 1, 0]), jnp.array([1, 1, 0]))
+    Array([0.5873237 , 0.21606433, 0.19661194], dtype=float32)
     """
     rows = masked.sides(jax.lax.stop_gradient(logits), candidates)
     z, inside, outside = rows

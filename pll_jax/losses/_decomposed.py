@@ -27,7 +27,10 @@ def idgp(
     v is a softmax within S of -g, with +g at the class of largest c; no gradient reaches g.
     The warm-up loss is `proden`.
 
-    `candidates` is a mask, not weights: every positive entry counts in full.
+    From (..., q) to (...). `candidates` is a mask: every positive entry counts in full.
+
+    >>> idgp(jnp.array([2.0, 1, 0]), jnp.array([1, 1, 0]), jnp.ones(3) / 2, jnp.zeros(3))
+    Array(2.0296705, dtype=float32)
     """
     rows = masked.sides(logits, candidates)
     c = masked.constant("weights", weights, rows.logits)
@@ -52,7 +55,10 @@ def idgp_auxiliary(
 
     with no gradient through z.
 
-    `candidates` is a mask, not weights: every positive entry counts in full.
+    From (..., q) to (...). `candidates` is a mask: every positive entry counts in full.
+
+    >>> idgp_auxiliary(jnp.zeros(3), jnp.array([1, 1, 0]), jnp.ones(3) / 2, jnp.zeros(3))
+    Array(4.8520303, dtype=float32)
     """
     rows = masked.sides(auxiliary_logits, candidates)
     b = masked.constant("false_weights", false_weights, rows.logits)

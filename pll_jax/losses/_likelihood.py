@@ -13,7 +13,10 @@ def naive(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
 
     The "Naive" baseline of PLL-BC's Section 4.5 and Fig. 2; it has no equation number there.
 
-    `candidates` is a mask, not weights: every positive entry counts in full.
+    From (..., q) to (...). `candidates` is a mask: every positive entry counts in full.
+
+    >>> naive(jnp.array([2.0, 1, 0]), jnp.array([1, 1, 0]))
+    Array(0.40760595, dtype=float32)
     """
     rows = masked.sides(logits, candidates)
     return -masked.total(rows.log_p, masked.best(rows.logits, rows.inside))
@@ -26,7 +29,10 @@ def cc(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
     Feng et al. (NeurIPS 2020), without their constant log(2^(q-1) - 1). It is cross-entropy for
     a single candidate and 0 for a full set.
 
-    `candidates` is a mask, not weights: every positive entry counts in full.
+    From (..., q) to (...). `candidates` is a mask: every positive entry counts in full.
+
+    >>> cc(jnp.array([2.0, 1, 0]), jnp.array([1, 1, 0]))
+    Array(0.09434438, dtype=float32)
     """
     return -masked.sides(logits, candidates).log_set_probability
 
@@ -37,7 +43,10 @@ def mcl_log(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
 
     Feng et al. (ICML 2020), without their factor 2, which only rescales the learning rate.
 
-    `candidates` is a mask, not weights: every positive entry counts in full.
+    From (..., q) to (...). `candidates` is a mask: every positive entry counts in full.
+
+    >>> mcl_log(jnp.array([2.0, 1, 0]), jnp.array([1, 1, 0]))
+    Array(0.18868876, dtype=float32)
     """
     rows = masked.sides(logits, candidates)
     return -_complement_weight(rows) * rows.log_set_probability
@@ -47,7 +56,10 @@ def mcl_log(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
 def mcl_exp(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
     """MCL-EXP: (q - 1) / |S'| * exp(-P(S)), and 0 for a full set. See `mcl_log`.
 
-    `candidates` is a mask, not weights: every positive entry counts in full.
+    From (..., q) to (...). `candidates` is a mask: every positive entry counts in full.
+
+    >>> mcl_exp(jnp.array([2.0, 1, 0]), jnp.array([1, 1, 0]))
+    Array(0.80507314, dtype=float32)
     """
     rows = masked.sides(logits, candidates)
     return _complement_weight(rows) * jnp.exp(-jnp.exp(rows.log_set_probability))

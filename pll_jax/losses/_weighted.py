@@ -16,7 +16,10 @@ from pll_jax.losses import _masked as masked
 def uniform_weights(candidates: ArrayLike) -> jax.Array:
     """The first weights of PRODEN, RC and CAVL: 1 / |S| on each candidate.
 
-    `candidates` is a mask, not weights: every positive entry counts in full.
+    From (..., q) to (..., q). `candidates` is a mask: every positive entry counts in full.
+
+    >>> uniform_weights(jnp.array([1, 1, 0]))
+    Array([0.5, 0.5, 0. ], dtype=float32)
     """
     return uniform_on(boolean(candidates))
 
@@ -28,7 +31,10 @@ def proden(logits: ArrayLike, candidates: ArrayLike, weights: ArrayLike) -> jax.
     The loss of PRODEN (Lv et al., ICML 2020), of RC (Feng et al., NeurIPS 2020, without their
     factor 1/2) and of CAVL (Zhang et al., ICLR 2022). They differ in how w is updated.
 
-    `candidates` is a mask, not weights: every positive entry counts in full.
+    From (..., q) to (...). `candidates` is a mask: every positive entry counts in full.
+
+    >>> proden(jnp.array([2.0, 1, 0]), jnp.array([1, 1, 0]), jnp.ones(3) / 2)
+    Array(0.9076059, dtype=float32)
     """
     rows = masked.sides(logits, candidates)
     weights = masked.constant("weights", weights, rows.logits)
@@ -41,7 +47,10 @@ def proden_weights(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
 
     PRODEN takes the logits that gave the loss; RC takes new ones, after the parameter update.
 
-    `candidates` is a mask, not weights: every positive entry counts in full.
+    From (..., q) to (..., q). `candidates` is a mask: every positive entry counts in full.
+
+    >>> proden_weights(jnp.array([2.0, 1, 0]), jnp.array([1, 1, 0]))
+    Array([0.7310586 , 0.26894143, 0.        ], dtype=float32)
     """
     rows = masked.sides(jax.lax.stop_gradient(logits), candidates)
     return masked.classes_last(masked.softmax(rows.logits, rows.inside))
@@ -57,7 +66,10 @@ def cavl_weights(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
 
     Takes the logits after the parameter update.
 
-    `candidates` is a mask, not weights: every positive entry counts in full.
+    From (..., q) to (..., q). `candidates` is a mask: every positive entry counts in full.
+
+    >>> cavl_weights(jnp.array([2.0, 1, 0]), jnp.array([1, 1, 0]))
+    Array([1., 0., 0.], dtype=float32)
     """
     z, inside, _ = masked.sides(logits, candidates)
     return masked.classes_last(masked.best(z * jnp.abs(1 - z), inside).astype(z.dtype))
@@ -72,7 +84,10 @@ def lws(
     sum over S of w_j sigmoid(-z_j) + beta * sum over S' of w_j sigmoid(z_j). The weights start
     at 1 / q.
 
-    `candidates` is a mask, not weights: every positive entry counts in full.
+    From (..., q) to (...). `candidates` is a mask: every positive entry counts in full.
+
+    >>> lws(jnp.array([2.0, 1, 0]), jnp.array([1, 1, 0]), jnp.ones(3) / 2)
+    Array(0.4440722, dtype=float32)
     """
     z, inside, outside = masked.sides(logits, candidates)
     terms = masked.constant("weights", weights, z) * jax.nn.sigmoid(jnp.where(inside, -z, z))
@@ -87,7 +102,10 @@ def lwc(
 
     -sum over S of w_j log p_j - beta * sum over S' of w_j log(1 - p_j).
 
-    `candidates` is a mask, not weights: every positive entry counts in full.
+    From (..., q) to (...). `candidates` is a mask: every positive entry counts in full.
+
+    >>> lwc(jnp.array([2.0, 1, 0]), jnp.array([1, 1, 0]), jnp.ones(3) / 2)
+    Array(0.954778, dtype=float32)
     """
     rows = masked.sides(logits, candidates)
     weights, log_p = masked.constant("weights", weights, rows.logits), rows.log_p
@@ -110,7 +128,10 @@ def lws_weights(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
 
     Takes the logits after the parameter update.
 
-    `candidates` is a mask, not weights: every positive entry counts in full.
+    From (..., q) to (..., q). `candidates` is a mask: every positive entry counts in full.
+
+    >>> lws_weights(jnp.array([2.0, 1, 0]), jnp.array([1, 1, 0]))
+    Array([0.7310586 , 0.26894143, 1.        ], dtype=float32)
     """
     z, inside, outside = masked.sides(jax.lax.stop_gradient(logits), candidates)
     return masked.classes_last(masked.softmax(z, inside) + masked.softmax(z, outside))

@@ -111,7 +111,13 @@ class Learner(Configured):
 
 
 class Method(Learner, abc.ABC):
-    """A learning method with its settings. Get one from `pll_jax.method` or `LossMethod`."""
+    """A learning method with its settings. Get one from `pll_jax.method` or `LossMethod`.
+
+    It has a `name`, a dict of `settings`, and the number of `steps` in a whole run.
+
+    >>> bc, key = pll_jax.method("pll-bc", epochs=5), jax.random.key(0)
+    >>> x, candidates = jnp.eye(4), jnp.array([[1, 1, 0], [0, 1, 1], [1, 0, 0], [0, 0, 1]])
+    """
 
     scaling: str = scaling_setting(default="standard")  # The driver applies it.
     code_digest: str = static(default="")  # Of the user's code, so that an edit is traced anew.
@@ -149,6 +155,8 @@ class Method(Learner, abc.ABC):
                 It is for the methods that have the setting `noise`.
             prepared: The `state.prepared` of an earlier run on these rows, so that its graph or
                 kernel is not found again.
+
+        >>> state = bc.init(key, x, candidates)
         """
         data = self._rows(features, candidates, weights, evidence)
         prepared = self.prepare(key, data) if prepared is None else prepared
@@ -169,9 +177,13 @@ class Method(Learner, abc.ABC):
         weights: Any = None,
         evidence: Any = None,
     ) -> tuple[MethodState, Metrics]:
-        """One epoch or round on the rows that `init` was given, and a dict of scalars about it.
+        """One epoch or round on the (n, d) rows that `init` was given, and a dict of scalars.
 
         Once a run has `settled`, a step changes nothing, and its scalars are 0.
+
+        >>> state, metrics = bc.step(key, state, x, candidates)
+        >>> list(metrics)
+        ['loss']
         """
         data = self._rows(features, candidates, weights, evidence)
         shapes_of(state).check_same(data)
@@ -190,7 +202,11 @@ class Method(Learner, abc.ABC):
 
     @jit_inline
     def predict(self, state: MethodState, features: Any) -> jax.Array:
-        """(m, q) log-probabilities of new rows, each independent of the others."""
+        """(m, q) log-probabilities of new rows, each independent of the others.
+
+        >>> bc.predict(state, x[:2]).shape
+        (2, 3)
+        """
         shapes_of(state).check_columns("features", features)
         predict = functools.partial(self.predict_from, self.export(state))
         return map_blocks(predict, features, size=self.prediction_rows)
@@ -199,18 +215,30 @@ class Method(Learner, abc.ABC):
     def disambiguate(
         self, state: MethodState, features: Any, candidates: Any, *, evidence: Any = None
     ) -> jax.Array:
-        """(n, q) beliefs about the rows that `init` was given; zeros for padding."""
+        """(n, q) beliefs about the rows that `init` was given; zeros for padding.
+
+        >>> bc.disambiguate(state, x, candidates)[2]
+        Array([1., 0., 0.], dtype=float32)
+        """
         data = self._rows(features, candidates, None, evidence)
         shapes_of(state).check_same(data)
         beliefs = self._disambiguate(state.learnt, data, state.prepared)
         return jnp.where(data.valid[:, None], beliefs, 0)
 
     def export(self, state: MethodState) -> Params:
-        """The fitted parameters, as in `train`'s `params`: just what prediction needs."""
+        """The fitted parameters, as in `train`'s `params`: just what prediction needs.
+
+        >>> jax.tree.map(jnp.shape, bc.export(state))
+        {'params': {'bias': (3, 1), 'weight': (3, 4)}}
+        """
         return self._export(state.learnt, state.rows, state.prepared)  # type: ignore[arg-type]
 
     def settled(self, state: MethodState) -> jax.Array | bool:
-        """Whether the run has converged, so that further steps are skipped."""
+        """Whether the run has converged, so that further steps are skipped.
+
+        >>> bool(bc.settled(state))
+        False
+        """
         return self._settled(state.learnt)
 
     def state_of(self, steps: Any, learnt: Any, prepared: Any, data: TrainingSet) -> MethodState:

@@ -1,8 +1,15 @@
-"""PLL-BC: partial-label learning as binary classification (IJCAI 2022).
+"""PLL-BC: partial-label learning as binary classification (Luo et al., IJCAI 2022).
 
-It never guesses which candidate is right. It asks only whether the network's prediction lies in
-the set, where the answer is known to be yes. `binary_loss` is the paper's formula, and
-`GradientMethod` has its recipe: SGD with momentum, at a rate that halves every 50 epochs.
+It never guesses which candidate is right. It asks only whether the network's prediction lies in the
+set, where the answer is known to be yes. The loss is softplus(z- - z+), where z+ pools the logits
+in S and z- those in S'. `binary_loss` is that formula as plain code.
+
+- Eq. 6 has two equal terms under cross-entropy, and we count one. The weights come from the same
+  forward pass, with no gradient and nothing stored. The paper names no scaling, so we tune it.
+- It was checked against the authors' code, with three departures: a full set has loss 0, large
+  logit gaps give no NaN, and BC-Max does not floor its maxima at 0.
+- With `noise`, the loss -log f1 becomes -log(f1 + e (1 - f1)), which is bounded. Weights within a
+  set count only when labels are resolved.
 """
 
 import jax

@@ -7,7 +7,15 @@ H is a graph that rebuilds each row from its k neighbours. C starts uniform on e
     theta = argmin -sum F log softmax(X theta) + ridge / 2 |theta|^2    Eq. 16
     C     = softmax(X theta) within each set                            Eq. 6
 
-until C settles. docs/methods/neighbours.md lists the departures from the paper.
+until C moves by at most 1e-6 a row, squared. A new row gets (softmax(x theta) + mu sum h_a F_a) /
+(1 + mu) over its training neighbours. `ridge`, the paper's lambda, suits features of about unit
+range, so raise it with `scaling=standard`. Memory is n (d + q + k) + d^2. We depart in three ways:
+
+- Eq. 16 takes the softmax over all classes. As printed it is over the candidates, so that nothing
+  pushes a non-candidate down and the model cannot predict from features alone.
+- H is the transpose of the printed one, so that a row averages its own neighbours.
+- The paper applies Eqs. 14 and 15 to the test rows, which needs their sets. We apply Eq. 13 to one
+  new node. Compare its Table 3 with our accuracy with candidates.
 """
 
 from typing import ClassVar, NamedTuple

@@ -63,14 +63,18 @@ _CAVEATS = {
 
 
 def method_names() -> tuple[str, ...]:
-    """The names that `method` accepts."""
+    """The names that `method` accepts.
+
+    >>> "pp-pll" in pll_jax.method_names()
+    True
+    """
     return tuple(_METHODS)
 
 
 def method(name: str, /, **settings: Any) -> Any:
     """The method called `name`, with the given settings in place of its defaults.
 
-    >>> method("pll-bc", epochs=50).settings["epochs"]
+    >>> pll_jax.method("pll-bc", epochs=50).settings["epochs"]
     50
     """
     if name not in _METHODS:

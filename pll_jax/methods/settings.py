@@ -125,7 +125,11 @@ class Configured(Pytree):
         return {key: plain_value(value) for key, value in self.settings.items()}
 
     def with_settings(self, **settings: Any) -> Self:
-        """A copy with these settings, checked. `compare` does not tune a setting given here."""
+        """A copy with these settings, checked. `compare` does not tune a setting given here.
+
+        >>> bc.with_settings(temperature=0.5).settings["temperature"]
+        0.5
+        """
         other = self._replace()
         other._configure(settings)
         return other

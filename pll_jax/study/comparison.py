@@ -51,7 +51,11 @@ class Comparison:
         self.rows, self.reused_runs, self.models = rows, reused_runs, models
 
     def to_dict(self) -> dict[str, Any]:
-        """What `pll-jax compare --json` prints."""
+        """What `pll-jax compare --json` prints.
+
+        >>> list(pll_jax.compare("leaves.csv", ["loo-linear"], dry_run=True).to_dict())
+        ['schema_version', 'results']
+        """
         return {"schema_version": SCHEMA_VERSION, "results": self.rows}
 
     def __repr__(self) -> str:
@@ -158,6 +162,10 @@ def compare(
         memory: The budget for each device, such as "4GB". A larger study runs in parts.
         progress: Whether to show a bar on standard error; by default, if that is a terminal. Or a
             function to call after each epoch of each run; docs/studies.md shows what it gets.
+
+    >>> result = pll_jax.compare("leaves.csv", ["loo-linear"], protocol="cv5")
+    >>> len(result.rows[0]["scores"]["covering_rate"])
+    5
     """
     validation, sources = _read_validation(validation, _as_list(data))
     rules = [Selection.checked(x, validation, seed, choose_epoch, race) for x in _as_list(select)]

@@ -46,15 +46,26 @@ def check_flip(data: Dataset, flip: Flip) -> None:
 
 
 def corrupt(data: Dataset, flip: Any, *, seed: int = 0) -> Dataset:
-    """A copy of fully labelled `data` with generated candidate sets, in its test split too.
+    """A copy of fully labelled `data` with generated (n, q) candidate sets, in its test split too.
 
-    Args:
-        flip: "binomial:0.5", "pair:0.2", "uniform", "controlled:p=0.7,r=2", "hierarchy:0.5" or
-            "instance:0.4", for which a model is first trained on the true labels. "noise:0.2"
-            takes the true label out of that share of the sets, and "longtail:100" drops training
-            rows. Specs joined by "+" apply from left to right. Or a function like those of
-            `pll_jax.data`: from a key, the labels and the number of classes to an (n, q) mask. If
-            it has a parameter `features`, it gets those too.
+    `flip` is one of these specs, or several joined by "+", which apply from left to right. A later
+    one adds its wrong labels to the sets so far, but no true label that `noise` took out.
+
+    - "binomial:0.5", "pair:0.2", "uniform" and "controlled:p=0.7,r=2" call the function of that
+      name in `pll_jax.data.generators`. So does "instance:0.4", after training an MLP of 128 units
+      on the true labels for 20 epochs.
+    - "hierarchy:0.5": each other class of the label's parent joins with that probability. It needs
+      a taxonomy; `cifar100` has its superclasses.
+    - "noise:0.2": with that probability, a class from outside a set that is not full takes the true
+      label's place. This is ALIM's rule; PiCO+ and FREDIS have others.
+    - "longtail:100": class j keeps at most m 100^(-j / (q - 1)) random training rows, and at least
+      one, where m is the largest class's size. No test row is dropped.
+
+    It may also be a function from a key, the labels and the number of classes to a mask. If that
+    has a parameter `features`, it gets those too.
+
+    >>> pll_jax.corrupt(pll_jax.load_data("digits"), "pair:1").mean_candidates
+    2.0
     """
     return corrupted_rows(data, flip, seed)[0]
 

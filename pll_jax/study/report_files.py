@@ -28,6 +28,9 @@ def report(
         against: The method to test the others against. By default the one given to `compare`,
             or else the first. Only rows with the same data, splits and seeds are tested.
         test: "paired", "corrected" or "wilcoxon". By default that of `compare`, or else "paired".
+
+    >>> result = pll_jax.compare("leaves.csv", ["loo-linear"], protocol="cv5", out="results")
+    >>> paths = pll_jax.report("results")
     """
     results = ResultFolder(folder)
     rows = results.rows()

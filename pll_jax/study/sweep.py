@@ -76,6 +76,10 @@ class Runs:
         """(settings, seeds, n, q) probabilities of unscaled rows; within `candidates` if given.
 
         The rows may be a `Dataset`, and must be if the model is an encoder of a table's column.
+
+        >>> data = pll_jax.load_data("leaves.csv")
+        >>> pll_jax.train("pl-knn", data, seeds=3).predict_proba(data.features[:5]).shape
+        (1, 3, 5, 4)
         """
         mask = None if candidates is None else checked_candidates(candidates, self._classes)[0]
         models = (x.member and Model((x.member,), self._classes) for x in self._outcomes)
@@ -120,6 +124,11 @@ def train(
         memory: The budget for each device, such as "4GB". A larger sweep runs in parts.
         progress: Whether to show a bar on standard error; by default, if that is a terminal. Or a
             function to call after each epoch of each run; docs/studies.md shows what it gets.
+
+    >>> data = pll_jax.load_data("leaves.csv")
+    >>> runs = pll_jax.train("pl-knn", data, grid={"scaling": ["minmax", "unit"]}, seeds=3)
+    >>> runs.finite.shape  # (settings, seeds)
+    (2, 3)
     """
     method = learner(method)  # type: ignore[assignment]
     if not isinstance(method, Method):

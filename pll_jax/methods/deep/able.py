@@ -15,7 +15,12 @@ _BASE_TEMPERATURE = 0.07
 
 
 class ABLE(WithBeliefs):
-    """A group holds the rows that the classifier gives that class, and weighs as its belief."""
+    """CE + `contrast` x a contrastive loss, with a group of positives for each candidate.
+
+    A group holds the rows that the classifier gives that class, and weighs as the row's belief in
+    it. The authors' code reads the beliefs of the data's first rows, of which a share |S| / q falls
+    on the set. We multiply by that share, so that the term has their weight.
+    """
 
     augment: str = "simclr"
     strong: str = "rand"

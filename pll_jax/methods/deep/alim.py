@@ -18,7 +18,9 @@ from pll_jax.methods.settings import static, traced
 class ALIM(PiCO):
     """After the warm-up, that evidence is what makes a share `noise` of the rows leave their sets.
 
-    Each row keeps its beliefs, and the log of the least such evidence at which it would.
+    So give it `noise`: at 0, none leaves. Beliefs move to the best class of likeness x evidence, or
+    with `targets=scale` to that distribution. Mixed rows' partners come from the same batch. Each
+    row also keeps the log of the least evidence at which it would leave.
     """
 
     targets: str = static(default="onehot", check=_checks.one_of("targets", ("onehot", "scale")))

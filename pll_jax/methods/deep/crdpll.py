@@ -13,7 +13,11 @@ from pll_jax.methods.settings import static, traced
 
 
 class CRDPLL(WithBeliefs):
-    """The weight of agreement rises from 0 to `consistency` over the warm-up."""
+    """The loss is `losses.crdpll`, whose weight of agreement rises to `consistency` in the warm-up.
+
+    Beliefs are the softmax, within the set, of the views' mean logits. One strong view saves a
+    third of the work; the paper's form is `strong=auto` and `strong_views=2`.
+    """
 
     strong: str = "cutout"
     strong_views: int = static(default=1, check=_checks.count)

@@ -25,6 +25,11 @@ class CroSel(TwoViews):
     """A label is trusted if it is a candidate, and was predicted `window` times in a row.
 
     Its mean probability must exceed `threshold`. The overall state is the share that is trusted.
+
+    The warm-up uses CC's loss. The two views also learn each other's probabilities within the set,
+    sharpened at `temperature` and mixed, with the weight `consistency` x the share not trusted.
+    Trusted rows come from the same batch, and the first network predicts alone. In the released
+    code both networks are one object and the sharpening is lost; we build what it describes.
     """
 
     window: int = static(default=3, check=_checks.count)

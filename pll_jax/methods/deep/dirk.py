@@ -13,7 +13,10 @@ from pll_jax.methods.settings import traced
 
 
 class DIRK(WithEvidence):
-    """The teacher is a moving average of the network, which keeps the share `keep` at each step."""
+    """The teacher is a moving average of the network, which keeps the share `keep` at each step.
+
+    This is the plain form, without the refinement of embeddings. The teacher starts as a copy.
+    """
 
     augment: str = "auto"
     keep: float = traced(default=0.99, check=_checks.fraction)

@@ -12,7 +12,11 @@ from pll_jax.methods.settings import static
 
 
 class ILL(TwoViews):
-    """Every view learns the weak one's probabilities within the set. Nothing is stored."""
+    """Every view learns the weak one's probabilities within the set. Nothing is stored.
+
+    The weak view also has `losses.non_candidate`. This is the form of the authors' later framework,
+    without its optional term for even class shares.
+    """
 
     strong_views: int = static(default=2, check=_checks.count)
 

@@ -19,7 +19,10 @@ from pll_jax.methods.settings import traced
 
 
 class PaPi(WithBeliefs):
-    """The prototypes' loss rises to its full weight over the warm-up."""
+    """CE + the CE of mixed rows' likeness to the prototypes, which rises during the warm-up.
+
+    Beliefs are a moving average of the softmax within the set.
+    """
 
     temperature: float = traced(default=0.3, check=_checks.positive)
     mixup: float = traced(default=8.0, check=_checks.non_negative)

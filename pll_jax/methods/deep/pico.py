@@ -54,7 +54,12 @@ class Pool(NamedTuple):
 
 
 class PiCO(WithBeliefs):
-    """During the warm-up, beliefs stay, and a row's one positive is its key."""
+    """CE + `contrast` x a contrastive loss, whose positives have the same predicted label.
+
+    Beliefs move to the nearest candidate's prototype. During the warm-up they stay, and a row's one
+    positive is its key. The `queue` holds at most half the rows, and we hide its unfilled places,
+    where the authors' code has noise.
+    """
 
     augment: str = "simclr"
     strong: str = "rand"

@@ -25,7 +25,12 @@ class Row(NamedTuple):
 
 
 class PiCOPlus(PiCO):
-    """After the warm-up, the share `reliable` of the rows with the highest likeness is trusted."""
+    """After the warm-up, the share `reliable` of the rows with the highest likeness is trusted.
+
+    Only they move the prototypes. The others learn their likeness to all prototypes, and after an
+    eighth of the run attract their `k` nearest entries. The share is of all rows, so a hard class
+    can lose its own. `noise` only lets resolved labels leave their sets.
+    """
 
     name: str = static(default="pico-plus")
     reliable: float = traced(default=0.6, check=_checks.fraction)

@@ -19,7 +19,12 @@ _KEEP = 0.9
 
 
 class RECORDS(WithBeliefs):
-    """`rebalance` times the running mean of the logits is taken off them, except in the loss."""
+    """`rebalance` times the running mean of the logits is taken off them, except in the loss.
+
+    The loss is `crdpll`'s on both views, with no ramp. The authors average embeddings, and we
+    logits, which works for any network; their mixup is left out. It aims at a balanced test set,
+    and can lower plain accuracy where new rows are as skewed as the training rows.
+    """
 
     augment: str = "simclr"
     strong: str = "rand"

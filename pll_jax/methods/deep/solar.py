@@ -19,7 +19,12 @@ _PAPER_EPOCHS, _ESTIMATING_SHARE = 1100, 1 / 11
 
 
 class SoLar(WithBeliefs):
-    """Each class's rows of least loss learn those targets; their share rises to `reliable`."""
+    """Each class's rows of least loss learn those targets; their share rises to `reliable`.
+
+    The targets are cubed beliefs, scaled over the last 64 batches or half the rows. The other rows
+    learn as in PRODEN. The authors estimate the prior in a first run. Here one run moves it quickly
+    for an eleventh of the epochs and then slowly, by counting the rows' best beliefs.
+    """
 
     reliable: float = traced(default=0.6, check=_checks.fraction)
     mixup: float = traced(default=4.0, check=_checks.non_negative)

@@ -11,7 +11,10 @@ from pll_jax.methods.settings import traced
 
 
 class UMiP(GradientMethod):
-    """Each row stays mostly itself, by a share of its own from Beta(`mixup`, `mixup`)."""
+    """Each row stays mostly itself, by a share of its own from Beta(`mixup`, `mixup`).
+
+    It adds the mixed rows' CE to RC's loss. It has one view, and so suits tables too.
+    """
 
     mixup: float = traced(default=1.0, check=_checks.positive)
 

@@ -43,7 +43,11 @@ class Batch:
     evidence: Any = None
 
     def view(self, key: jax.Array, name: Any) -> jax.Array:
-        """Another scaled view: a name in `augment.VIEWS`, or a function of a key and an image."""
+        """Another (B, ...) scaled view: a name in `augment.VIEWS`, or a function like those.
+
+        >>> batch.view(key, "cutout").shape == batch.features.shape
+        True
+        """
         return drawn_view(key, self._stored, name)
 
 

@@ -38,7 +38,13 @@ _BATCHES_IN_A_LOOP, _BATCHES_UNROLLED = 16, 3
 
 
 class State(NamedTuple):
-    """What a method keeps between steps, as pytrees of arrays. No gradient flows through it."""
+    """What a method keeps between steps, as pytrees of arrays. No gradient flows through it.
+
+    `per_row` is (n, ...), and within a step (B, ...) for the batch's rows. `overall` is the rest.
+
+    >>> pll_jax.State(per_row=jnp.zeros((100, 3))).overall is None
+    True
+    """
 
     per_row: Any = None  # An entry for each training row; within a step, for the batch's rows.
     overall: Any = None  # Anything else: a teacher, prototypes, a queue.
@@ -52,11 +58,15 @@ class Training(NamedTuple):
 
 
 class GradientMethod(Recipe):
-    """The base of methods that train a network by mini-batches; docs/adding-a-method.md shows how.
+    """The base of methods that train a network by mini-batches.
 
     A subclass writes `objective`, and the other three hooks if it keeps a `State`. Its annotated
     attributes, such as `decay: float = 0.99`, are settings, and floats are swept in one program.
     `progress` is the share of the epochs that have ended, from 0 to below 1.
+
+    >>> class Mine(pll_jax.GradientMethod):
+    ...     def objective(self, network, key, batch, state, progress):
+    ...         return pll_jax.losses.cc(network(batch.features), batch.candidates), state  # (B,)
     """
 
     projection: ClassVar[int] = 0  # The width of `network.project`'s vectors.
@@ -68,21 +78,38 @@ class GradientMethod(Recipe):
         super().__init_subclass__()
 
     def initial_state(self, network: Network, candidates: jax.Array) -> State:
-        """The state before the first step, given all (n, q) sets. Padded rows have empty ones."""
+        """The state before the first step, given all (n, q) sets. Padded rows have empty ones.
+
+        >>> def initial_state(self, network, candidates):
+        ...     return pll_jax.State(per_row=pll_jax.losses.uniform_weights(candidates))
+        """
         return State()
 
     @abc.abstractmethod
     def objective(
         self, network: Network, key: jax.Array, batch: Batch, state: State, progress: jax.Array
     ) -> tuple[Any, ...]:
-        """One loss for each row, the new state, and if wanted a dict of scalars for the history."""
+        """(B,) losses, the new state, and if wanted a dict whose means go in the history.
+
+        >>> def objective(self, network, key, batch, state, progress):
+        ...     return pll_jax.losses.cross_entropy(network(batch.features), state.per_row), state
+        """
 
     def after_step(self, network: Network, batch: Batch, state: State) -> State:
-        """The state once the optimiser has moved the `network`."""
+        """The state, with its (B, ...) entries, once the optimiser has moved the `network`.
+
+        >>> def after_step(self, network, batch, state):
+        ...     logits = network(batch.features)
+        ...     return pll_jax.State(pll_jax.losses.rc_weights(logits, batch.candidates))
+        """
         return state
 
     def after_epoch(self, state: State, candidates: jax.Array, progress: jax.Array) -> State:
-        """The state of all rows for the next epoch. `progress` counts the one that has ended."""
+        """The state for the next epoch, given all (n, q) sets. `progress` counts the last one.
+
+        >>> def after_epoch(self, state, candidates, progress):
+        ...     return pll_jax.State(jax.nn.softmax(10 * state.per_row, where=candidates))
+        """
         return state
 
     @jit_inline
@@ -101,6 +128,8 @@ class GradientMethod(Recipe):
 
         `rows` are the (B,) different places of its rows among those that `init` was given. Only a
         method that keeps a state for each row needs them. Schedules move on with `finish_epoch`.
+
+        >>> state, metrics = bc.batch_step(key, state, x[:2], candidates[:2])
         """
         data, shapes = self._rows(features, candidates, weights, evidence), shapes_of(state)
         shapes.check_columns("features", features)
@@ -121,7 +150,10 @@ class GradientMethod(Recipe):
 
     @jit_inline
     def finish_epoch(self, state: MethodState, candidates: Any) -> MethodState:
-        """What `step` does after its last mini-batch, given the (n, q) mask of all rows."""
+        """What `step` does after its last mini-batch, given the (n, q) mask of all rows.
+
+        >>> state = bc.finish_epoch(state, candidates)
+        """
         if (made_for := shapes_of(state).candidates) != jnp.shape(candidates):
             raise InputError(
                 f"The candidates have shape {jnp.shape(candidates)}. Give those of all rows, "

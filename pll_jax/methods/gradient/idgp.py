@@ -17,7 +17,9 @@ _RAMP_SHARE = 0.2  # The regularisers reach full weight after this share of the 
 class IDGP(WithEvidence):
     """The simplified form of the PLENCH benchmark; `losses.idgp` has the formulas.
 
-    Each row keeps its beliefs, and how likely each candidate is to be a false one.
+    Each row keeps its beliefs, and how likely each candidate is to be a false one. It lacks the
+    paper's augmentations, temperatures and priors, and was checked against PLENCH only, whose
+    regularisers ramp up by step and not by epoch.
     """
 
     warm_up: int = static(default=10, check=_checks.whole(0))

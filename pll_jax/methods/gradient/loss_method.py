@@ -45,6 +45,11 @@ class LossMethod(GradientMethod):
             RC does. Otherwise it gets those that the loss saw, as PRODEN does.
         **settings: Any setting of the gradient-trained methods, such as `epochs`. `model` also
             takes a flax.linen module, and `optimizer` a function such as `optax.adamw`.
+
+    >>> def squared(logits, candidates):  # (B, q) twice, to (B,)
+    ...     return pll_jax.losses.cc(logits, candidates) ** 2
+    >>> pll_jax.LossMethod(squared, epochs=20).name
+    'squared'
     """
 
     loss: Any = static(default=None)

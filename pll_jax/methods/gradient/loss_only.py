@@ -2,6 +2,15 @@
 
 They share one training recipe, so that a comparison shows the loss alone. DNPL is the exception:
 its loss is CC's, and the network and optimiser are the method.
+
+- `proden`, `rc` and `cavl` have one loss, and differ in how they update its weights. `cavl`'s code
+  can pick a non-candidate, and ours cannot.
+- `lws` has `beta` 2, since with 1 it stalls on many classes. It and `abs-mae` saturate, and so are
+  weak there. With `noise`, a row's likeliest class joins its set in `lws` and `lwc`.
+- `clpl` is trained by Adam, where its paper solves a convex program. `libra` lacks the factor |S|
+  of its authors' code.
+- `proden`, `dnpl`, `lws`, `lwc`, `cavl` and `libra` were checked against their authors' code,
+  `clpl` against none, and the others against a third party's.
 """
 
 from typing import Any

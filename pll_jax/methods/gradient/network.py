@@ -39,27 +39,41 @@ class Network:
         self._is_training = True
 
     def __call__(self, features: Any) -> jax.Array:
-        """The (B, q) logits."""
+        """The (B, q) logits. Each call draws its own dropout.
+
+        >>> logits = network(batch.features)
+        """
         return self._classify("classifier", features)[0]
 
     def embed(self, features: Any) -> tuple[jax.Array, jax.Array]:
-        """The logits, and the embeddings that the last layer made them from."""
+        """The (B, q) logits, and the (B, width) embeddings that the last layer made them from.
+
+        >>> logits, embeddings = network.embed(batch.features)
+        """
         logits, embeddings = self._classify("classifier", features)
         return logits, networks.required(embeddings)
 
     def project(self, features: Any) -> tuple[jax.Array, jax.Array]:
-        """The logits, and unit vectors from a head on the embeddings. It needs `projection`."""
+        """The logits, and (B, projection) unit vectors from a head on the embeddings.
+
+        >>> logits, vectors = network.project(batch.features)  # The class has `projection = 128`.
+        """
         logits, embeddings = self.embed(features)
         return logits, self._apply("projection", embeddings)
 
     def twin(self, features: Any) -> jax.Array:
-        """The logits of a second classifier, which is trained too. It needs `has_twin`."""
+        """The (B, q) logits of a second classifier, which is trained too.
+
+        >>> logits = network.twin(batch.features)  # The class has `has_twin = True`.
+        """
         return self._classify("twin", features)[0]
 
     def with_params(self, params: dict[str, Any], *, differentiable: bool = False) -> Network:
         """A copy with other parameters, whose calls leave the batch statistics as they are.
 
         Unless it is `differentiable`, it is a teacher: no gradient flows to `params`.
+
+        >>> logits = network.with_params(network.params)(batch.features)
         """
         other = copy.copy(self)
         other.params = params if differentiable else jax.lax.stop_gradient(params)
@@ -67,7 +81,10 @@ class Network:
         return other
 
     def eval(self) -> Network:
-        """A copy that runs as in prediction: without dropout, and on the stored statistics."""
+        """A copy that runs as in prediction: without dropout, and on the stored statistics.
+
+        >>> logits = network.eval()(batch.features)
+        """
         other = self.with_params(self.params, differentiable=True)
         other._is_training = False
         return other

@@ -29,7 +29,9 @@ class Row(NamedTuple):
 class POP(WithEvidence):
     """Drop a candidate for good once its mean belief is below `threshold` times its row's best.
 
-    When a purification removes almost nothing, the threshold grows by the share `growth`.
+    After `warm_up` epochs, that is done every fifth epoch, by the mean of the last five. If it
+    removes almost nothing, the threshold grows by the share `growth`, up to 0.4, as in the authors'
+    code. With `noise`, every class remains until it is dropped.
     """
 
     threshold: float = traced(default=1e-3, check=_checks.fraction)

@@ -83,7 +83,24 @@ def _choice(kind: str, *names: str) -> Any:
 
 
 class Recipe(Method):
-    """The defaults are the PLL-BC paper's."""
+    """The defaults are the PLL-BC paper's, so that a comparison shows the loss alone.
+
+    Attributes:
+        model: "linear"; "mlp", whose `hidden` layers are linear without bias, batch norm and
+            `activation` ("relu" or "elu"); a flax module; a pretrained encoder; or, for images from
+            8 x 8 up, "convnet" (three 3 x 3 layers of 32, 64 and 128 channels), "lenet",
+            "resnet18", "resnet32" or "wrn-28-2". Dense layers start Xavier-uniform, and others as
+            in PyTorch.
+        optimizer: "sgd", which takes `momentum`; "adam"; "yogi"; or a function like `optax.adamw`.
+        weight_decay: Added to each parameter's gradient, as in PyTorch.
+        schedule: "halve", after each `halve_every` epochs (0 for never); or "cosine", which rises
+            over the share `rate_warm_up` of the steps and falls to a thousandth.
+        stop_after: End after so many of the `epochs`, with the schedules unchanged; 0 runs all.
+        augment: A name in `augment.VIEWS`, drawn afresh for each row and step.
+        precision: "float32", or "bfloat16" for the hidden layers on an accelerator.
+        initial_params: flax's variables to start from, or their "params". The rest is drawn.
+        frozen_params: Layers or arrays that neither move nor decay, as in ["body", "head/bias"].
+    """
 
     learning_rate: float = traced(default=0.05, check=_checks.positive)
     weight_decay: float = traced(default=1e-3, check=_checks.non_negative)

@@ -44,7 +44,14 @@ class _State(NamedTuple):
 
 
 class LooKernel(Method):
-    """Exact up to 3 x `landmarks` rows; past that a Nystrom form, linear in the rows."""
+    """This project's own, as far as we know. With G = (K + ridge I)^-1, each round sets
+
+        O = F - GF / diag(G),    F = (max(O, 0) + 0.01)^2 within each set, normalised
+
+    K is exp(-gamma D / mean(D)), where D is the squared distance for the `kernel` "rbf" and the
+    city-block distance for "laplace". Past 3 x `landmarks` rows it is Nystrom's approximation,
+    whose cost is linear in the rows and whose model holds only the landmarks.
+    """
 
     name: str = static(default="loo-kernel")
     kernel: str = static(default="rbf", check=one_of("loo-kernel kernel", ("rbf", "laplace")))

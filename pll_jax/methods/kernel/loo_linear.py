@@ -22,7 +22,7 @@ _BLOCK_ROWS = 512  # A product of sparse rows is sparse in form only, and three 
 
 
 class LooLinear(HostMethod):
-    """Ridge regression, solved among the rows. The model is a matrix of weights."""
+    """K = XX' / mean(|x|^2) + 0.1. Sparse rows stay so, and the model is a matrix of weights."""
 
     name: str = static(default="loo-linear")
     scaling: str = scaling_setting(default="unit")

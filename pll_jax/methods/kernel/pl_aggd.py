@@ -14,7 +14,11 @@ from pll_jax.methods.settings import static, traced
 
 
 class PLAGGD(InRounds):
-    """The graph rebuilds the confidences with weight `mu`, and the features with `locality`."""
+    """Minimises |O - F|^2 + ridge |model|^2 + mu |F - WF|^2 + locality |X - WX|^2.
+
+    `locality` and `ridge` are the paper's lambda and gamma. Only the solvers depart from the
+    authors' code.
+    """
 
     name: str = "pl-aggd"
     k: int = static(default=10, check=count)

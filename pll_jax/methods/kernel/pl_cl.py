@@ -13,7 +13,11 @@ from pll_jax.methods.settings import traced
 
 
 class PLCL(PLAGGD):
-    """`complement` weighs the second regression, and `agreement` ties it to the first."""
+    """Adds complement |O2 - Q|^2 + agreement |1 - F - Q|^2, where Q says that a label is wrong.
+
+    `complement` and `agreement` are the paper's alpha and beta. Only the first regression predicts,
+    and only the solvers depart from the authors' code.
+    """
 
     name: str = "pl-cl"
     ridge: float = 0.03

@@ -45,7 +45,16 @@ class _State(NamedTuple):
 
 
 class PLECOC(Method):
-    """Error-correcting output codes, with all the SVMs solved at once on one kernel."""
+    """Error-correcting output codes, with all the SVMs solved at once on one kernel.
+
+    There are ceil(10 log2 q) random columns of signs. A row trains a column's SVM if all its
+    candidates have one sign there, and a column should keep a tenth of the rows. The class with the
+    least weighted exponential loss wins, and our probabilities are in proportion to loss^-6.
+
+    `kernel` is "rbf", exp(-gamma D / mean(D)) for squared distances D, or "linear". The solver is
+    ADMM: raise `rounds` for the linear kernel, or a `c` of 100. The paper's `c` of 1 is less
+    accurate on standardised features. It was checked against a third-party port on LIBSVM.
+    """
 
     name: str = static(default="pl-ecoc")
     kernel: str = static(default="rbf", check=one_of("pl-ecoc kernel", ("rbf", "linear")))

@@ -19,7 +19,14 @@ _TOLERANCE = 1e-3
 
 
 class PLLEAF(RegressionMethod):
-    """`c` weighs the fit to the confidences, and `contrast` the lead of the candidates' outputs."""
+    """F minimises |F - WF|^2, and then O = KB + b minimises
+
+        tr(B'KB) / 2 + c sum max(0, |F_i - O_i| - epsilon)^2
+                     - contrast sum (mean of O_i on S - mean of O_i on S')
+
+    `c` and `contrast` are the paper's C1 and C2. We repeat one regression on shifted targets, where
+    the paper factorises in every iteration. It was checked against the authors' regression.
+    """
 
     name: str = static(default="pl-leaf")
     k: int = static(default=10, check=count)

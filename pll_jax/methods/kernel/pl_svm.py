@@ -15,7 +15,13 @@ _DOUBT = 0.02  # The chance given to a set being wrong, which keeps separable da
 
 
 class PLSVM(Method):
-    """A linear model without bias, trained by full-batch Pegasos."""
+    """A linear model without bias, trained by full-batch Pegasos.
+
+    It minimises ridge / 2 |W|^2 + the mean of max(0, 1 - (max of z on S - max of z on S')), with no
+    early stop and nothing n x n. That is not convex, so seeds differ. The paper has no
+    probabilities; ours are softmax(t z), with t fitted to the training sets. It was checked against
+    two third-party implementations.
+    """
 
     name: str = static(default="pl-svm")
     ridge: float = traced(default=0.01, check=positive)

@@ -14,7 +14,11 @@ from pll_jax.methods.settings import traced
 
 
 class SURE(InRounds):
-    """`guidance` rewards each row's largest confidence."""
+    """Minimises |O - F|^2 + ridge |model|^2 - guidance x the sum of each row's largest F.
+
+    `guidance` and `ridge` are the paper's lambda and beta. Its QP is solved in closed form; the
+    rest was checked against the authors' code.
+    """
 
     name: str = "sure"
     rounds: int = 50

@@ -1,6 +1,7 @@
 """GM-PLL: graph matching between rows and their candidates (Lyu and others, TKDE 2021).
 
-A reconstruction, checked against no reference code: docs/methods/neighbours.md has the doubts.
+**This is a reconstruction, checked against neither the paper's text nor its authors' code. Do not
+quote its results as GM-PLL's.**
 """
 
 import jax
@@ -22,7 +23,11 @@ _BLOCK_CELLS = 2**19
 class GMPLL(IPAL):
     """Lets similar rows reinforce the candidates that they share, until each row has one left.
 
-    The rounds and the prediction are IPAL's.
+    A holds the n x n cosines that reach `beta`, and h is 1 plus the number of linked rows with that
+    candidate. Each round multiplies P by (1 + alpha log2 h) (P + A P), which is the most uncertain
+    part. The correction of class mass and the prediction are IPAL's, adopted with Lost and MSRCv2
+    in view. The paper's links between different labels, its division by h, and its matching of test
+    rows were less accurate here, and are left out.
     """
 
     name: str = "gm-pll"

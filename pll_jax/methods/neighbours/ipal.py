@@ -27,7 +27,12 @@ class State(NamedTuple):
 
 
 class IPAL(Method):
-    """Propagates the candidate sets, then asks which class's neighbours rebuild a row best."""
+    """Propagates the candidate sets, then asks which class's neighbours rebuild a row best.
+
+    Each round sets F to alpha H F + (1 - alpha) F0 within the sets, and at the end each class gets
+    back its mass in F0. Rows get length 1, as in the authors' code. The paper has no probabilities;
+    ours are in proportion to max(|x|^2 - r^2, 0), for each class's residual r.
+    """
 
     name: str = static(default="ipal")
     k: int = static(default=10, check=count)

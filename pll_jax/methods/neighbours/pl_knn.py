@@ -14,7 +14,11 @@ from pll_jax.methods.settings import static
 
 
 class PLKNN(Method):
-    """Each neighbour votes for all its candidates, and a nearer one counts for more."""
+    """The neighbour at distance d_a gives each of its candidates the vote 1 - d_a / sum of d_b.
+
+    A lone neighbour, or neighbours all at distance 0, get equal votes, and a tie goes to the first
+    class. A training row is voted on by the others, which also ranks the settings.
+    """
 
     name: str = static(default="pl-knn")
     k: int = static(default=10, check=count)

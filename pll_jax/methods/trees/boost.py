@@ -30,7 +30,11 @@ _LEAST_LEAF_ROWS = 10
 
 
 class PLBoost(TreeMethod):
-    """Each round adds a tree for each class. A fifth of the rows tells how many rounds help."""
+    """Each round adds a tree for each class. A fifth of the rows tells how many rounds help.
+
+    The model is then refitted on all rows, with 15% more rounds. The gradient of -log P(S) is p -
+    softmax_S(z), and 2 p (1 - p) bounds its curvature.
+    """
 
     name: str = static(default="pl-boost")
     learning_rate: float = static(default=0.15, check=_checks.positive)
