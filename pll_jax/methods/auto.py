@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from itertools import compress, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,9 +19,12 @@ from pll_jax.methods.settings import static
 LEAST_ROWS = 1500  # No budget cuts a fit to fewer.
 
 _LEAST_SETTINGS = 3
+_LEAST_SECONDS = 2.0  # A fit that takes less is always afforded: the imports take longer.
 _FITS = 8  # The budget is shared among so many fits of full size.
 _NETWORK = "proden"  # It keeps beliefs, so a network can be balanced as its rivals are.
 _EXAMPLES_SEEN = 3e5  # By a dense network in one fit, whatever the number of rows.
+_FOR_NETWORKS = 0.2  # Of the budget, for one fit of each dense network.
+_OPERATIONS_A_SECOND, _OPERATIONS_A_CLASS = 4e10, 1200  # The second is of an example's loss.
 _PIXELS_A_SECOND = 3e5  # Of the budget, that a convnet sees in one of its five fits.
 
 
@@ -95,6 +99,17 @@ _ENTRANTS = (
 )
 
 
+def _network_seconds(settings: dict[str, Any], data: Dataset) -> float:
+    """Of one fit of a dense network, or 0 for any other entrant."""
+    if "hidden" not in settings:
+        return 0.0
+    hidden = settings["hidden"] if settings["model"] == "mlp" else ()
+    inputs = filled_per_row(data.features) if _stays_sparse(data) else data.num_features
+    weights = sum(map(math.prod, pairwise((inputs, *hidden, data.num_classes))))
+    operations = 6 * weights + _OPERATIONS_A_CLASS * data.num_classes
+    return _EXAMPLES_SEEN * operations / _OPERATIONS_A_SECOND
+
+
 def _share_or_auto(value: Any) -> float | str:
     try:
         return "auto" if value == "auto" else _checks.below_one(value)
@@ -131,17 +146,18 @@ class Auto(Learner):
         balance = 0.0 if data.votes and "balance" not in self.pinned else self.balance
         shared = {"balance": balance, "noise": noise if self.noise == "auto" else self.noise}
         suited = [each for each in _ENTRANTS if each.suits(data)]
+        # A network sees as many examples of any table, so a sample of rows would not cheapen it.
+        costs = np.array([_network_seconds(each.settings, data) for each in suited])
+        suited = [*compress(suited, (costs == 0) | (costs.cumsum() <= _FOR_NETWORKS * self.budget))]
         settings = [member for member, _ in self.members] or [
             method(name, **(given | shared | self._sized(name, given, data)))
             for name, given, _ in suited[: max(_LEAST_SETTINGS, int(self.budget))]
         ]
-        limits = [each.rows_within(self.budget / _FITS, data) for each in settings]
+        seconds = self.budget / _FITS
+        limits = [each.rows_within(max(seconds, _LEAST_SECONDS), data) for each in settings]
         enough = 0 if self.members else min(LEAST_ROWS, len(data), max(limits))
-        return [
-            (each, max(LEAST_ROWS, rows))
-            for each, rows in zip(settings, limits, strict=True)
-            if rows >= enough
-        ]
+        affordable = compress(settings, (rows >= enough for rows in limits))
+        return [(each, max(LEAST_ROWS, each.rows_within(seconds, data))) for each in affordable]
 
     def _sized(self, name: str, given: dict[str, Any], data: Dataset) -> dict[str, Any]:
         """The settings that depend on the data."""

@@ -82,12 +82,24 @@ def test_every_family_races_whatever_the_balance(balance):
     assert {each.balance for each, _ in entrants} == {balance}
 
 
+def test_a_member_that_the_budget_cannot_afford_stays_out():
+    def models(classes, features):
+        random = np.random.default_rng(0)
+        data = pll_jax.Dataset(random.random((6000, features)), np.arange(6000) % classes)
+        return {each.model_name for each, _ in pll_jax.method("auto").entrants(data)}
+
+    assert models(classes=5, features=20) == {"trees", "kernel", "linear", "mlp"}
+    assert models(classes=1000, features=20) == {"kernel", "linear"}
+    assert "trees" not in models(classes=150, features=384)
+
+
 def test_the_entrants_and_their_rows_follow_the_budget():
     data = blobs(6000, features=40)
     least, usual, more = (AUTO.with_settings(budget=x).entrants(data) for x in (0.1, 120, 240))
     assert 3 == len(least) < len(usual)
     for place in range(2):
-        assert (least[place][1], more[place][1]) == (LEAST_ROWS, 2 * usual[place][1])
+        assert least[place][1] == LEAST_ROWS
+        assert more[place][1] == pytest.approx(2 * usual[place][1])
 
 
 def test_auto_finds_a_shape_that_no_linear_model_can_and_says_so():
