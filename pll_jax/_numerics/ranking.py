@@ -6,7 +6,6 @@ import jax.numpy as jnp
 from pll_jax._numerics.compiler import on_cpu
 
 _GROUP = 16
-_MOST_PASSES = 24
 _HALF = 16  # Bits of a key.
 
 
@@ -36,8 +35,7 @@ def largest(scores: jax.Array, count: int) -> jax.Array:
         return largest_of_all(scores, count)
     # The best scores lie in the groups with the best maxima.
     groups = largest(scores.reshape(-1, _GROUP, columns).max(axis=1), count)
-    if count > _MOST_PASSES:
-        groups = jnp.sort(groups, axis=0)  # top_k settles a tie by position.
+    groups = jnp.sort(groups, axis=0)  # top_k settles a tie by position.
     places = (groups[:, None] * _GROUP + _places(_GROUP)).reshape(-1, columns)
     inside = jnp.take_along_axis(scores, places, axis=0, mode="promise_in_bounds")
     return _best(inside, places, count)
@@ -65,15 +63,8 @@ def _places(length: int) -> jax.Array:
 
 def _best(scores: jax.Array, places: jax.Array, count: int) -> jax.Array:
     """The `places` of the largest scores. A NaN counts as the lowest."""
-    lowest = jnp.finfo(scores.dtype).min  # -inf marks what is taken.
+    lowest = jnp.finfo(scores.dtype).min
     scores = jnp.where(scores > lowest, scores, lowest)
-    if count > _MOST_PASSES or not on_cpu():
-        # Without the barrier XLA may merge top_k with its consumers into a full sort.
-        _, best = jax.lax.optimization_barrier(jax.lax.top_k(scores.T, count))
-        return jnp.take_along_axis(places, best.T, axis=0)
-
-    def take_best(left: jax.Array, _: None) -> tuple[jax.Array, jax.Array]:
-        place = jnp.where(left == left.max(axis=0), places, jnp.iinfo(jnp.int32).max).min(axis=0)
-        return jnp.where(places == place, -jnp.inf, left), place
-
-    return jax.lax.scan(take_best, scores, length=count)[1]
+    # Without the barrier XLA may merge top_k with its consumers into a full sort.
+    _, best = jax.lax.optimization_barrier(jax.lax.top_k(scores.T, count))
+    return jnp.take_along_axis(places, best.T, axis=0, mode="promise_in_bounds")

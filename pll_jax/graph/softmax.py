@@ -12,6 +12,7 @@ from pll_jax.graph.solvers import Descent, descend, start_descent
 _CURVATURE = 0.1  # A typical p (1 - p).
 _LEAST_EIGENVALUE = 1e-6  # Anything smaller is rounding, in a matrix with a unit diagonal.
 _TOLERANCE = 1e-6
+_LEAST_LOGIT = -40  # Lower odds change no sum, and their products underflow, which is slow.
 _TILE = 4  # A CPU's thin matmul takes so many classes at a time, and is slow on a remainder.
 _FEW_CLASSES = 32
 
@@ -80,6 +81,7 @@ def improve(descent: Descent, whitened: Whitened, targets: jax.Array, steps: int
     return descend(_objective, problem, descent, _TOLERANCE, steps)
 
 
+@jax.jit  # The solver asks for it twice, and it is traced once.
 def _objective(
     point: jax.Array, problem: tuple[Whitened, jax.Array, jax.Array]
 ) -> tuple[jax.Array, jax.Array]:
@@ -89,7 +91,7 @@ def _objective(
     # Neither `where` changes a result. Each stops XLA from merging a product with the
     # reduction after it, which makes both several times slower on a CPU.
     shifted = logits - jnp.where(mass > 0, logits.max(axis=0), 0)
-    odds = jnp.exp(shifted)
+    odds = jnp.exp(jnp.maximum(shifted, _LEAST_LOGIT))
     total = _sum_classes(odds)
     agreement = _sum_classes(jnp.where(targets != 0, targets * shifted, 0))
     loss = (mass * jnp.log(total) - agreement).sum()

@@ -17,7 +17,6 @@ from jax.typing import ArrayLike
 Objective = Callable[[jax.Array, Any], tuple[jax.Array, jax.Array]]  # The value and the gradient.
 
 _MEMORY = 6
-_LINE_SEARCH_STEPS = 12
 _ADJOINT_CHANGE = 1e-6  # Of one sweep, relative to the solution.
 _ADJOINT_RESIDUAL, _MOST_CG_STEPS = 1e-4, 500
 _IMPORT_LOCK = threading.Lock()
@@ -113,32 +112,37 @@ def _solve_cg(matvec: Callable[[jax.Array], jax.Array], side: jax.Array) -> jax.
 def _lbfgs(
     objective: Callable[..., Any], descent: Descent, tolerance: float, steps: int
 ) -> Descent:
-    solver = _jaxopt().LBFGS(
-        objective,
-        value_and_grad=True,
-        history_size=_MEMORY,
-        maxls=_LINE_SEARCH_STEPS,
-        linesearch_init="max",
-        implicit_diff=False,
-        unroll=False,
-    )
+    """A step that goes uphill is taken back and tried at half its length, but its curvature is kept.
+
+    On a convex objective that does as well as jaxopt's line search, which would treble the program.
+    """
+
+    def solver(length: ArrayLike) -> Any:
+        options = {"history_size": _MEMORY, "implicit_diff": False, "unroll": False}
+        return _jaxopt().LBFGS(objective, value_and_grad=True, stepsize=lambda _: length, **options)
 
     def advance(loop: tuple[Any, ...]) -> tuple[Any, ...]:
         count, _, point, state = loop
-        moved, after = solver.update(point, state)
-        decrease = state.value - after.value
-        return count + 1, decrease > tolerance * jnp.abs(state.value), moved, after
+        moved, after = solver(state.stepsize).update(point, state)
+        moved, value, slope, length = jax.tree.map(
+            functools.partial(jnp.where, after.value > state.value),
+            (point, state.value, state.grad, state.stepsize / 2),
+            (moved, after.value, after.grad, 1),
+        )
+        # A step of no length, or of rounding noise, has a curvature that is negative or infinite.
+        rho = jnp.where((after.rho_history > 0) & (after.rho_history < jnp.inf), after.rho_history, 0)
+        gamma = jnp.where(after.gamma > 0, after.gamma, state.gamma)
+        goes_on = abs(state.value - after.value) > tolerance * abs(after.value)
+        kept = state._replace(**{name: getattr(after, name) for name in descent.memory})
+        kept = kept._replace(value=value, grad=slope, stepsize=length, rho_history=rho, gamma=gamma)
+        return count + 1, goes_on, moved, kept
 
-    state = solver.init_state(descent.point)._replace(**descent.memory)
-    _, _, point, state = jax.lax.while_loop(
-        lambda loop: loop[1] & (loop[0] < steps), advance, (0, True, descent.point, state)
-    )
-    memory = {name: getattr(state, name) for name in descent.memory}
-    # At the optimum a step is rounding noise, whose curvature can be negative or infinite.
-    rho = memory["rho_history"]
-    memory["rho_history"] = jnp.where((rho > 0) & (rho < jnp.inf), rho, 0)
-    memory["gamma"] = jnp.where(state.gamma > 0, state.gamma, 1)
-    return Descent(point, memory)
+    # With no slope the first turn stays where it is, so the objective is compiled once.
+    state = solver(1).init_state(descent.point)
+    unknown = {"value": jnp.full_like(state.value, jnp.inf), "grad": jnp.zeros_like(state.grad)}
+    first = (0, True, descent.point, state._replace(**descent.memory, **unknown))
+    _, _, point, state = jax.lax.while_loop(lambda loop: loop[1] & (loop[0] <= steps), advance, first)
+    return Descent(point, {name: getattr(state, name) for name in descent.memory})
 
 
 @functools.cache

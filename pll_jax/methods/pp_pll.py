@@ -32,7 +32,7 @@ from pll_jax.graph.propagation import Graph, neighbour_sum, propagate, reconstru
 from pll_jax.graph.softmax import Whitened, improve, whiten
 from pll_jax.graph.solvers import Descent, start_descent
 from pll_jax.methods.base import Footprint, Grid, Method, Metrics, Params
-from pll_jax.methods.beliefs import balanced, evidence_of, weighed
+from pll_jax.methods.beliefs import balanced, evidence_of
 from pll_jax.methods.neighbours.stored_rows import nearest_stored, stored_rows
 from pll_jax.methods.settings import balance_setting, noise_setting, scaling_setting, static, traced
 
@@ -117,7 +117,10 @@ class PPPLL(Method):
     def _softmax_within_sets(self, logits: jax.Array, data: TrainingSet) -> jax.Array:
         """(n, q) model x evidence, from (q, n) `logits`."""
         evidence = evidence_of(data.candidates, self.noise, data.evidence).T
-        return jax.nn.softmax(weighed(logits, evidence), axis=0, where=evidence > 0).T
+        allowed = jnp.where(evidence > 0, logits, jnp.finfo(logits.dtype).min)
+        odds = jnp.exp(allowed - jax.lax.stop_gradient(allowed).max(axis=0)) * evidence
+        total = odds.sum(axis=0)
+        return (odds / jnp.where(total == 0, 1, total)).T
 
     def _export(self, state: State, data: TrainingSet, shared: Graph) -> Params:
         rows = stored_rows(data.features, self._disambiguate(state, data, shared), data.valid)
