@@ -42,7 +42,7 @@ def largest(scores: jax.Array, count: int) -> jax.Array:
 
 
 def largest_of_all(scores: jax.Array, count: int) -> jax.Array:
-    """As `largest`, for any n from `count` on. It is slower if n is large, but compiles sooner."""
+    """As `largest`, for any n from `count` on. It is slower if n is large."""
     return _best(scores, _places(len(scores)), count)
 
 

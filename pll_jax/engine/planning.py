@@ -14,12 +14,12 @@ import functools
 import itertools
 import math
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
 
-from pll_jax._numerics.compiler import QUICK_TO_COMPILE_ROWS
+from pll_jax._numerics.compiler import LIGHTLY_COMPILED_CELLS, QUICK_TO_COMPILE_ROWS
 from pll_jax.data.dataset import Dataset
 from pll_jax.data.device_rows import CELLS_AT_ONCE
 from pll_jax.data.disk_rows import is_on_disk
@@ -32,14 +32,22 @@ from pll_jax.methods.base import Method
 T = TypeVar("T")
 Lane = tuple[int, ...]  # Positions of runs that share data, split, seed, scaling and statics.
 
-# Past this many bytes of settings, a CPU core gains nothing more from merging them.
-_CPU_LANE_BYTES = 32 * 2**20
+# Past so many bytes or settings, merging more of them only pushes a step out of a core's cache.
+_CPU_LANE_BYTES, _CPU_LANE_RUNS = 32 * 2**20, 32
 _MOST_STEPS_PER_STRETCH = 10
 _FED_AT_ONCE = 2  # One call's batches are in use while the next call's are read.
 # Rows times bytes of settings that take a core about half a second to train for one epoch.
 _CPU_STRETCH_WORK = 5e11
 _COMPILING_WORK = 3e12  # In the same measure: a pack's three programs take about three seconds.
 _LANE_OVERHEAD = 2  # Shuffling and gathering a lane's rows costs about as much as so many runs.
+
+
+class Effort(NamedTuple):
+    """How a CPU compiles a pack's programs; see `compiler.jitted`."""
+
+    quick_to_compile: bool = False  # If `start` and `finish` take longer to compile than to run.
+    lightly: bool = False  # If that holds of `advance` too.
+    short_sums: bool = False
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,7 +60,7 @@ class Pack:
     test_rows: int
     memory: int  # Bytes needed on each device.
     stretch: int = 1  # Steps between returns to the host.
-    quick_to_compile: bool = False  # For so little work that compiling is most of the wait.
+    effort: Effort = dataclasses.field(default_factory=Effort)
     refusal: str | None = None
     team: tuple[Any, ...] = ()
     varying: tuple[bool, ...] = ()  # Which leaves of the method have a settings axis.
@@ -200,10 +208,16 @@ def _packs(
 
     # A network's start and its predictions are little beside its epochs, however many runs follow.
     is_brief = wanted.model or not method.keeps_rows
-    quick_to_compile = is_brief and train_rows <= QUICK_TO_COMPILE_ROWS
+    cells = train_rows * classes * sum(map(len, lanes))
+    lightly = method.compiles_lightly and cells <= LIGHTLY_COMPILED_CELLS
+    effort = Effort(
+        quick_to_compile=lightly or (is_brief and train_rows <= QUICK_TO_COMPILE_ROWS),
+        lightly=lightly,
+        short_sums=method.sums_over_classes and form == "dense",
+    )
     widest = (hardware.memory - shared) // per_run
     if hardware.on_cpu and method.merges_settings:
-        widest = min(widest, max(1, _CPU_LANE_BYTES // per_run))
+        widest = min(widest, max(1, _CPU_LANE_BYTES // per_run), _CPU_LANE_RUNS)
     widest = 1 if is_slow or shares > 1 else widest
     workers = max(hardware.threads, len(hardware.devices))
     runs_per_lane = _even_size(_width(lanes), widest, least_parts=math.ceil(workers / len(lanes)))
@@ -215,7 +229,7 @@ def _packs(
         runs_per_lane=runs_per_lane,
         train_rows=train_rows,
         test_rows=test_rows,
-        quick_to_compile=quick_to_compile,
+        effort=effort,
         varying=varying,
         work=work * (runs_per_lane + _LANE_OVERHEAD) * max(1, method.steps),
     )

@@ -22,6 +22,7 @@ from pll_jax._numerics.compiler import jitted
 from pll_jax.data.dataset import TrainingSet
 from pll_jax.data.device_rows import FirstRows
 from pll_jax.engine.keys import step_key, typed_key
+from pll_jax.engine.planning import Effort
 from pll_jax.engine.runs import Wanted
 from pll_jax.methods.base import Method
 from pll_jax.methods.state import MethodState
@@ -51,8 +52,7 @@ class Arrangement(NamedTuple):
     varying: tuple[bool, ...]  # Which leaves of the method have a settings axis.
     on_cpu: bool
     mesh: Any  # The devices that share out the lanes, or a lone lane's batches; or None.
-    quick_to_compile: bool  # Whether `start` and `finish` take longer to compile than to run.
-    lightly: bool  # Whether that holds of `advance` too, which then is optimised less.
+    effort: Effort
     code_digest: str  # Of the user's code, so that editing a helper or a global compiles anew.
 
 
@@ -68,9 +68,9 @@ def program(*, repeats: bool = False, **jit_options: Any) -> Callable[..., Calla
 
         @functools.wraps(function)
         def call(arrangement: Arrangement, method: Method, lane: LaneInputs, *args: Any) -> Any:
-            quick = (arrangement.quick_to_compile or arrangement.lightly) and not repeats
-            lightly, arrangement = arrangement.lightly, arrangement._replace(quick_to_compile=quick)
-            compiled_form = jitted(function, quick_to_compile=quick, lightly=lightly, **jit_options)
+            unused = {"quick_to_compile" if repeats else "short_sums": False}
+            arrangement = arrangement._replace(effort=arrangement.effort._replace(**unused))
+            compiled_form = jitted(function, **arrangement.effort._asdict(), **jit_options)
             sizes = [jnp.shape(leaf) for leaf in jax.tree.leaves(lane)]
             signature = hash((arrangement, jax.tree.structure(method), *sizes))
             with locks[signature]:

@@ -9,7 +9,6 @@ import jax
 import numpy as np
 
 from pll_jax import metrics
-from pll_jax._numerics.compiler import LIGHTLY_COMPILED_ROWS
 from pll_jax.data.scalers import Scaler
 from pll_jax.engine import programs
 from pll_jax.engine.hardware import Hardware
@@ -84,8 +83,7 @@ class PackTrainer:
             varying,
             hardware.on_cpu,
             placement.mesh,
-            pack.quick_to_compile,
-            first.method.compiles_lightly and pack.train_rows <= LIGHTLY_COMPILED_ROWS,
+            pack.effort,
             code_digest,
         )
         ready = (_with_held_out_prepared(first.method, lane) for lane in inputs)

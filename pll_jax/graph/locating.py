@@ -16,9 +16,11 @@ import numpy as np
 from pll_jax._numerics.arrays import is_traced
 from pll_jax._numerics.blocks import VECTOR_WIDTH
 from pll_jax._numerics.compiler import LIGHTLY_COMPILED_ROWS, jitted, on_cpu
+from pll_jax.data.masks import normalise_on
 from pll_jax.graph import approximate
-from pll_jax.graph.neighbours import other_neighbours
+from pll_jax.graph.neighbours import Neighbours, other_neighbours
 from pll_jax.graph.propagation import Graph, reconstruction_graph
+from pll_jax.graph.weights import reconstruction_weights
 
 _CPU_PART, _ACCELERATOR_PART = 640, 8192  # Rows.
 
@@ -66,11 +68,12 @@ def _in_parts(queries: Any, own: np.ndarray, features: Any, valid: Any, k: int) 
     for first in range(0, len(queries), size):
         rows = np.minimum(first + np.arange(size), len(queries) - 1)
         parts.append(program(queries[rows], own[rows], features, valid, k))
-    return jax.tree.map(lambda *each: np.concatenate(each)[: len(queries)], *parts)
+    found, weights = jax.tree.map(lambda *each: np.concatenate(each)[: len(queries)], *parts)
+    return Graph(found.indices, normalise_on(weights, found.found))
 
 
 def _part(
     queries: jax.Array, own: jax.Array, features: jax.Array, valid: jax.Array, k: int
-) -> Graph:
+) -> tuple[Neighbours, jax.Array]:
     neighbours = other_neighbours(queries, own, features, valid, k)
-    return reconstruction_graph(queries, features, neighbours)
+    return neighbours, reconstruction_weights(queries, features, neighbours)

@@ -112,9 +112,9 @@ def _solve_cg(matvec: Callable[[jax.Array], jax.Array], side: jax.Array) -> jax.
 def _lbfgs(
     objective: Callable[..., Any], descent: Descent, tolerance: float, steps: int
 ) -> Descent:
-    """A step that goes uphill is taken back and tried at half its length, but its curvature is kept.
+    """A step that goes uphill is taken back, and the next is half as long. Its curvature is kept.
 
-    On a convex objective that does as well as jaxopt's line search, which would treble the program.
+    On a convex objective that does as well as jaxopt's line search, in half the program.
     """
 
     def solver(length: ArrayLike) -> Any:
@@ -130,9 +130,10 @@ def _lbfgs(
             (moved, after.value, after.grad, 1),
         )
         # A step of no length, or of rounding noise, has a curvature that is negative or infinite.
-        rho = jnp.where((after.rho_history > 0) & (after.rho_history < jnp.inf), after.rho_history, 0)
+        rho = after.rho_history
+        rho = jnp.where((rho > 0) & (rho < jnp.inf), rho, 0)
         gamma = jnp.where(after.gamma > 0, after.gamma, state.gamma)
-        goes_on = abs(state.value - after.value) > tolerance * abs(after.value)
+        goes_on = (abs(state.value - after.value) > tolerance * abs(after.value)) & (count < steps)
         kept = state._replace(**{name: getattr(after, name) for name in descent.memory})
         kept = kept._replace(value=value, grad=slope, stepsize=length, rho_history=rho, gamma=gamma)
         return count + 1, goes_on, moved, kept
@@ -141,7 +142,7 @@ def _lbfgs(
     state = solver(1).init_state(descent.point)
     unknown = {"value": jnp.full_like(state.value, jnp.inf), "grad": jnp.zeros_like(state.grad)}
     first = (0, True, descent.point, state._replace(**descent.memory, **unknown))
-    _, _, point, state = jax.lax.while_loop(lambda loop: loop[1] & (loop[0] <= steps), advance, first)
+    _, _, point, state = jax.lax.while_loop(lambda loop: loop[1], advance, first)
     return Descent(point, {name: getattr(state, name) for name in descent.memory})
 
 

@@ -130,7 +130,7 @@ class Method(Learner, abc.ABC):
     merges_settings: ClassVar[bool] = False
     # Whether a run that is not `settled` after its last step deserves a warning.
     expects_to_settle: ClassVar[bool] = False
-    # Whether, on few rows, a CPU should trade some speed for a quicker compilation.
+    # Whether, on little work, a CPU should trade some speed for a quicker compilation.
     compiles_lightly: ClassVar[bool] = False
 
     @jit_inline
@@ -273,6 +273,11 @@ class Method(Learner, abc.ABC):
 
         A network has `parts`, `take_part` and `finish_epoch`, which together make its `step`.
         """
+        return False
+
+    @property
+    def sums_over_classes(self) -> bool:
+        """Whether a step's reductions, apart from its matmuls, are mostly over the classes."""
         return False
 
     def for_tracing(self) -> Self:

@@ -1,10 +1,12 @@
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy import optimize
 from scipy.special import log_softmax, softmax
 
 from benchmarks import scipy_pp_pll
-from pll_jax.graph import fit_softmax
+from pll_jax.graph import fit_softmax, solvers
 from tests.differences import assert_gradients_match_differences
 
 
@@ -65,3 +67,20 @@ def test_gradients_match_differences_of_scipys_optimum():
         return (costs * fit_softmax(features, targets, ridge=ridge)).sum()
 
     assert_gradients_match_differences(ours, scipys, arguments, rtol=0.02)
+
+
+def test_steps_that_overshoot_are_taken_back():
+    """Far from its minimum this is nearly flat in slope, so full steps would diverge."""
+    goal = np.array([30.0, -5.0, 0.1], np.float32)
+
+    def objective(point, goal):
+        return jax.value_and_grad(lambda x: jnp.sqrt(1 + (20 * (x - goal)) ** 2).sum())(point)
+
+    reached = solvers.descend(objective, goal, solvers.start_descent(jnp.zeros(3)), 1e-7, 200)
+    np.testing.assert_allclose(reached.point, goal, atol=1e-2)
+
+
+def test_a_nan_in_the_targets_shows_in_theta():
+    targets = np.full((30, 3), 1 / 3)
+    targets[0, 0] = np.nan
+    assert np.isnan(fit_softmax(np.random.default_rng(0).normal(size=(30, 4)), targets)).any()

@@ -24,6 +24,6 @@ def test_the_ascending_order_is_that_of_a_stable_sort(length, compiled):
     np.testing.assert_array_equal(compiled(ascending_order)(keys), keys.argsort(kind="stable"))
 
 
-def test_only_a_cpu_goes_without_the_librarys_routine(compiled, backend):
+def test_only_a_cpu_ranks_groups_first(compiled, backend):
     program = compiled(largest, 3).trace(np.zeros((padded_length(1600, 3), 40))).jaxpr
-    assert ("top_k" in str(program)) == (backend != "cpu")
+    assert ("reduce_max" in str(program)) == (backend == "cpu")

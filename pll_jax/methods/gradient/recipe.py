@@ -212,6 +212,10 @@ class Recipe(Method):
         return min(self.stop_after or self.epochs, self.epochs)
 
     @property
+    def sums_over_classes(self) -> bool:
+        return self.model == "linear" and self.features_untouched
+
+    @property
     def prediction_rows(self) -> int:
         return super().prediction_rows if self.model in _FOR_VECTORS else _IMAGES_AT_ONCE
 
