@@ -3,13 +3,26 @@
 import argparse
 import json
 import math
+import os
 import shlex
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import joblib
+
 from experiments import _summaries
+
+_HAS_ONE_CORE = joblib.cpu_count() == 1
+
+
+def clock() -> float:
+    """Seconds. On one core they are CPU time, ended subprocesses included; on more, wall time."""
+    if not _HAS_ONE_CORE:
+        return time.perf_counter()
+    return time.process_time() + os.times().children_user + os.times().children_system
 
 
 def parser(description: str | None, shuffles: str = "") -> argparse.ArgumentParser:

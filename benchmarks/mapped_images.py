@@ -10,7 +10,6 @@ import math
 import multiprocessing
 import re
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor, wait
 from pathlib import Path
 from typing import Any
@@ -38,15 +37,17 @@ def write_images(path: Path, side: int) -> None:
         block[bands] += 32
 
 
-def train(path: Path, settings: dict[str, Any]) -> float:
-    """The accuracy on the first rows."""
+def train(path: Path, settings: dict[str, Any]) -> dict[str, float]:
+    """The time, and the accuracy on the first rows."""
+    began = _figures.clock()
     import pll_jax
 
     images = np.load(path, mmap_mode="r")
     labels = np.arange(len(images)) % _CLASSES
     data = pll_jax.corrupt(pll_jax.Dataset(images, labels), "binomial:0.3")
     runs = pll_jax.train(pll_jax.method("proden", epochs=1, **settings), data)
-    return (runs.predict_proba(images[:100]).argmax(axis=-1) == labels[:100]).mean()
+    right = runs.predict_proba(images[:100]).argmax(axis=-1) == labels[:100]
+    return {"seconds": _figures.clock() - began, "accuracy": 100 * right.mean()}
 
 
 def own_gigabytes(process: int) -> float:
@@ -58,12 +59,11 @@ def measure(side: int, settings: dict[str, Any]) -> dict[str, float]:
     context = multiprocessing.get_context("spawn")
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, context) as pool:
         write_images(path := Path(folder, "images.npy"), side)
-        began, task, peak = time.perf_counter(), pool.submit(train, path, settings), 0.0
+        task, peak = pool.submit(train, path, settings), 0.0
         (child,) = multiprocessing.active_children()
         while not wait([task], timeout=0.005).done:
             peak = max(peak, own_gigabytes(child.pid))
-        costs = {"own peak, GB": peak, "seconds": time.perf_counter() - began}
-        return {"file, GB": path.stat().st_size / 1e9, **costs, "accuracy": 100 * task.result()}
+        return {"file, GB": path.stat().st_size / 1e9, "own peak, GB": peak, **task.result()}
 
 
 if __name__ == "__main__":

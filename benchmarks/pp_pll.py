@@ -5,8 +5,8 @@ python -m benchmarks.pp_pll [--store] scale ROWS
 """
 
 import sys
-import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 
 import jax
 import joblib
@@ -23,7 +23,8 @@ from pll_jax.study.protocols import protocol_splits
 
 METHOD = pll_jax.method("pp-pll", scaling="minmax", k=10, mu=1.0, ridge=0.005, rounds=60)
 ACCURACIES = ("accuracy", "accuracy_with_candidates", "disambiguation_accuracy")
-MOST_ACCURACY_GAP = 0.005
+SIDES = ("SciPy", "ours, cold", "ours, warm")
+MOST_ACCURACY_GAP = 0.5  # Points.
 SAMPLE_ROWS = 500  # For recall and test accuracy on large data.
 
 
@@ -47,31 +48,36 @@ def scipy_scores(data: pll_jax.Dataset, train: np.ndarray, test: np.ndarray) -> 
     return [(p.argmax(axis=1) == data.labels[rows]).mean() for p, rows in answers]
 
 
-def timed(
-    work: Callable[[pll_jax.Dataset], np.ndarray], data: pll_jax.Dataset
-) -> tuple[float, list[float]]:
-    began = time.perf_counter()
+def timed(work: Callable[[pll_jax.Dataset], np.ndarray], data: pll_jax.Dataset) -> list[float]:
+    """The seconds, and then the accuracies."""
+    began = _figures.clock()
     scores = work(data)
-    return time.perf_counter() - began, list(scores)
+    return [_figures.clock() - began, *(100 * scores)]
+
+
+def one_turn(source: str) -> list[list[float]]:
+    """Each of `SIDES`, in a process that has compiled nothing."""
+    jax.config.update("jax_enable_compilation_cache", False)
+    data = pll_jax.load_data(source)
+    cold = timed(with_library, data)
+    # Small matrices gain nothing from more BLAS threads, and SciPy often loses by them.
+    with threadpool_limits(1, user_api="blas"):
+        theirs = timed(with_scipy, data)
+    return [theirs, cold, timed(with_library, data)]
 
 
 def speed(source: str, repeats: int, store: bool) -> None:
     """Ten 50/50 splits with the paper's settings, and the same cores, on both sides."""
-    jax.config.update("jax_enable_compilation_cache", False)
-    data = pll_jax.load_data(source)
-    cold, ours, theirs = timed(with_library, data), [], []
-    for _ in range(repeats):
-        ours.append(timed(with_library, data))
-        # Small matrices gain nothing from more BLAS threads, and SciPy often loses by them.
-        with threadpool_limits(1, user_api="blas"):
-            theirs.append(timed(with_scipy, data))
-    if np.abs(np.subtract(ours[0][1], theirs[0][1])).max() > MOST_ACCURACY_GAP:
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
+        turns = np.array([*fresh.map(one_turn, [source] * repeats)])
+    print(f"Seconds of {' / '.join(SIDES)}:\n{turns[..., 0].round(2)}", file=sys.stderr)
+    best = turns.min(axis=0)
+    if np.ptp(best[:, 1:], axis=0).max() > MOST_ACCURACY_GAP:
         sys.exit("The accuracies differ by more than half a point, so the times do not compare.")
     figures = _figures.Figures("pp_pll_speed", store)
-    sides = {"SciPy": min(theirs), "ours, cold": cold, "ours, warm": min(ours)}
-    for side, (seconds, scores) in sides.items():
-        times = {"seconds": seconds, "speed-up": min(theirs)[0] / seconds}
-        figures.add(side, times | dict(zip(ACCURACIES, np.multiply(scores, 100), strict=True)))
+    for side, (seconds, *scores) in zip(SIDES, best, strict=True):
+        times = {"seconds": seconds, "speed-up": best[0, 0] / seconds}
+        figures.add(side, times | dict(zip(ACCURACIES, scores, strict=True)))
 
 
 def blobs(rows: int, features: int, classes: int, apart: float = 0.7) -> pll_jax.Dataset:
@@ -102,9 +108,9 @@ def scale(rows: int, features: int, classes: int, store: bool) -> None:
     train, test = data.subset(slice(rows)), data.subset(slice(rows, None))
     line = {}
     for name in ("cold, s", "warm, s"):
-        began = time.perf_counter()
+        began = _figures.clock()
         runs = pll_jax.train(METHOD, train)
-        line[name] = time.perf_counter() - began
+        line[name] = _figures.clock() - began
         line.setdefault("peak, GB", peak_gigabytes())
     predicted = runs.predict_proba(test.features)[0, 0].argmax(axis=1)
     scaled = fit_scaler(METHOD.scaling, train.features)(train.features)

@@ -11,7 +11,6 @@ import itertools
 import math
 import os
 import sys
-import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -29,6 +28,7 @@ MOST_ACCURACY_GAP = 0.025  # The two sides draw different weights and batches.
 BASELINE_RUNS = 3
 STARTS_ON_SMALL_DATA = 7  # On a hundred test rows, the accuracy from one start says little.
 CORES = joblib.cpu_count()  # Those of the affinity mask, as in the library.
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 PAPER_GRID = {
     "learning_rate": [0.001, 0.005, 0.01, 0.05, 0.1],
     "weight_decay": [1e-5, 1e-4, 1e-3],
@@ -84,9 +84,9 @@ CASES = {
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    began = time.perf_counter()
+    began = torch_loop.finished(DEVICE)
     result = work()
-    return time.perf_counter() - began, result
+    return torch_loop.finished(DEVICE) - began, result
 
 
 def matmul_peak(device: str) -> float:

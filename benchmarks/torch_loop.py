@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from benchmarks._figures import clock
+
 
 class Trained(NamedTuple):
     seconds: float  # Of the epochs alone.
@@ -19,7 +21,7 @@ def finished(device: str) -> float:
     """The time at which the device has done all that it was given."""
     if device == "cuda":
         torch.cuda.synchronize()
-    return time.perf_counter()
+    return time.perf_counter() if device == "cuda" else clock()
 
 
 def network(features: int, classes: int, setting: dict[str, Any]) -> nn.Module:

@@ -136,6 +136,7 @@ WRITERS: dict[str, Callable[[list[Cell]], list[str]]] = {
     "growth": _growth,
     "convnet": _plain({"ratio": ".2f"}),
     "views": _plain({"JAX, ms": ".2f"}),
+    "race": _plain({"speed-up": ".2f"}),
     "pp_pll_speed": _plain({"speed-up": ".2f"}),
     "pp_pll_scale": _plain({"recall": ".2f"}),
     **dict.fromkeys(("taxonomy", "sparse_text", "wrong_shares", "wrong_digits"), _plain()),

@@ -4,7 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
-from experiments import _benchmark_blocks, _headline, _summaries
+from experiments import _benchmark_blocks, _headline, _summaries, _targets
 from experiments._experiment_blocks import beside_ten_folds, block_of
 from pll_jax._files import atomic_writer, write_text
 from pll_jax.reporting import charts, drawing
@@ -17,7 +17,11 @@ _MANUAL = (
 )
 PAGES = [page for page in _MANUAL if "<!-- begin " in page.read_text(encoding="utf-8")]
 # Blocks that draw on several summaries. Every other one is named after its own.
-DIGESTS = {"headline": _headline.markdown, "ten_folds": beside_ten_folds}
+DIGESTS = {
+    "headline": _headline.markdown,
+    "ten_folds": beside_ten_folds,
+    "targets": _targets.markdown,
+}
 
 
 def regenerated(page: str, summaries: Path) -> tuple[str, dict[str, charts.Chart]]:

@@ -67,7 +67,8 @@ def query_neighbours(
 def search_bytes(rows: int, features: int, k: int) -> int:
     """The working memory of a search among `rows` rows, its result included."""
     block = min(rows, _block_size(rows))
-    return block * (16 * rows + 12 * (k + _SPARE) * features) + 8 * rows * (features + 2 * k)
+    scores = (8 if on_cpu() else 16) * rows
+    return block * (scores + 12 * (k + _SPARE) * features) + 8 * rows * (features + 2 * k)
 
 
 def _block_size(rows: int) -> int:

@@ -133,7 +133,8 @@ def _lbfgs(
         rho = after.rho_history
         rho = jnp.where((rho > 0) & (rho < jnp.inf), rho, 0)
         gamma = jnp.where(after.gamma > 0, after.gamma, state.gamma)
-        goes_on = (abs(state.value - after.value) > tolerance * abs(after.value)) & (count < steps)
+        has_changed = abs(state.value - after.value) > tolerance * abs(after.value)
+        goes_on = (has_changed | (count == 0)) & (count < steps)  # One step passes a NaN on.
         kept = state._replace(**{name: getattr(after, name) for name in descent.memory})
         kept = kept._replace(value=value, grad=slope, stepsize=length, rho_history=rho, gamma=gamma)
         return count + 1, goes_on, moved, kept
