@@ -7,6 +7,7 @@ The data is made up. Times are the CPU seconds of `pll_jax.fit` in a fresh proce
 
 import multiprocessing
 import time
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
@@ -25,6 +26,7 @@ def on_clouds(case: str, method: str) -> tuple[float, float]:
     import pll_jax
     from benchmarks.pp_pll import blobs
 
+    warnings.simplefilter("ignore", pll_jax.PLLWarning)  # Of classes that are never alone.
     rows, *shape = CLOUDS[case]
     data = blobs(rows + TEST_ROWS, *shape)
     train, test = data.subset(slice(rows)).without_labels(), data.subset(slice(rows, None))

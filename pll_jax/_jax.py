@@ -5,6 +5,7 @@ Its import takes longer than all else that `pll-jax predict` does with a small t
 
 import functools
 import importlib
+import operator
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -73,6 +74,6 @@ def jit(function: Callable[..., T], **options: Any) -> Callable[..., T]:
 
 def is_instance(value: Any, name: str) -> bool:
     """Whether `value` is of a type of JAX's, such as `core.Tracer`. Before its import, none is."""
-    return "jax" in sys.modules and isinstance(
-        value, functools.reduce(getattr, name.split("."), jax)
-    )
+    if "jax" not in sys.modules:
+        return False
+    return isinstance(value, operator.attrgetter(name)(jax))

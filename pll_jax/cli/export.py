@@ -11,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from pll_jax.fitting.export.writing import export_model
+    from pll_jax.fitting.export.onnx_file import export_model
     from pll_jax.fitting.model_file import read_model
     from pll_jax.io.output.paths import check_output
 

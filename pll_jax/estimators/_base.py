@@ -34,7 +34,7 @@ from pll_jax.io.layout import Layout
 from pll_jax.io.opening import is_frame
 from pll_jax.io.options import ReadOptions
 from pll_jax.io.source import source_of
-from pll_jax.io.tables.records import records_of
+from pll_jax.io.tables.dicts import records_of
 from pll_jax.methods.base import Learner
 
 _ARRAYS: dict[str, Any] = {
@@ -262,7 +262,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, abc.ABC):
         >>> clf.export("animals.onnx")
         """
         check_is_fitted(self, "classes_")
-        from pll_jax.fitting.export.writing import export_model
+        from pll_jax.fitting.export.onnx_file import export_model
 
         export_model(path, self._model, self._whole_layout)
 

@@ -16,7 +16,7 @@ from pll_jax.io.messages import Report, lacking
 from pll_jax.io.opening import is_frame
 from pll_jax.io.options import ReadOptions
 from pll_jax.io.tables.cells import Cells, cell_text, text_column
-from pll_jax.io.tables.names import is_id
+from pll_jax.io.tables.column_names import is_id
 from pll_jax.io.votes.joining import Items
 from pll_jax.io.votes.matrices import votes_in_matrix
 

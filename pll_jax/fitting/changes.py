@@ -19,10 +19,10 @@ from pll_jax.io.labels.grammar import Grammar
 from pll_jax.io.layout import Layout
 from pll_jax.io.messages import Report
 from pll_jax.io.options import ReadOptions
-from pll_jax.io.output.cells import table_of
+from pll_jax.io.output.cell_texts import table_of
 from pll_jax.io.source import source_of
+from pll_jax.io.tables.column_names import column_key
 from pll_jax.io.tables.examples import read_new_rows
-from pll_jax.io.tables.names import column_key
 from pll_jax.metrics.statistics import LEVEL
 
 _ANSWERED_ROWS = 2000

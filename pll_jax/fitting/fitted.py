@@ -29,7 +29,7 @@ from pll_jax.io.output.label_tables import Columns, resolved_columns, with_ids
 from pll_jax.io.output.paths import is_page, refuse_overwrite
 from pll_jax.io.output.writing import write_table
 from pll_jax.io.source import source_of
-from pll_jax.io.tables.records import Records, records_of
+from pll_jax.io.tables.dicts import Records, records_of
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -118,7 +118,7 @@ class Fit(Assessment):
 
         >>> fit.export("leaves.onnx")
         """
-        from pll_jax.fitting.export.writing import export_model
+        from pll_jax.fitting.export.onnx_file import export_model
 
         export_model(path, self.model, source_of(self.data).layout)
 

@@ -15,10 +15,10 @@ from pll_jax.fitting.drift import Profile
 from pll_jax.fitting.model import Model
 from pll_jax.io.content.images import BrokenImageError, image_digest
 from pll_jax.io.layout import Layout
-from pll_jax.io.output.cells import table_of
+from pll_jax.io.output.cell_texts import table_of
 from pll_jax.io.source import source_of
 from pll_jax.io.tables.cells import as_floats, is_numeric
-from pll_jax.io.tables.names import column_key
+from pll_jax.io.tables.column_names import column_key
 
 
 class History(NamedTuple):

@@ -16,7 +16,7 @@ from pll_jax.fitting.finding import OWN_COLUMNS, RowFinder, fingerprints, texts_
 from pll_jax.io.messages import Report, Reporting, counted, listed, quoted
 from pll_jax.io.opening import side_table
 from pll_jax.io.options import ReadOptions
-from pll_jax.io.output.cells import table_of
+from pll_jax.io.output.cell_texts import table_of
 from pll_jax.io.output.label_tables import Columns, id_names, set_texts
 from pll_jax.io.output.paths import ANSWERS
 from pll_jax.io.source import Source, source_of

@@ -19,7 +19,7 @@ from pll_jax.io.named import idx, lookup
 from pll_jax.io.options import ReadOptions
 from pll_jax.io.tables import json_records, typed
 from pll_jax.io.tables.delimited import read_delimited
-from pll_jax.io.tables.records import Records
+from pll_jax.io.tables.dicts import Records
 from pll_jax.io.tables.table import NO_ROWS, Table
 from pll_jax.io.tables.workbook import read_workbook
 

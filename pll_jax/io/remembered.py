@@ -10,8 +10,8 @@ from pll_jax.io.messages import Reporting, refusal
 from pll_jax.io.opening import title_of
 from pll_jax.io.options import ReadOptions
 from pll_jax.io.source import Source
+from pll_jax.io.tables.column_names import suggests_role
 from pll_jax.io.tables.header import is_number
-from pll_jax.io.tables.names import suggests_role
 from pll_jax.io.tables.table import Table
 
 _MAY_BE_ABSENT = ("id", "ignore", "categorical", "truth")

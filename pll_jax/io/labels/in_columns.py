@@ -15,7 +15,7 @@ from pll_jax.io.labels.sets import Said, from_sets
 from pll_jax.io.labels.taxonomy import STEP
 from pll_jax.io.messages import Report, counted, listed, refusal
 from pll_jax.io.tables.cells import Cells, cell_text
-from pll_jax.io.tables.names import after_output, class_column
+from pll_jax.io.tables.column_names import after_output, class_column
 from pll_jax.io.tables.table import Table
 
 _MARKS = dict.fromkeys(("1", "true", "yes", "x", "wahr", "vrai"), 1.0)

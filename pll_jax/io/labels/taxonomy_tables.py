@@ -13,7 +13,7 @@ from pll_jax.io import limits
 from pll_jax.io.labels.taxonomy import Lineage, Taxonomy, steps
 from pll_jax.io.messages import listed, quoted
 from pll_jax.io.tables.cells import cell_text
-from pll_jax.io.tables.names import is_id, is_named, words
+from pll_jax.io.tables.column_names import is_id, is_named, words
 from pll_jax.io.tables.table import Table
 
 _SHAPE = "Give a column for each level from coarse to fine, or the columns `parent` and `child`."

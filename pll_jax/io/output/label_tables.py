@@ -9,8 +9,8 @@ import numpy as np
 from pll_jax.io.labels.grammar import needs_quotes
 from pll_jax.io.labels.taxonomy import Lineage, finest_sure
 from pll_jax.io.source import NewRows, Source
+from pll_jax.io.tables.column_names import column_key
 from pll_jax.io.tables.leaks import set_codes
-from pll_jax.io.tables.names import column_key
 
 Columns = dict[str, np.ndarray]
 

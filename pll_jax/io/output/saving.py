@@ -24,8 +24,8 @@ from pll_jax.io.output.label_tables import set_texts
 from pll_jax.io.output.writing import write_table
 from pll_jax.io.source import Source
 from pll_jax.io.tables.cells import Cells, text_column
+from pll_jax.io.tables.column_names import is_id, suggests_role
 from pll_jax.io.tables.dates import date_texts
-from pll_jax.io.tables.names import is_id, suggests_role
 
 
 def save_data(path: PathLike, data: Dataset, source: Source | None = None) -> None:

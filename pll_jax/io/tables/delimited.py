@@ -18,8 +18,8 @@ from pll_jax.io.messages import Report, counted, quoted, refusal
 from pll_jax.io.options import ReadOptions
 from pll_jax.io.spreadsheets import GUARDED
 from pll_jax.io.tables.cells import text_column
+from pll_jax.io.tables.column_names import column_key
 from pll_jax.io.tables.header import SAMPLE_LINES, Record, checked_header, find_header
-from pll_jax.io.tables.names import column_key
 from pll_jax.io.tables.table import BLANKS, Table, make_table
 
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas"}
@@ -31,6 +31,7 @@ def read_delimited(
     content: bytearray, options: ReadOptions, named: Collection[str], report: Report
 ) -> Table:
     """The table in UTF-8 text, which is used up. `named` are columns that it should have."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_ROW_BYTES))
     sample = content[: limits.MAX_ROW_BYTES].splitlines(True)
     lines = [x.decode(errors="ignore") for x in sample[: SAMPLE_LINES + (options.header_line or 0)]]
     delimiter, header, records = _dialect(lines, options, {*map(column_key, named)})

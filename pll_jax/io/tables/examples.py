@@ -19,9 +19,9 @@ from pll_jax.io.missing import kept_rows, rows_with_gaps
 from pll_jax.io.options import ReadOptions
 from pll_jax.io.source import Dialect, NewRows, Source, with_said
 from pll_jax.io.tables import label_columns, leaks, totals
+from pll_jax.io.tables.column_names import column_key, is_truth
 from pll_jax.io.tables.feature_columns import Values, apply_features, learn_features
 from pll_jax.io.tables.header import is_number
-from pll_jax.io.tables.names import column_key, is_truth
 from pll_jax.io.tables.roles import Roles, at_most_one
 from pll_jax.io.tables.table import Table
 from pll_jax.io.tables.vectors import spread_vectors, vectors_in

@@ -11,8 +11,8 @@ from pll_jax.io.labels.in_columns import from_columns, is_numbered, share_of_mar
 from pll_jax.io.labels.sets import Said, from_column
 from pll_jax.io.messages import Report, counted, listed, refusal
 from pll_jax.io.tables.cells import as_text, is_numeric, is_numeric_list, matches
+from pll_jax.io.tables.column_names import class_column, is_answer, is_named, is_truth, words
 from pll_jax.io.tables.header import is_number
-from pll_jax.io.tables.names import class_column, is_answer, is_named, is_truth, words
 from pll_jax.io.tables.numbers import are_numbers
 from pll_jax.io.tables.roles import Roles, at_most_one
 from pll_jax.io.tables.table import Table

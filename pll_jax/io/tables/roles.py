@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from pll_jax.errors import InputError, Option
 from pll_jax.io.messages import listed, quoted, refusal
 from pll_jax.io.options import ReadOptions
-from pll_jax.io.tables.names import is_id
+from pll_jax.io.tables.column_names import is_id
 from pll_jax.io.tables.table import Table
 
 # A photograph's file often is its id, and an item's votes share their text.

@@ -15,7 +15,7 @@ from pll_jax.errors import InputError, Option
 from pll_jax.io import limits
 from pll_jax.io.messages import Report, listed, quoted
 from pll_jax.io.tables.cells import Cells, as_text
-from pll_jax.io.tables.names import column_key, unprefixed, words
+from pll_jax.io.tables.column_names import column_key, unprefixed, words
 
 # White space, and what else editors leave unseen: zero-width spaces, byte-order marks, Ctrl-Z.
 BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u2060\ufeff\x1a"

@@ -13,8 +13,7 @@ from pll_jax.io.labels.grammar import Grammar
 from pll_jax.io.labels.sets import Said
 from pll_jax.io.messages import Report, counted, listed, quoted, refusal
 from pll_jax.io.options import ReadOptions
-from pll_jax.io.tables.header import is_number
-from pll_jax.io.tables.names import (
+from pll_jax.io.tables.column_names import (
     as_uploaded,
     ends_as,
     is_answer,
@@ -23,6 +22,7 @@ from pll_jax.io.tables.names import (
     is_uploaded,
     words,
 )
+from pll_jax.io.tables.header import is_number
 from pll_jax.io.tables.roles import Roles
 from pll_jax.io.tables.table import Columns, Table
 from pll_jax.io.votes import joining

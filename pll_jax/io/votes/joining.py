@@ -13,8 +13,8 @@ from pll_jax.io.content.images import SUFFIXES
 from pll_jax.io.messages import counted, listed, quoted, refusal
 from pll_jax.io.spreadsheets import loosely
 from pll_jax.io.tables.cells import text_column
+from pll_jax.io.tables.column_names import column_key, ends_as, is_truth, is_uploaded
 from pll_jax.io.tables.header import is_number
-from pll_jax.io.tables.names import column_key, ends_as, is_truth, is_uploaded
 from pll_jax.io.tables.table import Columns, Table
 
 _NEARLY_ALL = 0.75  # A few wrong ids are mistakes to point out, and no reason to pass one over.

@@ -18,7 +18,7 @@ from pll_jax.io.labels.grammar import QUOTED
 from pll_jax.io.labels.taxonomy import STEP
 from pll_jax.io.messages import listed, refusal
 from pll_jax.io.tables.cells import cell_text, matches, text_column
-from pll_jax.io.tables.names import ends_as, is_named, unprefixed, words
+from pll_jax.io.tables.column_names import ends_as, is_named, unprefixed, words
 from pll_jax.io.tables.table import Columns, Table
 from pll_jax.io.votes.counts import amount
 

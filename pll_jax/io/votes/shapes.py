@@ -14,8 +14,15 @@ from pll_jax.io.labels.grammar import Grammar
 from pll_jax.io.labels.in_columns import own_classes, share_of_marks
 from pll_jax.io.messages import listed, quoted, refusal
 from pll_jax.io.options import ReadOptions
+from pll_jax.io.tables.column_names import (
+    class_column,
+    ends_as,
+    is_answer,
+    is_named,
+    is_truth,
+    words,
+)
 from pll_jax.io.tables.leaks import determines
-from pll_jax.io.tables.names import class_column, ends_as, is_answer, is_named, is_truth, words
 from pll_jax.io.tables.roles import at_most_one
 from pll_jax.io.tables.table import Table
 from pll_jax.io.votes.counts import add_up, amounts, are_counts, hold_amounts, uncounted_columns

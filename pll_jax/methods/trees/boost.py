@@ -160,7 +160,7 @@ class _Booster:
         def field(name: str, dtype: type, length: int = leaves - 1) -> np.ndarray:
             """(length, tree), with zeros where a tree is smaller."""
             lines = re.findall(f"\n{name}=(.*)", text)
-            table = np.zeros((len(trees), length), dtype)
+            table: Any = np.zeros((len(trees), length), dtype)
             counts = [line.count(" ") + bool(line) for line in lines]
             is_given = np.arange(length) < np.array(counts, int)[:, None]
             table[: len(lines)][is_given] = " ".join(lines).split()

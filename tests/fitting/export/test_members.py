@@ -15,7 +15,7 @@ from pll_jax._numerics import convolution
 from pll_jax.data.scalers import SCALINGS
 from pll_jax.fitting.calibration import Calibration
 from pll_jax.fitting.export import primitives
-from pll_jax.fitting.export.writing import export_model
+from pll_jax.fitting.export.onnx_file import export_model
 from pll_jax.fitting.model import Model
 from pll_jax.io.layout import Layout
 from pll_jax.methods.host import Context, trained_on_host

@@ -247,6 +247,11 @@ def test_a_row_past_the_limit_is_refused(write, monkeypatch):
         refused(write(as_csv(columns(id=["x" * length, *"bcdef"], label=PIPES))), "limit")
 
 
+def test_a_short_line_may_have_a_long_cell(write):
+    text = f"x,label,id,truth\n1,ash,{'p' * 200_000}\n2,elm,q\n3,ash|elm,r,elm\n"
+    assert [*map(len, quietly(write(text)).ids["id"])] == [200_000, 1, 1]
+
+
 def test_lines_may_lack_their_last_empty_fields(write):
     source = quietly(write("x,label,truth\n1,ash\n2,elm,elm\n3\n4,ash|elm\n"))
     assert source.data.candidates.tolist() == [[1, 0], [0, 1], [1, 1], [1, 1]]
