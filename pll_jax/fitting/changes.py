@@ -170,11 +170,9 @@ def _drift(earlier: Earlier, data: Dataset, unseen: np.ndarray | None) -> list[D
     rows, history = np.ones(len(data), bool), earlier.history
     if history and unseen is not None and unseen.any():
         rows = unseen if len(history.keys) > _DISTINCT * history.rows else rows
-    rows = _sample(rows, MOST_ROWS, 0)
-    features = _old_features(earlier.layout, data, rows)
-    groups = None if data.groups is None else data.groups[rows]
+    features = _old_features(earlier.layout, data, _sample(rows, MOST_ROWS, 0))
     if history:
-        return drifted(history.profile, features, earlier.layout, groups)
+        return drifted(history.profile, features, earlier.layout)
     for scaler in (member.scaler for member in earlier.model.members):
         if len(scaler.knots) and not scaler.word_spans:  # They are quantiles, with gaps filled.
             features = dense(features)
@@ -184,7 +182,7 @@ def _drift(earlier: Earlier, data: Dataset, unseen: np.ndarray | None) -> list[D
                 else features
             )
             profile = Profile.of(scaler.knots, earlier.layout)
-            return drifted(profile, features, earlier.layout, groups)
+            return drifted(profile, features, earlier.layout)
     return None
 
 

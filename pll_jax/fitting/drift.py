@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pll_jax.data.features import dense, is_sparse, sampled_rows
-from pll_jax.fitting.figures import Share
 from pll_jax.io.layout import Column, Layout
 from pll_jax.io.messages import quoted
 
@@ -33,10 +32,13 @@ class Profile(NamedTuple):
         sample = sampled_rows(features, MOST_ROWS)
         sample = sample if is_sparse(sample) else dense(sample)[:]
         uses, watched = np.ravel((sample != 0).sum(axis=0)), list[int]()
+        random = np.random.default_rng(0)
         for column, start in _columns(layout, sample.shape[1]):
-            commonest = np.argsort(-uses[start : start + column.width], kind="stable")
+            # The commonest words, and pixels from all over.
+            order = random.permutation(column.width) + start
+            commonest = order[np.argsort(-uses[order], kind="stable")]
             if column.kind != "date":  # Time always moves on.
-                watched += [*start + commonest[:_FEATURES_OF_A_COLUMN]]
+                watched += [*commonest[:_FEATURES_OF_A_COLUMN]]
         places = np.array(watched[:: 1 + len(watched) // _MOST_FEATURES], int)
         values = _values(sample, places)
         filled = np.where(np.isnan(values).all(axis=0), 0, values)
@@ -57,13 +59,14 @@ class Drift(NamedTuple):
     new: float
 
 
-def drifted(old: Profile, features: Any, layout: Layout, groups: Any = None) -> list[Drift]:
+def drifted(old: Profile, features: Any, layout: Layout) -> list[Drift]:
     """The columns whose Kolmogorov-Smirnov distance is large and beyond chance, largest first."""
     features, found = features if is_sparse(features) else dense(features)[:], []
     values = _values(features, old.features)
     changes = abs(_shares(values, old.cuts)[0] - old.shares)
     # The Dvoretzky-Kiefer-Wolfowitz bound, for all the features together.
     tail = np.log(2 * max(1, len(old.features)) / _FALSE_ALARMS) / 2
+    least = max(_LEAST_CHANGE, np.sqrt(tail * (1 / old.rows + 1 / len(values))))
     for column, start in _columns(layout, features.shape[1]):
         tests = []  # What is tested, in which share of the old rows it held, and in which new ones.
         if column.kind == "category":
@@ -77,10 +80,8 @@ def drifted(old: Profile, features: Any, layout: Layout, groups: Any = None) -> 
             tests.append((what, old.shares[side, place, at], _SIDES[side](own, cut)))
         if tests:
             what, before, holds = max(tests, key=lambda test: abs(test[2].mean() - test[1]))
-            now = Share.of(holds, groups, 1.0)
-            by_chance = np.sqrt(tail * now.spread * (1 / old.rows + 1 / now.rows))
-            if abs(now.value - before) > max(_LEAST_CHANGE, by_chance):
-                found.append(Drift(column.name, what, float(before), now.value))
+            if abs(holds.mean() - before) > least:
+                found.append(Drift(column.name, what, float(before), float(holds.mean())))
     return sorted(found, key=lambda drift: -abs(drift.new - drift.old))
 
 

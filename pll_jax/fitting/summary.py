@@ -58,7 +58,7 @@ def change_notes(fit: Assessment, changes: Changes) -> Iterator[str]:
         if changes.is_fair:
             yield f"The new model is {_VERDICTS[changes.verdict]}."
         elif changes.new_rows is None:
-            yield "It is not known which of them the old model trained on. Any such flatter it."
+            yield "The old model may have trained on them, which would flatter it."
         else:
             yield "The old model trained on them or on their groups, which flatters it."
     if changes.new_rows and (fit.predicted < 0).any():

@@ -186,10 +186,6 @@ def test_drift_is_the_kolmogorov_smirnov_distance_and_is_not_found_by_chance():
         old, new = random.normal(size=(1000, 30)), random.normal(size=(60, 30))
         alarms += bool(drifted(Profile.of(old, Layout()), new, Layout()))
     assert alarms <= 1
-    profile, groups = Profile.of(old, Layout()), np.arange(1000) // 50
-    subjects = 0.6 * old + 0.8 * random.normal(size=(20, 30))[groups]  # As before, but in clumps.
-    assert len(drifted(profile, subjects, Layout())) > 5
-    assert not drifted(profile, subjects, Layout(), groups)
     new = random.normal(size=(1000, 30)) + np.eye(30)[4]
     old[:, 0], new[:, 0], new[:300, 1] = 5, 3, np.nan
     constant, shifted, emptied = drifted(Profile.of(old, Layout()), new, Layout())

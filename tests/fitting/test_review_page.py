@@ -116,7 +116,7 @@ def test_photographs_at_a_phones_width_and_a_review_that_is_replaced(page):
         assert 0 <= box["y"] <= 640 - box["height"] <= 600
 
     page.keyboard.type("4\n")  # The class of that name, and not the fourth.
-    page.locator("#choices button").first.click()
+    page.locator("#choices button").first.dblclick()
     fit.review("review.html", 3)
     page.reload()
     assert page.inner_text("#left") == "6 of 6 left"

@@ -22,6 +22,9 @@ function element(tag, text = "", ...children) {
 // Text in its own writing direction, which cannot turn its neighbours round.
 const isolated = (tag, text) => Object.assign(element(tag, text), { dir: "auto" });
 
+// The second half of a double click would answer the next row unseen.
+const once = (action) => (event) => event.detail > 1 || action();
+
 function cellOf(answer) {
   const names = answer.map((number) => review.classes[number]);
   return answer.some((number) => review.awkward[number]) ? JSON.stringify(names) : names.join("|") || "?";
@@ -140,7 +143,7 @@ function choice(name, numbers, key) {
   if (numbers.length > 1) button.append(element("small", `any of ${numbers.length}`));
   if (picked) button.setAttribute("aria-pressed", numbers.every((number) => picked.has(number)));
   button.dataset.key = key;
-  button.onclick = () => choose(numbers);
+  button.onclick = once(() => choose(numbers));
   return button;
 }
 
@@ -197,7 +200,7 @@ byId("several").onclick = () => {
   leaveSearch();
 };
 byId("confirm").onclick = () => answer(picked);
-byId("unknown").onclick = () => answer([]);
+byId("unknown").onclick = once(() => answer([]));
 byId("undo").onclick = () => change(answers.slice(0, -1));
 byId("save").onclick = save;
 byId("search").oninput = showChoices;
