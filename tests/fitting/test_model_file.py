@@ -13,7 +13,7 @@ import pytest
 import pll_jax
 from pll_jax import InputError, PartialLabelClassifier, load_model, losses
 from pll_jax.cli import main
-from pll_jax.fitting.model_file import FORMAT_VERSION, read_model
+from pll_jax.fitting.model_file import FORMAT_VERSION, read_history, read_model
 from pll_jax.io import limits
 from tests.cli.tables import TRUTH, column, features, parse, table
 
@@ -105,6 +105,7 @@ def test_no_cut_or_flipped_bit_is_misread(saved):
     for place in places:
         saved.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
         try:
+            read_history(saved)
             loaded = load_model(saved)
         except InputError:
             refused += 1
