@@ -3,7 +3,7 @@ VENV ?= .venv
 TORCH ?= torch
 BIN := $(VENV)/bin
 
-.PHONY: demo encoders test test-optimised lint clean
+.PHONY: demo docs encoders test test-optimised lint clean
 
 # One setting for each method: tuning would take the demo past a minute.
 demo: $(VENV)/.installed
@@ -16,6 +16,10 @@ demo: $(VENV)/.installed
 		--protocol cv5 --set scaling=global --set epochs=50 --set learning_rate=0.1 \
 		--set weight_decay=0.0001
 	@echo "Open demo/report.html in a browser. The resolved labels are in demo/resolved.csv."
+
+docs: $(VENV)/.installed-docs
+	$(BIN)/mkdocs build --strict
+	@echo "Open site/index.html. To search the pages too, run $(BIN)/mkdocs serve."
 
 # Until this is made, the tests of pretrained encoders are skipped.
 encoders: $(VENV)/.installed-dev
@@ -36,7 +40,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 
 clean:
-	rm -rf $(VENV) build dist demo
+	rm -rf $(VENV) build dist demo site
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
@@ -47,4 +51,8 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[test,lint]'
+	touch $@ $(VENV)/.installed
+
+$(VENV)/.installed-docs: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[docs]'
 	touch $@ $(VENV)/.installed

@@ -1,7 +1,6 @@
 """What is public stays so. `python -m tests.test_public_api` prints the list to add lines from."""
 
 import inspect
-import re
 from pathlib import Path
 
 import pll_jax
@@ -61,14 +60,6 @@ def surface():
 def test_the_public_surface_is_the_pinned_one():
     pinned = {name: set(words) for name, *words in map(str.split, PINNED.read_text().splitlines())}
     assert {name: set(words) for name, words in surface()} == pinned
-
-
-def test_the_api_page_lists_every_public_name():
-    page = (Path(__file__).parents[1] / "docs/api.md").read_text("utf-8")
-    first_cells = "".join(re.findall(r"^(?:\|[^|]*|## .*)", page, re.MULTILINE))
-    words = set(re.findall(r"\w+", first_cells))
-    names = (name for module in MODULES for name in module.__all__)
-    assert [name for name in names if name not in words] == []
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Print the table of `make demo`: the made-up leaves of the guide, but more of them."""
+"""Print the table of `make demo`: the made-up leaves of the manual, but more of them."""
 
 import csv
 import sys

@@ -1,4 +1,4 @@
-"""Write the made-up tables of docs/guide.md beside this file.
+"""Write the made-up tables of the manual beside this file.
 
 The true species are known here, so they stand in for the expert who fills in a review sheet.
 """

@@ -35,7 +35,8 @@ def test_the_service_in_the_manual_needs_no_pll_jax(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     fit = pll_jax.fit(pll_jax.load_data(ROOT / "docs/examples/leaves.csv"), "pl-forest")
     fit.save("leaves.model")
-    code = dict(re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/serving.md").read_text(), re.S))
+    page = (ROOT / "docs/tutorials/practitioner.md").read_text("utf-8")
+    code = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.S))  # The last block of each language.
     assert main(shlex.split(code["sh"])[1:]) == 0
     assert len([line for line in code["python"].splitlines() if line]) <= 12
     alone = "import sys; sys.modules.update(pll_jax=None, jax=None, onnx=None)\n"
