@@ -16,7 +16,8 @@ class CRDPLL(WithBeliefs):
     """The loss is `losses.crdpll`, whose weight of agreement rises to `consistency` in the warm-up.
 
     Beliefs are the softmax, within the set, of the views' mean logits. One strong view saves a
-    third of the work; the paper's form is `strong=auto` and `strong_views=2`.
+    third of the work; the paper's form is `strong=auto` and `strong_views=2`. With `noise`, a class
+    outside the set is pushed down in proportion to 1 - its belief.
     """
 
     strong: str = "cutout"

@@ -1,12 +1,12 @@
 """The gradient-trained methods that are a loss and nothing more.
 
 They share one training recipe, so that a comparison shows the loss alone. DNPL is the exception:
-its loss is CC's, and the network and optimiser are the method.
+its loss is CC's, and the network and optimiser are the method (Seo and Huh, ICASSP 2021).
 
 - `proden`, `rc` and `cavl` have one loss, and differ in how they update its weights. `cavl`'s code
   can pick a non-candidate, and ours cannot.
 - `lws` has `beta` 2, since with 1 it stalls on many classes. It and `abs-mae` saturate, and so are
-  weak there. With `noise`, a row's likeliest class joins its set in `lws` and `lwc`.
+  weak there. With `noise`, a set gains its likeliest class in `lws`, `lwc`, `idgp` and `dirk`.
 - `clpl` is trained by Adam, where its paper solves a convex program. `libra` lacks the factor |S|
   of its authors' code.
 - `proden`, `dnpl`, `lws`, `lwc`, `cavl` and `libra` were checked against their authors' code,

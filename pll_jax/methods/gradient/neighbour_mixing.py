@@ -1,4 +1,4 @@
-"""PLL-BC, mixed with the labels that it gave to the nearest training rows."""
+"""PLL-BC, mixed with the labels that it gave to the nearest training rows. It is our own."""
 
 from typing import Any
 

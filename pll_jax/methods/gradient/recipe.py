@@ -91,6 +91,7 @@ class Recipe(Method):
             8 x 8 up, "convnet" (three 3 x 3 layers of 32, 64 and 128 channels), "lenet",
             "resnet18", "resnet32" or "wrn-28-2". Dense layers start Xavier-uniform, and others as
             in PyTorch.
+        lora_rank: Of a pretrained encoder's adapters; with 0, all its weights are trained.
         optimizer: "sgd", which takes `momentum`; "adam"; "yogi"; or a function like `optax.adamw`.
         weight_decay: Added to each parameter's gradient, as in PyTorch.
         schedule: "halve", after each `halve_every` epochs (0 for never); or "cosine", which rises

@@ -7,5 +7,5 @@ and normalised, which is cautious. With `noise`, the other rows' regression give
 a set.
 
 The cost is one inversion in float32, in time n^3 and 16 n^2 bytes. What would not fit is refused,
-and a `ridge` too small for float32 counts as a diverged run. These models hold the training rows.
+and a `ridge` too small for float32 counts as a diverged run. Kernel models hold the training rows.
 """
