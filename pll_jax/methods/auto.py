@@ -12,6 +12,7 @@ import numpy as np
 from pll_jax import _checks
 from pll_jax.data.dataset import Dataset
 from pll_jax.data.features import filled_per_row, is_sparse
+from pll_jax.data.masks import uniform_on
 from pll_jax.methods.base import Learner
 from pll_jax.methods.registry import method
 from pll_jax.methods.settings import static
@@ -110,6 +111,12 @@ def _network_seconds(settings: dict[str, Any], data: Dataset) -> float:
     return _EXAMPLES_SEEN * operations / _OPERATIONS_A_SECOND
 
 
+def _linear_rate(data: Dataset) -> float:
+    """The loss curves as little as its largest class is small, so many classes bear long steps."""
+    largest = uniform_on(data.candidates).mean(axis=0).max()
+    return float(f"{0.05 * max(1, 0.1 / largest):.2g}")
+
+
 def _share_or_auto(value: Any) -> float | str:
     try:
         return "auto" if value == "auto" else _checks.below_one(value)
@@ -168,7 +175,8 @@ class Auto(Learner):
             return {"epochs": epochs, "schedule": "cosine", "augment": augment}
         if name == _NETWORK:  # The rate is halved after each fifth.
             fifth = int(np.clip(_EXAMPLES_SEEN / len(data) / 5, 1, 50))
-            return {"epochs": 5 * fifth, "halve_every": fifth}
+            rate = {"learning_rate": _linear_rate(data)} if given["model"] == "linear" else {}
+            return {"epochs": 5 * fifth, "halve_every": fifth, **rate}
         # Weighed votes have had the features' say, which rounds would count again.
         rounds = {"rounds": 0} if data.votes and name.startswith("loo-") else {}
         # City-block distances are no matmul, and cost too much among many features.

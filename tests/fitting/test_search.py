@@ -93,6 +93,18 @@ def test_a_member_that_the_budget_cannot_afford_stays_out():
     assert "trees" not in models(classes=150, features=384)
 
 
+def test_the_linear_entrant_learns_hundreds_of_classes_in_few_epochs():
+    random, labels = np.random.default_rng(0), np.arange(2000) % 200
+    features = random.normal(size=(200, 16))[labels] + random.normal(size=(2000, 16))
+    data = pll_jax.Dataset(features, labels)
+    linear = next(x for x, _ in pll_jax.method("auto").entrants(data) if x.model_name == "linear")
+    trained = pll_jax.train(linear.with_settings(epochs=5, halve_every=1), data)
+    centres = np.array([features[labels == each].mean(axis=0) for each in range(200)])
+    nearest = ((features[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
+    found = np.squeeze(trained.predict_proba(features)).argmax(axis=1)
+    assert np.mean(found == labels) > 0.85 * np.mean(nearest == labels)
+
+
 def test_the_entrants_and_their_rows_follow_the_budget():
     data = blobs(6000, features=40)
     least, usual, more = (AUTO.with_settings(budget=x).entrants(data) for x in (0.1, 120, 240))
