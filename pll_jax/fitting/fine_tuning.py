@@ -65,27 +65,32 @@ def column_to_tune(data: Dataset, settings: Sequence[Any]) -> Column:
 
 
 def fine_tuned(
-    found: Found, method: Any, data: Dataset, column: Column, rule: Selection, driver: Driver
+    found: Found,
+    method: Any,
+    data: Dataset,
+    column: Column,
+    rule: Selection,
+    driver: Driver,
+    folds: Sequence[splits.Split],
 ) -> tuple[Dataset, Found, Trial]:
     """The data and the model after fine-tuning, or as they were unless held-out rows prefer it.
 
     The trial's encoder, and the beliefs that it learns, owe nothing to the first fold.
     """
     members = tuple((each.method, each.weight) for each in found.model.members)
-    same = method._replace(members=members) if isinstance(method, Auto) else members[0][0]
+    same = method._replace(members=members, noise=0) if isinstance(method, Auto) else members[0][0]
     refitted = functools.partial(search, [same], rule=rule, driver=driver, held_out_rows=0)
     units, tuner = independent_units(data), _Tuner(data, column, refitted, rule.seed, driver)
-    seen, unseen, _ = splits.at_most_folds(splits.whole(len(data)), INNER_FOLDS, rule.seed, units)[
-        0
-    ]
+    folds = folds or splits.at_most_folds(splits.whole(len(data)), INNER_FOLDS, rule.seed, units)
+    seen, unseen = folds[0].train, folds[0].test
     frozen = refitted(data.subset(seen))
     changed, tuned = tuner.tuned(seen, frozen.beliefs, "fine-tuning: trial")
     pairs = ((frozen, data), (tuned, changed))
     answers = [each.model.uncalibrated(rows.subset(unseen).features) for each, rows in pairs]
     held_out = OutOfFold(np.arange(2), unseen, np.array(answers))
     # Not the weighed evidence, which holds the frozen encoder's opinion.
-    said = data.votes.shares / data.votes.shares.max(axis=1, keepdims=True) if data.votes else None
-    said = data.candidates if said is None else said
+    said = data.votes.shares if data.votes else data.candidates
+    said = said / said.max(axis=1, keepdims=True)
 
     def judge(answers: OutOfFold) -> np.ndarray:
         gains = behind_in_credit(said, data.weights, units, answers)[0] > _CLEAR
@@ -93,9 +98,8 @@ def fine_tuned(
 
     is_kept, told = bool(judge(held_out)[0]), ~data.candidates[unseen].all(axis=1)
     hits = data.candidates[unseen, held_out.probabilities.argmax(axis=2)][:, told]
-    trial = Trial(
-        column.name, is_kept, int(told.sum()), *(hits.sum(axis=1) / max(told.sum(), 1)).tolist()
-    )
+    rates = hits.sum(axis=1) / max(told.sum(), 1)
+    trial = Trial(column.name, is_kept, int(told.sum()), *rates.tolist())
     if is_kept:
         data, final = tuner.tuned(np.arange(len(data)), found.beliefs, "fine-tuning: all rows")
         out_of_fold = np.full(data.candidates.shape, np.nan, np.float32)

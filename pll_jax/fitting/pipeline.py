@@ -156,7 +156,7 @@ def fit_settings(
     encoded, found = fine_tuning.with_plain_head(found, told)
     if column:
         encoded, found, trial = fine_tuning.fine_tuned(
-            found, settings[0], told, column, rule, driver
+            found, settings[0], told, column, rule, driver, folds
         )
     if encoded is not told:
         kept = ("features", "source", "image_shape", "word_spans", "name_vectors")
