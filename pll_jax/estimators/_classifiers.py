@@ -81,6 +81,7 @@ class PLLBCClassifier(BaseClassifier):
     optimizer: Any = "sgd"
     model: Any = "linear"
     hidden: Sequence[int] = (300, 300, 300, 300)
+    lora_rank: int = 16
     activation: str = "relu"
     precision: str = "float32"
     scaling: str = "standard"

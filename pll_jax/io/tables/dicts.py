@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pll_jax.data.features import is_sparse
 from pll_jax.errors import InputError
 from pll_jax.io.layout import Layout
 
@@ -13,7 +14,7 @@ class Records(list[Mapping[Any, Any]]):
 
 def records_of(rows: Any, layout: Layout) -> Records | None:
     """The rows in a dict, a list of dicts or a dict of columns; None for anything else."""
-    if isinstance(rows, Mapping):
+    if isinstance(rows, Mapping) and not is_sparse(rows):  # SciPy's `dok_array` is a dict.
         rows = _by_row(rows) if _holds_columns(rows, layout) else [rows]
     if not isinstance(rows, list | tuple) or not any(isinstance(row, Mapping) for row in rows):
         return None
