@@ -34,7 +34,7 @@ Lane = tuple[int, ...]  # Positions of runs that share data, split, seed, scalin
 
 # Past so many bytes or settings, merging more of them only pushes a step out of a core's cache.
 _CPU_LANE_BYTES, _CPU_LANE_RUNS = 32 * 2**20, 32
-_MOST_STEPS_PER_STRETCH = 10
+_STEPS_PER_STRETCH, _STRETCHES = 10, 5  # Quick steps take longer ones, down to so many in a run.
 _FED_AT_ONCE = 2  # One call's batches are in use while the next call's are read.
 # Rows times bytes of settings that take a core about half a second to train for one epoch.
 _CPU_STRETCH_WORK = 5e11
@@ -273,8 +273,12 @@ def _row_bytes(data: Dataset, form: str) -> int:
 
 
 def _stretch_length(steps: int, work_per_step: int) -> int:
-    """Steps per call of `advance`. It divides `steps`, so that one length compiles."""
-    divisors = (n for n in range(1, _MOST_STEPS_PER_STRETCH + 1) if steps % n == 0)
+    """Steps per call of `advance`. It divides `steps`, so that one length compiles.
+
+    `work_per_step` is 0 where it is unknown.
+    """
+    most = max(_STEPS_PER_STRETCH, steps // _STRETCHES if work_per_step else 0)
+    divisors = (n for n in range(1, min(most, steps) + 1) if steps % n == 0)
     return max((n for n in divisors if n * work_per_step <= _CPU_STRETCH_WORK), default=1)
 
 
