@@ -65,11 +65,18 @@ def weigh_names(data: Dataset) -> Naming:
     rounds = Rounds(_texts(data), data.candidates)
     sets, logits = data.candidates[rounds.probed], naming.logits[rounds.probed]
     beliefs = relabelled(special.softmax(logits, axis=1), sets)
-    if (sets.sum(axis=1) == 1).any():
-        overall, trust = _trust(rounds, logits, sets)
-        if overall < _LEAST_TRUST:
+    is_exact = sets.sum(axis=1) == 1
+    vague = sets[~is_exact].astype(np.float32)
+    together = vague.T @ vague
+    # A class's rivals are in most of the sets that it is in. One that is in none needs no name.
+    is_open, rivals = together.diagonal() > 0, 2 * together >= together.diagonal()[:, None]
+    rivals[rivals.sum(axis=1) == 1] = True
+    if (exact := np.flatnonzero(is_exact & sets[:, is_open].any(axis=1))).size:
+        overall, trust = _trust(rounds, logits, sets, exact, rivals)
+        is_untested = is_open & ~rivals[:, sets[exact].any(axis=0)].any(axis=1)
+        if overall < _LEAST_TRUST and not is_untested.any():
             return Naming("overruled")
-        unnamed = rounds.within(uniform_on(sets), sets)
+        trust, unnamed = np.where(is_untested, 1, trust), rounds.within(uniform_on(sets), sets)
         beliefs = relabelled(trust * beliefs + (1 - trust) * unnamed, sets)
     return naming._replace(expected=rounds.everywhere(beliefs))
 
@@ -82,16 +89,15 @@ def named_only(data: Dataset) -> tuple[Any, ...]:
     return tuple(itertools.compress(data.classes, has_shadow))
 
 
-def _trust(rounds: Rounds, logits: np.ndarray, sets: np.ndarray) -> tuple[float, np.ndarray]:
+def _trust(
+    rounds: Rounds, logits: np.ndarray, sets: np.ndarray, exact: np.ndarray, rivals: np.ndarray
+) -> tuple[float, np.ndarray]:
     """From 0 to 1, in all names and in each. It is 1 if they guess exact rows as well as rows do.
 
-    An exact row is hidden among its class's rivals, which are in most of the sets that it is in.
+    Each of the `exact` rows is hidden in turn among its class's (q, q) `rivals`.
     """
-    exact = np.flatnonzero(sets.sum(axis=1) == 1)
-    labels, vague = sets[exact].argmax(axis=1), np.delete(sets, exact, axis=0).astype(np.float32)
-    together = vague.T @ vague
-    rivals = (2 * together >= together.diagonal()[:, None])[labels]
-    rivals[rivals.sum(axis=1) == 1] = True
+    labels = sets[exact].argmax(axis=1)
+    rivals = rivals[labels]
     by_names = np.where(rivals, logits[exact], -np.inf).argmax(axis=1) == labels
     by_rows = np.zeros(len(exact), bool)
     for part in (np.argsort(labels)[first::_PARTS] for first in range(_PARTS)):

@@ -43,6 +43,11 @@ def test_names_tell_apart_classes_that_are_always_together(encoder):
     assert "rest on their name alone: 'sport', 'weather'" in str(fit)
 
 
+def test_exact_rows_of_a_class_without_rivals_do_not_overrule_the_others_names(encoder):
+    fit = pll_jax.fit(read(frame(COARSE, {"food": "k1"}), encoder), "loo-linear")
+    assert np.mean(np.char.replace(fit.predict(NEW).astype(str), "k1", "food") == LABELS) > 0.95
+
+
 def test_names_tell_them_apart_in_votes(encoder):
     votes = pd.DataFrame({"id": [*range(90)] * 2, "voter": ["a"] * 90 + ["b"] * 90})
     rows = pd.DataFrame({"id": range(90), "note": TEXTS})
