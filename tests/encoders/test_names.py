@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 import pll_jax
 from pll_jax.cli import main
 from pll_jax.io.content.descriptions import with_name_vectors
+from pll_jax.methods.names import weigh_names
 from tests.encoders import tiny
 from tests.io.content.samples import labelled, texts
 
@@ -43,9 +44,14 @@ def test_names_tell_apart_classes_that_are_always_together(encoder):
     assert "rest on their name alone: 'sport', 'weather'" in str(fit)
 
 
-def test_exact_rows_of_a_class_without_rivals_do_not_overrule_the_others_names(encoder):
-    fit = pll_jax.fit(read(frame(COARSE, {"food": "k1"}), encoder), "loo-linear")
-    assert np.mean(np.char.replace(fit.predict(NEW).astype(str), "k1", "food") == LABELS) > 0.95
+def test_exact_rows_of_a_class_without_rivals_do_not_overrule_other_names():
+    labels, random = np.arange(150) % 5, np.random.default_rng(0)
+    centres, groups = random.normal(size=(5, 100)), np.array([0, 0, 1, 1, 2])
+    features = centres[labels] + random.normal(size=(150, 100))
+    data = pll_jax.Dataset(features, groups[labels, None] == groups)
+    names = np.vstack([centres[:4], random.normal(size=100) - 0.2 * centres[4]])
+    naming = weigh_names(data.replace(name_vectors=names))
+    assert_array_equal(naming.expected.argmax(axis=1), labels)
 
 
 def test_names_tell_them_apart_in_votes(encoder):
