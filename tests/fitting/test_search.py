@@ -111,7 +111,7 @@ def test_the_entrants_and_their_rows_follow_the_budget():
     assert 3 == len(least) < len(usual)
     for place in range(2):
         assert least[place][1] == LEAST_ROWS
-        assert more[place][1] == pytest.approx(2 * usual[place][1])
+        assert more[place][1] == pytest.approx(2 * usual[place][1], rel=0.01)
 
 
 def test_auto_finds_a_shape_that_no_linear_model_can_and_says_so():

@@ -6,6 +6,7 @@ from pll_jax.methods.host import HostMethod
 from pll_jax.methods.settings import balance_setting, noise_setting
 
 _CELLS_A_SECOND = 1e6  # Filled cells x classes that one core grows trees on.
+_CELLS_A_COLUMN = 100  # Each split looks at a column's bins, however few rows fill it.
 
 
 class TreeMethod(HostMethod):
@@ -16,4 +17,5 @@ class TreeMethod(HostMethod):
     takes_gaps = True
 
     def rows_within(self, seconds: float, data: Dataset) -> float:
-        return _CELLS_A_SECOND * seconds / filled_per_row(data.features) / data.num_classes
+        cells = _CELLS_A_SECOND * seconds / data.num_classes - _CELLS_A_COLUMN * data.num_features
+        return cells / filled_per_row(data.features)
