@@ -94,7 +94,7 @@ CLAIMS = {
 
 
 WITH_CODE = [page for page in MANUAL if BLOCK.search(page.read_text("utf-8"))]
-WITH_CODE = [page for page in WITH_CODE if page.stem not in ("content", "performance")]
+WITH_CODE = [page for page in WITH_CODE if page.stem != "content"]
 
 
 @pytest.mark.parametrize("page", WITH_CODE, ids=name_of)
