@@ -40,7 +40,8 @@ def behind_in_credit(
     A class earns less for being in many sets, or one that is in every set would win.
     """
     labels = found.probabilities.argmax(axis=2)
-    credits = evidence[found.rows, labels] - _CHANCE_DISCOUNT * evidence.mean(axis=0)[labels]
+    chances = evidence[found.rows].mean(axis=0)
+    credits = evidence[found.rows, labels] - _CHANCE_DISCOUNT * chances[labels]
     if weights is not None:
         credits = credits * (weights[found.rows] / weights.mean())
     if units is not None:  # The rows of a unit are one witness.

@@ -47,7 +47,7 @@ def read_names(data: Dataset) -> Naming:
     if (centres * names).sum() <= _BEYOND_CHANCE * by_chance:
         return Naming("meaningless")
     likeness = texts @ names.T
-    likeness /= 10 * likeness.std()  # Encoders differ in how far their cosines spread.
+    likeness /= 10 * likeness.std() or 1  # Encoders differ in how far their cosines spread.
     told = np.random.default_rng(0).permutation(np.flatnonzero(is_told))[:MOST_PROBED_ROWS]
     within = np.where(sets[told], 0, -np.inf).astype(np.float32)
     sharpness = float(likeliest_sharpness(np.zeros(1, "f4"), likeness[told], within))

@@ -73,15 +73,16 @@ def test_a_subset_keeps_its_ids_and_columns_through_a_review():
 
     fit.review("sheet.csv", 10)
     sheet = pd.read_csv("sheet.csv", dtype=str)
-    sheet.assign(verified=sheet.label).to_csv("done.csv", index=False)
+    labels = fit.resolved_labels().set_index("leaf_id").label
+    sheet.assign(verified=sheet.leaf_id.map(labels)).to_csv("done.csv", index=False)
     again = pll_jax.fit(data, "loo-linear", verified="done.csv").to_dict()
     assert (again["sample_within_sets"]["value"], again["sample_accuracy"]["rows"]) == (1, 10)
 
 
-def test_in_a_notebook_a_class_name_stays_text():
-    sets = [["<b>"], ["<b>", "<i>"]] * 20
-    with pytest.warns(pll_jax.PLLWarning, match="cannot be learnt"):
-        fit = pll_jax.fit(pll_jax.Dataset(np.arange(40.0)[:, None], sets), "loo-linear")
+def test_in_a_notebook_a_voters_name_stays_text():
+    items, labels = pd.DataFrame({"id": range(40), "x": np.arange(40.0)}), ["a", "b"] * 20
+    votes = pd.DataFrame({"id": [*range(40)] * 2, "voter": ["<b>"] * 40 + ["<i>"] * 40})
+    fit = pll_jax.fit(pll_jax.load_data(items, votes=votes.assign(label=labels * 2)), "loo-linear")
     assert "&lt;i&gt;" in fit._repr_html_()
     assert "<i>" not in fit._repr_html_()
 

@@ -32,7 +32,7 @@ def assert_at_chance(fit, copies=1):
     """A leak shows as far more hits than the one-in-a-thousand bound of guessing."""
     chances = {0.25: ("single_accuracy", "checked_accuracy"), 0.375: ["covering_rate"]}
     for chance, keys in (chances | {0.5: ["checked_within_sets"]}).items():
-        for hits, rows, _ in (fit.figures[key].model for key in keys):
+        for hits, rows, *_ in (fit.figures[key].model for key in keys):
             assert rows >= ROWS / 2
             assert hits / copies <= stats.binom.ppf(0.999, rows // copies, chance)
 
