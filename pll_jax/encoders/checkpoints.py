@@ -31,7 +31,7 @@ _USUAL = {
     "num_channels": 3,
     "pooler_act": "tanh",
 }
-_PROCESSORS = {
+_PROCESSORS: dict[str, dict[str, Any]] = {
     "ViT": {"resample": 2, "image_mean": 0.5, "image_std": 0.5, "do_center_crop": False},
     "Bit": {
         "resample": 3,

@@ -75,7 +75,7 @@ def fetch(name: str, known: Encoder | None = None) -> Snapshot:
             cure = advice("Name its new place with {encoder}." if known else "Check the path.")
             raise InputError(f"The encoder's folder {name!r} does not exist. ", *cure)
         else:
-            folder = _download(name, known and known.revision)
+            folder = _download(name, known.revision if known else None)
             snapshot = Snapshot(name, folder, folder.name)
         if known and not snapshot.holds(known):
             cure = advice("Name a copy of the earlier one with {encoder}, or fit the model again.")

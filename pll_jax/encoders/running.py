@@ -81,7 +81,7 @@ def pinned(name: str) -> Encoder:
     """The encoder that is called NAME@REVISION, or else the newest of this name."""
     if not (parts := re.fullmatch(r"(.+)@([0-9a-f]{40})", name)):
         return hub.fetch(name).encoder
-    return hub.fetch(parts[1], Encoder(*parts.groups())).encoder
+    return hub.fetch(parts[1], Encoder(parts[1], parts[2])).encoder
 
 
 def changed(encoder: Encoder, changes: transformer.Weights) -> Encoder:

@@ -93,7 +93,8 @@ def encode(
     # The last layer is run apart, as only its first token is read.
     last = len(weights["layers"]["query"]["bias"]) - 1
     x = jax.lax.fori_loop(0, last, lambda number, x: step(x, *at(number)), x)
-    first = norm(weights["norm"], layer(x, *at(last), slice(1))[:, 0])  # type: ignore[misc]
+    own, added = at(last)
+    first = norm(weights["norm"], layer(x, own, added, slice(1))[:, 0])
     return jnp.tanh(_dense(weights["pooler"], first, dtype)) if "pooler" in weights else first
 
 

@@ -59,7 +59,7 @@ def trained_changes(
     head, moments = _nearest_mean(lesson)
     changes = transformer.first_changes(jax.random.key(seed), model.weights, _RANK)
     leaves, tree = jax.tree.flatten((0, (head, changes), _ADAM.init((head, changes))))
-    done, *state = tree.unflatten([*(read_arrays(checkpoint) or {}).values()] or leaves)
+    done, *state = jax.tree.unflatten(tree, [*(read_arrays(checkpoint) or {}).values()] or leaves)
     calls, saved_at = -(-len(steps) // _STEPS_A_CALL), time.monotonic()
     descend = jitted(_descend, quick_to_compile=False, static_argnums=0)
 
@@ -104,7 +104,7 @@ def _steps(inputs: np.ndarray, seed: int) -> Iterator[tuple[np.ndarray, Any]]:
             for rows in np.array_split(order, -(-len(order) // _IMAGES_A_STEP)):
                 yield rows, None
             continue
-        tokens = _TEXTS_A_STEP * np.count_nonzero(inputs) // len(inputs)
+        tokens = _TEXTS_A_STEP * int(np.count_nonzero(inputs)) // len(inputs)
         for count, batch in running.batches(inputs[order], tokens, 0):
             rows, order = np.split(order, [count])
             yield rows, batch

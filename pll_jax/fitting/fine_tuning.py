@@ -56,6 +56,7 @@ def column_to_tune(data: Dataset, settings: Sequence[Any]) -> Column:
         return np.inf if column.kind == "image" else sum(map(len, cells_in(data, column.name)))
 
     column = max(columns, key=size)
+    assert column.encoder
     running.trainable(column.encoder)
     is_filled = np.array([*map(bool, cells_in(data, column.name))])
     if splits.count_units(np.flatnonzero(is_filled), independent_units(data)) < _LEAST_ROWS:
@@ -94,7 +95,7 @@ def fine_tuned(
 
     def judge(answers: OutOfFold) -> np.ndarray:
         gains = behind_in_credit(said, data.weights, units, answers)[0] > _CLEAR
-        return np.float32([gains, not gains])
+        return np.array([gains, not gains], float)
 
     is_kept, told = bool(judge(held_out)[0]), ~data.candidates[unseen].all(axis=1)
     hits = data.candidates[unseen, held_out.probabilities.argmax(axis=2)][:, told]
