@@ -89,7 +89,7 @@ def main() -> None:
     from benchmarks import _figures  # Not in the processes that are measured.
 
     parser = _figures.parser(__doc__)
-    parser.add_argument("--methods", default="pll-bc,pp-pll,auto")
+    parser.add_argument("--methods", default="pll-bc,pp-pll")
     parser.add_argument("--rows", type=numbers)
     parser.add_argument("--features", type=numbers, default=[32])
     parser.add_argument("--classes", type=numbers)

@@ -1,8 +1,8 @@
-"""How long the commands keep a user waiting, and how many programs they compile.
+"""How long the commands keep a user waiting, in turns with a checkout of the last release.
 
-[taskset -c CORE] python -m benchmarks.waiting [DATA...] [--against CHECKOUT] [--store]
+[taskset -c CORE] python -m benchmarks.waiting [DATA...] --against CHECKOUT [--store]
 
-With a checkout of the last release, a cold `compare` is measured in turns with that one instead.
+With DATA it is a cold `compare`. Without, it is `fit` and `predict` on a small table.
 """
 
 import json
@@ -20,45 +20,42 @@ HERE = Path(__file__).parents[1]
 
 class Ran(NamedTuple):
     seconds: float
-    compiled: int
     printed: bytes
 
 
-def run(arguments: list[str], cache: Path | str, checkout: Path = HERE) -> Ran:
-    environment = os.environ | {
-        "JAX_COMPILATION_CACHE_DIR": str(cache),
-        "JAX_EXPLAIN_CACHE_MISSES": "1",
-    }
-    began, command = _figures.clock(), [sys.executable, "-m", "pll_jax", *arguments]
-    done = subprocess.run(command, cwd=checkout, env=environment, capture_output=True, check=True)
-    compiled = done.stderr.lower().count(b"compilation cache miss")
-    return Ran(_figures.clock() - began, compiled, done.stdout)
-
-
-def commands(data: str, figures: _figures.Figures) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        cache, model = Path(scratch, "cache"), str(Path(scratch, "model.npz"))
-        compare, predict = ["compare", data, "--methods", "pll-bc"], ["predict", model, data]
-        for label, arguments in {
-            "--help": ["--help"],
-            "compare, first": compare,
-            "compare, again": compare,
-            "fit": ["fit", data, "--method", "pll-bc", "-o", model],
-            "predict, first": predict,
-            "predict, again": predict,
-        }.items():
-            seconds, compiled, _ = run(arguments, cache)
-            figures.add(label, {"seconds": seconds, "programs compiled": compiled})
-
-
-def cold_compare(data: str, checkout: Path) -> Ran:
+def run(arguments: list[str], checkout: Path) -> Ran:
+    """With nothing in the cache of compiled programs."""
     with tempfile.TemporaryDirectory() as cache:
-        return run(["compare", data, "--methods", "pll-bc", "--json"], cache, checkout)
+        environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": cache}
+        began, command = _figures.clock(), [sys.executable, "-m", "pll_jax", *arguments]
+        done = subprocess.run(
+            command, cwd=checkout, env=environment, capture_output=True, check=True
+        )
+        return Ran(_figures.clock() - began, done.stdout)
+
+
+def commands(release: Path, repeats: int, figures: _figures.Figures) -> None:
+    """Each side predicts with its own model."""
+    table = str(HERE / "docs" / "examples" / "leaves.csv")
+    with tempfile.TemporaryDirectory() as scratch:
+        sides = {HERE: f"{scratch}/ours", release: f"{scratch}/theirs"}
+        for words in (["--help"], ["fit", table, "-o", "MODEL"], ["predict", "MODEL", table]):
+            turns = [
+                [
+                    run([model if x == "MODEL" else x for x in words], checkout).seconds
+                    for checkout, model in sides.items()
+                ]
+                for _ in range(repeats)
+            ]
+            ours, theirs = map(min, zip(*turns, strict=True))
+            times = {"seconds": ours, "last release, s": theirs, "speed-up": theirs / ours}
+            figures.add(words[0], times)
 
 
 def beside(release: Path, data: str, repeats: int) -> dict[str, Any]:
     """Each side's best time counts."""
-    turns = [[cold_compare(data, each) for each in (HERE, release)] for _ in range(repeats)]
+    compare = ["compare", data, "--methods", "pll-bc", "--json"]
+    turns = [[run(compare, each) for each in (HERE, release)] for _ in range(repeats)]
     print("Seconds:", [[round(x.seconds, 1) for x in turn] for turn in turns], file=sys.stderr)
     ours, theirs = map(min, zip(*turns, strict=True))
     (now,), (before,) = (json.loads(side.printed)["results"] for side in (ours, theirs))
@@ -75,16 +72,15 @@ def beside(release: Path, data: str, repeats: int) -> dict[str, Any]:
 
 def main() -> None:
     parser = _figures.parser(__doc__)
-    parser.add_argument("data", nargs="*", default=["lost"])
-    parser.add_argument("--against", type=Path, metavar="CHECKOUT")
-    parser.add_argument("--repeats", type=int, default=3, help="turns, with --against")
+    parser.add_argument("data", nargs="*")
+    parser.add_argument("--against", type=Path, metavar="CHECKOUT", required=True)
+    parser.add_argument("--repeats", type=int, default=3, help="turns")
     args = parser.parse_args()
-    figures = _figures.Figures("race" if args.against else "waiting", args.store)
+    figures = _figures.Figures("race" if args.data else "waiting", args.store)
     for data in args.data:
-        if args.against:
-            figures.add(data, beside(args.against, data, args.repeats))
-        else:
-            commands(data, figures)
+        figures.add(data, beside(args.against, data, args.repeats))
+    if not args.data:
+        commands(args.against, args.repeats, figures)
 
 
 if __name__ == "__main__":

@@ -143,7 +143,8 @@ WRITERS: dict[str, Callable[[list[Cell]], list[str]]] = {
     **dict.fromkeys(("noise", "wrong_sets", "long_tail", "dictionary_sets"), _plain()),
     "serving": _plain({"largest difference": ".0e", "onnxruntime, ms": ".2f", "time ratio": ".2f"}),
     "mapped_images": _plain({"own peak, GB": ".2f"}),
-    **dict.fromkeys(("image_memory", "reading", "refit", "waiting"), _plain()),
+    **dict.fromkeys(("image_memory", "reading", "refit", "budget"), _plain()),
+    "waiting": _plain(dict.fromkeys(("seconds", "last release, s", "speed-up"), ".2f")),
     "encoders": _plain({"least cosine": ".5f"}),
 }
 

@@ -43,11 +43,11 @@ def read_names(data: Dataset) -> Naming:
     texts = texts - texts.mean(axis=0)
     names /= np.linalg.norm(names, axis=1, keepdims=True).clip(min=1e-12)
     centres = said[is_told].T @ (texts[is_told] - texts[is_told].mean(axis=0))
-    by_chance = np.linalg.norm(centres) / np.sqrt(names.shape[1])
+    by_chance = np.linalg.norm(centres) / np.sqrt(names.shape[1] or 1)
     if (centres * names).sum() <= _BEYOND_CHANCE * by_chance:
         return Naming("meaningless")
     likeness = texts @ names.T
-    likeness /= 10 * likeness.std() or 1  # Encoders differ in how far their cosines spread.
+    likeness /= 10 * likeness.std()  # Encoders differ in how far their cosines spread.
     told = np.random.default_rng(0).permutation(np.flatnonzero(is_told))[:MOST_PROBED_ROWS]
     within = np.where(sets[told], 0, -np.inf).astype(np.float32)
     sharpness = float(likeliest_sharpness(np.zeros(1, "f4"), likeness[told], within))
