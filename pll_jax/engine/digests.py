@@ -62,6 +62,10 @@ def _votes_digest(data: Dataset) -> str | None:
     return votes and digest(votes.tally, votes.voters, votes.answers, votes.ruled_out)  # type: ignore[return-value]
 
 
+def _has_encoder(data: Dataset) -> bool:
+    return any(column.encoder for column in source_of(data).layout.columns)
+
+
 def run_keys(runs: Sequence[Run], codes: Sequence[str], wanted: Wanted) -> list[str]:
     """A key for each run, from its data, split, seed, setting and code, and the scores wanted."""
     datasets = {id(run.data): run.data for run in runs}
@@ -73,8 +77,8 @@ def run_keys(runs: Sequence[Run], codes: Sequence[str], wanted: Wanted) -> list[
             _votes_digest(data),
             data.image_shape,
             data.word_spans,
-            # A model file also holds the names of the classes and columns.
-            wanted.model_file and (data.classes, source_of(data).layout),
+            # A model file holds the names of the classes and columns, and an encoder reads them.
+            (wanted.model_file or _has_encoder(data)) and (data.classes, source_of(data).layout),
         )
         for address, data in datasets.items()
     }

@@ -46,7 +46,7 @@ class Source:
     layout: Layout = field(default_factory=Layout)
     texts: dict[str, list[str]] = field(default_factory=dict)
     images: dict[str, list[Path | None]] = field(default_factory=dict)
-    encodings: tuple[str, ...] = ()  # Those given as `FILE=NAME`, which may be a review sheet's.
+    encodings: tuple[str, ...] = ()  # Those given as `FILE=NAME`, for sheets and descriptions.
     options: dict[str, Any] | None = None  # Those that were given, for a model file to remember.
 
     def subset(self, rows: Any) -> "Source":

@@ -9,6 +9,9 @@ from numpy.testing import assert_array_equal
 
 import pll_jax
 from pll_jax.cli import main
+from pll_jax.data.splits import whole
+from pll_jax.engine.digests import run_keys
+from pll_jax.engine.runs import Run, Wanted
 from pll_jax.io.content.descriptions import with_name_vectors
 from pll_jax.methods.names import weigh_names
 from tests.encoders import tiny
@@ -73,6 +76,13 @@ def test_meaningless_or_contradicted_names_change_nothing(encoder):
         assert_array_equal(fit.out_of_fold, pll_jax.fit(bare, "loo-linear").out_of_fold)
 
 
+def test_a_result_folder_reuses_no_run_of_other_names(encoder):
+    named, coded = (read(frame(COARSE, names), encoder) for names in (None, CODES))
+    assert_array_equal(named.candidates, coded.candidates)
+    runs = [Run(pll_jax.method("auto"), data, whole(len(data)), 0) for data in (named, coded)]
+    assert len({*run_keys(runs, ["", ""], Wanted())}) == 2
+
+
 def test_the_command_takes_descriptions(encoder, tmp_path, capsys):
     frame(COARSE, CODES).to_csv(path := tmp_path / "t.csv", index=False)
     (words := tmp_path / "words.txt").write_text("k1 soup\nk2 goal\nk3 rain")
@@ -90,7 +100,7 @@ def test_the_command_takes_descriptions(encoder, tmp_path, capsys):
     "content",
     [
         b'class,description\r\nk1,"soup, bread"\r\n\r\n"K2",goal\r\n',
-        "k1: soup, bread\nk2 - goal".encode("utf-16"),
+        "k1: soup, bread\nk2 - goal".encode("utf-8-sig"),
         b"k1\tsoup, bread\nk2;goal;",
         b'{"k1": "soup, bread", "k2": "goal"}',
     ],
@@ -101,6 +111,16 @@ def test_descriptions_are_read_as_people_write_them(encoder, tmp_path, content):
     expected = with_name_vectors(data, {"k1": "soup, bread", "k2": "goal"}).name_vectors
     assert len(np.unique(expected, axis=0)) == 3
     assert_array_equal(with_name_vectors(data, path).name_vectors, expected)
+
+
+def test_the_encoding_of_descriptions_is_asked_for_and_then_used(encoder, tmp_path):
+    (path := tmp_path / "words").write_bytes("k1: café\nk2: goal".encode("cp1252"))
+    data = read(frame(COARSE, CODES), encoder)
+    with pytest.raises(pll_jax.InputError, match="words=cp1252"):
+        with_name_vectors(data, path)
+    told = read(frame(COARSE, CODES), encoder, encoding=f"{path}=cp1252")
+    expected = with_name_vectors(data, {"k1": "café", "k2": "goal"}).name_vectors
+    assert_array_equal(with_name_vectors(told, path).name_vectors, expected)
 
 
 def test_descriptions_of_no_class_are_not_passed_over(encoder):

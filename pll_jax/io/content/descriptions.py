@@ -1,6 +1,5 @@
 """The classes' names or descriptions, embedded as the texts are."""
 
-import codecs
 import json
 import os
 import re
@@ -43,7 +42,8 @@ def with_name_vectors(data: Dataset, descriptions: Any = None) -> Dataset:
     with Reporting(title_of(descriptions) if is_file else "") as report:
         words = [_BETWEEN_WORDS.sub(" ", str(name)) for name in data.classes]
         if descriptions is not None:
-            described = _described(_lines(descriptions, report), data.classes, is_file, report)
+            lines = _lines(descriptions, ReadOptions(encoding=source_of(data).encodings), report)
+            described = _described(lines, data.classes, is_file, report)
             words = [described.get(number) or name for number, name in enumerate(words)]
         blocks = [
             embeddings(encoder, "text", words, report)
@@ -54,30 +54,21 @@ def with_name_vectors(data: Dataset, descriptions: Any = None) -> Dataset:
     return data.replace(name_vectors=np.hstack(blocks))
 
 
-def _lines(source: Any, report: Report) -> list[str]:
+def _lines(source: Any, options: ReadOptions, report: Report) -> list[str]:
     if isinstance(source, Mapping):
         return [f"{name}\t{words}" for name, words in source.items()]
-    if not is_frame(source) and os.path.isfile(path := os.path.expanduser(source)):  # noqa: PTH111, PTH113 - Path's own may fail.
-        with formats.opened(Path(path)) as (file, kind):
+    if not is_frame(source) and os.path.isfile(path := Path(os.path.expanduser(source))):  # noqa: PTH111, PTH113 - Path's own may fail.
+        with formats.opened(path) as (file, kind):
             if kind == "text":  # No table: a description may hold any delimiter, unquoted.
-                return _decoded(file.read()).splitlines()
+                text = formats.as_utf8(file, options.encoding_of(path), f"{source}=")
+                return text.decode().splitlines()
             if kind == "json":
                 with limits.parsing("JSON"):
                     if isinstance(document := json.load(file), dict):
-                        return _lines(document, report)
-    table = side_table(source, ReadOptions(), report)
+                        return _lines(document, options, report)
+    table = side_table(source, options, report)
     cells = zip(*(column.to_pylist() for column in table.columns.values()), strict=True)
     return ["\t".join(row) for row in (table.columns, *cells)]
-
-
-def _decoded(content: bytes) -> str:
-    """As editors save text. A letter that is misread does an encoder little harm."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", "replace")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeError:
-        return content.decode("cp1252", "replace")
 
 
 def _described(
