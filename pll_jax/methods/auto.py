@@ -11,7 +11,7 @@ import numpy as np
 
 from pll_jax import _checks
 from pll_jax.data.dataset import Dataset
-from pll_jax.data.features import filled_per_row, is_sparse
+from pll_jax.data.features import dense, filled_per_row, is_sparse, sampled_rows
 from pll_jax.data.masks import uniform_on
 from pll_jax.methods.base import Learner
 from pll_jax.methods.registry import method
@@ -20,6 +20,7 @@ from pll_jax.methods.settings import static
 LEAST_ROWS = 1500  # No budget cuts a fit to fewer.
 
 _LEAST_SETTINGS = 3
+_WIDE = 64  # Filled cells in a row.
 _LEAST_SECONDS = 2.0  # A fit that takes less is always afforded: the imports take longer.
 _FITS = 8  # The budget is shared among so many fits of full size.
 _NETWORK = "proden"  # It keeps beliefs, so a network can be balanced as its rivals are.
@@ -43,10 +44,20 @@ def _is_table(data: Dataset) -> bool:
     return not _has_pixels(data)
 
 
-def _suits_trees(data: Dataset) -> bool:
-    """No single feature of an encoder's means anything, and trees take minutes to search them."""
+def _is_embedded(data: Dataset) -> bool:
+    """Our encoders made the rows, or they look like another's: wide, full and all of one length."""
     columns = data.source.layout.columns if data.source else ()
-    return _is_table(data) and not (columns and all(column.encoder for column in columns))
+    if columns and all(column.encoder for column in columns):
+        return True
+    if filled_per_row(data.features) < max(_WIDE, data.num_features - 1):
+        return False
+    lengths = np.linalg.norm(dense(sampled_rows(data.features, 256)), axis=1)
+    return np.allclose(lengths, lengths[0], rtol=0.01, atol=0)
+
+
+def _suits_trees(data: Dataset) -> bool:
+    """No single feature of an embedding means anything, and trees take minutes to search them."""
+    return _is_table(data) and not _is_embedded(data)
 
 
 def _is_dense_table(data: Dataset) -> bool:
@@ -61,7 +72,7 @@ def _is_large(data: Dataset) -> bool:
 def _repays_compiling(data: Dataset) -> bool:
     """A smooth kernel does all that a linear model can, but for many features or classes."""
     filled = filled_per_row(data.features)
-    is_wide = filled >= 64 and len(data) * filled >= 100_000
+    is_wide = filled >= _WIDE and len(data) * filled >= 100_000
     is_crowded = data.num_classes > data.num_features and len(data) >= 1000
     return _is_large(data) or (_is_dense_table(data) and (is_wide or is_crowded))
 

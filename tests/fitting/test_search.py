@@ -93,6 +93,19 @@ def test_a_member_that_the_budget_cannot_afford_stays_out():
     assert "trees" not in models(classes=150, features=384)
 
 
+def test_embeddings_in_a_plain_array_get_no_trees_and_other_wide_tables_do():
+    def has_trees(features):
+        data = pll_jax.Dataset(features, np.arange(500) % 2)
+        return "trees" in {each.model_name for each, _ in pll_jax.method("auto").entrants(data)}
+
+    random = np.random.default_rng(0)
+    measured = random.normal(size=(500, 128))
+    assert has_trees(measured)
+    assert not has_trees(measured / np.linalg.norm(measured, axis=1, keepdims=True))
+    # Categories also give rows of one length.
+    assert has_trees(np.eye(3)[random.integers(3, size=(500, 100))].reshape(500, -1))
+
+
 def test_the_linear_entrant_learns_hundreds_of_classes_in_few_epochs():
     random, labels = np.random.default_rng(0), np.arange(2000) % 200
     features = random.normal(size=(200, 16))[labels] + random.normal(size=(2000, 16))
