@@ -70,11 +70,14 @@ def _is_large(data: Dataset) -> bool:
 
 
 def _repays_compiling(data: Dataset) -> bool:
-    """A smooth kernel does all that a linear model can, but for many features or classes."""
+    """A smooth kernel does all that a linear model can, but for many features or classes.
+
+    There the model relabels the rows better. Weighed votes need no relabelling.
+    """
     filled = filled_per_row(data.features)
     is_wide = filled >= _WIDE and len(data) * filled >= 100_000
     is_crowded = data.num_classes > data.num_features and len(data) >= 1000
-    return _is_large(data) or (_is_dense_table(data) and (is_wide or is_crowded))
+    return _is_large(data) or (_is_dense_table(data) and not data.votes and (is_wide or is_crowded))
 
 
 class _Entrant(NamedTuple):
