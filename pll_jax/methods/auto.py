@@ -14,6 +14,7 @@ from pll_jax.data.dataset import Dataset
 from pll_jax.data.features import dense, filled_per_row, is_sparse, sampled_rows
 from pll_jax.data.masks import uniform_on
 from pll_jax.methods.base import Learner
+from pll_jax.methods.names import read_names
 from pll_jax.methods.registry import method
 from pll_jax.methods.settings import static
 
@@ -25,6 +26,7 @@ _LEAST_SECONDS = 2.0  # A fit that takes less is always afforded: the imports ta
 _FITS = 8  # The budget is shared among so many fits of full size.
 _NETWORK = "proden"  # It keeps beliefs, so a network can be balanced as its rivals are.
 _EXAMPLES_SEEN = 3e5  # By a dense network in one fit, whatever the number of rows.
+_DECAYS = (0.001, 0.03)  # The least and the greatest weight decay of a linear model.
 _FOR_NETWORKS = 0.2  # Of the budget, for one fit of each dense network.
 _OPERATIONS_A_SECOND, _OPERATIONS_A_CLASS = 4e10, 1200  # The second is of an example's loss.
 _PIXELS_A_SECOND = 3e5  # Of the budget, that a convnet sees in one of its five fits.
@@ -64,20 +66,31 @@ def _is_dense_table(data: Dataset) -> bool:
     return _is_table(data) and not _stays_sparse(data)
 
 
+def _keeps_distances(data: Dataset) -> bool:
+    """An embedding's distances are best left alone. With votes, one more kernel is cheap."""
+    return _is_dense_table(data) and bool(data.votes or _is_embedded(data))
+
+
 def _is_large(data: Dataset) -> bool:
     """From here on kernels are of low rank, and networks catch up."""
     return _is_table(data) and len(data) >= 6000
 
 
+def _is_weighed(data: Dataset) -> bool:
+    """Votes, or the classes' names, will have said how likely each candidate is."""
+    return bool(data.votes) or read_names(data).verdict == "used"
+
+
 def _repays_compiling(data: Dataset) -> bool:
     """A smooth kernel does all that a linear model can, but for many features or classes.
 
-    There the model relabels the rows better. Weighed votes need no relabelling.
+    There the model relabels the rows better, which weighed rows do not need.
     """
     filled = filled_per_row(data.features)
     is_wide = filled >= _WIDE and len(data) * filled >= 100_000
     is_crowded = data.num_classes > data.num_features and len(data) >= 1000
-    return _is_large(data) or (_is_dense_table(data) and not data.votes and (is_wide or is_crowded))
+    is_hard = _is_dense_table(data) and (is_wide or is_crowded)
+    return _is_large(data) or (is_hard and not _is_weighed(data))
 
 
 class _Entrant(NamedTuple):
@@ -103,7 +116,7 @@ _ENTRANTS = (
     _kernel("rank", "laplace", 2.0),
     _kernel("root", "rbf", 2.0, lambda data: not _stays_sparse(data)),
     _network("linear", "standard", _repays_compiling),
-    _kernel("global", "rbf", 2.0, lambda data: _is_dense_table(data) and data.votes),
+    _kernel("global", "rbf", 2.0, _keeps_distances),
     _Entrant("pl-forest", {}, _suits_trees),
     _kernel("rank", "rbf", 0.5),
     _network("linear", "global", lambda data: _repays_compiling(data) and not data.word_spans),
@@ -125,10 +138,19 @@ def _network_seconds(settings: dict[str, Any], data: Dataset) -> float:
     return _EXAMPLES_SEEN * operations / _OPERATIONS_A_SECOND
 
 
-def _linear_rate(data: Dataset) -> float:
-    """The loss curves as little as its largest class is small, so many classes bear long steps."""
+def _linear_settings(data: Dataset) -> dict[str, float]:
+    """The loss curves as little as its largest class is small.
+
+    So many classes bear long steps, and little decay. Up to that limit the decay grows with the
+    features for each row, or the model would learn its first beliefs by heart.
+    """
     largest = uniform_on(data.candidates).mean(axis=0).max()
-    return float(f"{0.05 * max(1, 0.1 / largest):.2g}")
+    decay = min(filled_per_row(data.features) / len(data) / 4, 2 * largest)
+    found = {
+        "learning_rate": 0.05 * max(1, 0.1 / largest),
+        "weight_decay": np.clip(decay, *_DECAYS),
+    }
+    return {name: float(f"{value:.2g}") for name, value in found.items()}
 
 
 def _share_or_auto(value: Any) -> float | str:
@@ -189,8 +211,8 @@ class Auto(Learner):
             return {"epochs": epochs, "schedule": "cosine", "augment": augment}
         if name == _NETWORK:  # The rate is halved after each fifth.
             fifth = int(np.clip(_EXAMPLES_SEEN / len(data) / 5, 1, 50))
-            rate = {"learning_rate": _linear_rate(data)} if given["model"] == "linear" else {}
-            return {"epochs": 5 * fifth, "halve_every": fifth, **rate}
+            linear = _linear_settings(data) if given["model"] == "linear" else {}
+            return {"epochs": 5 * fifth, "halve_every": fifth, **linear}
         # Weighed votes have had the features' say, which rounds would count again.
         rounds = {"rounds": 0} if data.votes and name.startswith("loo-") else {}
         # City-block distances are no matmul, and cost too much among many features.

@@ -106,6 +106,21 @@ def test_embeddings_in_a_plain_array_get_no_trees_and_other_wide_tables_do():
     assert has_trees(np.eye(3)[random.integers(3, size=(500, 100))].reshape(500, -1))
 
 
+def test_the_linear_entrant_does_not_learn_wide_rows_by_heart():
+    random, labels = np.random.default_rng(0), np.arange(3000) % 20
+    features = 0.15 * random.normal(size=(20, 400))[labels] + random.normal(size=(3000, 400))
+    sets = (random.random((1000, 20)) < 0.1) | np.eye(20, dtype=bool)[labels[:1000]]
+    data = pll_jax.Dataset(features[:1000], sets)
+    linear = next(x for x, _ in pll_jax.method("auto").entrants(data) if x.model_name == "linear")
+
+    def accuracy(**settings):
+        trained = pll_jax.train(linear.with_settings(**settings), data)
+        found = np.squeeze(trained.predict_proba(features[1000:])).argmax(axis=1)
+        return np.mean(found == labels[1000:])
+
+    assert accuracy() > accuracy(weight_decay=0.001) + 0.05
+
+
 def test_the_linear_entrant_learns_hundreds_of_classes_in_few_epochs():
     random, labels = np.random.default_rng(0), np.arange(2000) % 200
     features = random.normal(size=(200, 16))[labels] + random.normal(size=(2000, 16))
