@@ -18,7 +18,7 @@ def test_a_case_measured_again_keeps_its_place_and_the_command_names_no_file(fol
     for case, seconds in (("a", 1.0), ("b", np.nan), ("a", np.float32(2.5))):
         _figures.Figures("waiting", store=True).add(case, {"seconds": seconds, "programs": 3})
     table, origin = _benchmark_blocks.markdown("waiting", folder).split("\n\n")
-    assert table.splitlines()[2:] == ["| a | 2.5 | 3 |", "| b |  | 3 |"]
+    assert table.splitlines()[2:] == ["| a | 2.50 | 3 |", "| b |  | 3 |"]
     assert origin.count("\n") == 0
     assert " trec --seed 2` on " in origin
 
