@@ -1,6 +1,7 @@
 """A benchmark's figures: printed as they come and, with --store, kept for the docs."""
 
 import argparse
+import compileall
 import json
 import math
 import os
@@ -23,6 +24,11 @@ def clock() -> float:
     if not _HAS_ONE_CORE:
         return time.perf_counter()
     return time.process_time() + os.times().children_user + os.times().children_system
+
+
+def as_installed(checkout: Path = Path(__file__).parents[1]) -> None:
+    """Write the package's bytecode, as pip has done for its rivals, before a process is timed."""
+    compileall.compile_dir(checkout / "pll_jax", quiet=1)
 
 
 def parser(description: str | None, shuffles: str = "") -> argparse.ArgumentParser:

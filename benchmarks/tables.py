@@ -88,6 +88,7 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, metavar="FILE")
     args = parser.parse_args()
     figures, kept = _figures.Figures("tables", args.store), _figures.Kept(args.keep, measure)
+    _figures.as_installed()
     for name, sets in ((name, sets) for name in args.tables for sets in SETS):
         rows = [kept(name, sets, seed, args.shuffled) for seed in range(args.seeds)]
         rows = [row | {"error": abs(row["printed"] - row["auto"])} for row in rows]

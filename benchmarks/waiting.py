@@ -77,6 +77,8 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3, help="turns")
     args = parser.parse_args()
     figures = _figures.Figures("race" if args.data else "waiting", args.store)
+    for checkout in (HERE, args.against):
+        _figures.as_installed(checkout)
     for data in args.data:
         figures.add(data, beside(args.against, data, args.repeats))
     if not args.data:

@@ -1,5 +1,6 @@
 import gc
 import os
+import sys
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,6 +13,13 @@ os.environ.setdefault(
     "JAX_COMPILATION_CACHE_DIR", str(Path(__file__).parents[1] / ".pytest_cache" / "compiled")
 )
 os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+# Images for CI often forbid bytecode, and each subprocess would then compile every import again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+# The workers fill the cores, so BLAS's and LightGBM's own threads would only spin.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Tracing makes many objects, and each full collection walks all that was ever compiled.
+gc.set_threshold(100_000, 20, 100)
 # Workers and subprocesses share one GPU, if there is one.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 # The test problems are tiny, so unoptimised code is ready and done several times sooner.
