@@ -3,7 +3,7 @@ VENV ?= .venv
 TORCH ?= torch
 BIN := $(VENV)/bin
 
-.PHONY: demo docs encoders test test-optimised lint clean
+.PHONY: demo docs encoders test test-slow test-optimised lint clean
 
 # One setting for each method: tuning would take the demo past a minute.
 demo: $(VENV)/.installed
@@ -27,7 +27,10 @@ encoders: $(VENV)/.installed-dev
 	$(BIN)/pip install --quiet --no-compile --editable '.[encoders]'
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 4 -m 'not slow' $(ARGS)
+
+test-slow: $(VENV)/.installed-dev
+	$(BIN)/pytest -n auto --maxprocesses 4 -m slow $(ARGS)
 
 test-optimised: $(VENV)/.installed-dev
 	$(BIN)/pytest -n auto --maxprocesses 4 --optimised -k 'numpy or scipy or reference' \

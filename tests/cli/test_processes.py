@@ -14,6 +14,8 @@ import pytest
 from pll_jax.io.output.saving import save_data
 from tests.problems import blobs, without_timing
 
+pytestmark = pytest.mark.slow
+
 STUDY = "--methods proden --protocol cv5 --json --set scaling=standard --set weight_decay=1e-3"
 STUDY += " --set learning_rate=0.01,0.1 --set batch_size=32 --set epochs=600"
 # A background job inherits an ignored Ctrl-C, so the command starts as on a terminal.

@@ -98,6 +98,7 @@ ISOLATED = ("unshare", "--map-root-user", "--net", "--uts")
 
 
 @pytest.mark.usefixtures("one_device")
+@pytest.mark.slow
 def test_four_devices_share_the_batches_of_one_run_or_of_two():
     convnet, two_mlps = printed_by(*SCRIPT, JAX_NUM_CPU_DEVICES="4")
     assert_same_numbers(convnet, shared_batches.convnet())
@@ -107,6 +108,7 @@ def test_four_devices_share_the_batches_of_one_run_or_of_two():
 
 
 @pytest.mark.usefixtures("one_device")
+@pytest.mark.slow
 def test_two_hosts_share_a_runs_batches_and_each_reads_its_own_half():
     if not shutil.which("unshare") or subprocess.call([*ISOLATED, "true"]):
         pytest.skip("needs Linux's network namespaces")

@@ -20,5 +20,6 @@ from pll_jax import PartialLabelClassifier, PLLBCClassifier, PPPLLClassifier
         for form in ("dense", "sparse")
     },
 )
+@pytest.mark.slow
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

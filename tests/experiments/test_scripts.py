@@ -58,6 +58,7 @@ def script(monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize("name", QUICK)
+@pytest.mark.slow
 def test_quick_fills_a_scratch_summary_that_the_page_can_show(script, tmp_path, name):
     flags, datasets, count = QUICK[name]
     script(name, f"--quick{flags}")

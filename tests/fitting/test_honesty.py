@@ -39,6 +39,7 @@ def assert_at_chance(fit, copies=1):
 
 @pytest.mark.filterwarnings("ignore::pll_jax.PLLWarning")
 @pytest.mark.parametrize("name", pll_jax.method_names())
+@pytest.mark.slow
 def test_no_figure_is_above_chance_on_shuffled_labels_even_with_repeated_rows(name):
     method = pll_jax.method(name)
     method = method.with_settings(**{k: v for k, v in SHORT.items() if k in method.settings})

@@ -47,6 +47,7 @@ def rewrite(path, change):
 
 
 @pytest.mark.filterwarnings("ignore::pll_jax.PLLWarning")
+@pytest.mark.slow
 def test_every_method_predicts_identically_in_a_new_process(tmp_path):
     methods = {name: pll_jax.method(name) for name in pll_jax.method_names()}
     methods["mlp"] = pll_jax.method("pll-bc", model="mlp", hidden=(4, 4), scaling="rank")

@@ -59,6 +59,7 @@ def embedded(monkeypatch):
 
 
 @needs_extra
+@pytest.mark.slow
 def test_real_encoders_by_name_beside_a_number(tmp_path, monkeypatch):
     from transformers import AutoImageProcessor, AutoModel, AutoTokenizer
 
