@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from typing import Any, NamedTuple
 
@@ -27,6 +28,8 @@ _USEFUL_SAMPLE, _MOST_SCORES = 150, 2000
 _RELATED = 0.15  # Of the way from chance to always; see `_relatedness`.
 _KEPT = 1e-3  # Of the differences between twins, so that their order stays.
 
+Twins = tuple[tuple[int, ...], ...]  # Groups of classes that no training row tells apart.
+
 
 class Calibration(NamedTuple):
     kind: str = "none"
@@ -35,7 +38,7 @@ class Calibration(NamedTuple):
     scoring: Tempering = Tempering()
     # For each calibration row, the true label's probability; unchecked, the least candidate's.
     scores: np.ndarray = np.zeros(0)
-    twins: tuple[tuple[int, ...], ...] = ()  # Groups of classes that no training row tells apart.
+    twins: Twins = ()
     kept: float = 0.0  # Of the differences between twins: the skill of names that tell them apart.
 
     def evened(self, probabilities: np.ndarray, candidates: np.ndarray | None = None) -> np.ndarray:
@@ -75,10 +78,15 @@ class Calibration(NamedTuple):
 
 
 def calibration_of(
-    out_of_fold: np.ndarray, data: Dataset, checks: Checks, noise: float, weighing: Any
+    out_of_fold: np.ndarray,
+    data: Dataset,
+    checks: Checks,
+    noise: float,
+    weighing: Any,
+    twins: Twins = (),
 ) -> Calibration:
     """From (n, q) probabilities or NaN: by what was said of the rows, then by any random sample."""
-    kind, tempering = tempering_by_sets(out_of_fold, data.candidates, noise, weighing)
+    kind, tempering = tempering_by_sets(out_of_fold, data.candidates, noise, weighing, twins)
     # Where a set may lack the truth, it vouches for no label and rules out none.
     may_err, scored = bool(noise or weighing), ~np.isnan(out_of_fold[:, 0])
     rows = np.random.default_rng(0).permutation(np.flatnonzero(scored & (not may_err)))[
@@ -86,7 +94,7 @@ def calibration_of(
     ]
     least = np.where(data.candidates[rows], tempering(out_of_fold[rows]), 1).min(axis=1)
     calibration, sets = (
-        Calibration(kind, tempering, tempering, np.sort(least)),
+        Calibration(kind, tempering, tempering, np.sort(least), twins),
         data.candidates | may_err,
     )
     rows, labels = checks.whole_sample(sets)
@@ -97,12 +105,13 @@ def calibration_of(
 
 
 def tempering_by_sets(
-    out_of_fold: np.ndarray, candidates: np.ndarray, noise: float, weighing: Any
+    out_of_fold: np.ndarray, candidates: np.ndarray, noise: float, weighing: Any, twins: Twins = ()
 ) -> tuple[str, Tempering]:
     """The kind of calibration that the sets or the `weighing` of votes allow, and its tempering.
 
     The sets' likelihood is the labels' own only if wrong candidates are unrelated to the features.
     Otherwise it rewards a model for being sure of a label that merely keeps the true one company.
+    `twins` cannot mislead so, since they will share their probability.
     """
     said = weighing.likelihood if weighing else candidates
     told = ~np.isnan(out_of_fold[:, 0]) & (said.min(axis=1) < 1)
@@ -116,11 +125,12 @@ def tempering_by_sets(
     if is_related and is_single.sum() >= LEAST_ROWS:
         return "singles", likeliest_tempering(p[is_single], evidence[is_single])
     tempering = likeliest_tempering(p, evidence)
+    is_related = is_related and _relatedness(*(_merged(x, twins) for x in (p, sets))) >= _RELATED
     flatters = is_related and tempering(p).max(axis=1).mean() > p.max(axis=1).mean()
     return ("none", Tempering()) if flatters else ("sets", tempering)
 
 
-def twins_in(data: Dataset) -> tuple[tuple[int, ...], ...]:
+def twins_in(data: Dataset) -> Twins:
     """The groups of classes that no set, vote or check tells apart."""
     said = data.candidates
     if data.votes:
@@ -129,6 +139,12 @@ def twins_in(data: Dataset) -> tuple[tuple[int, ...], ...]:
     for number, column in enumerate(said.T):
         kinds.setdefault(column.tobytes(), []).append(number)
     return tuple(tuple(each) for each in kinds.values() if len(each) > 1)
+
+
+def _merged(table: np.ndarray, twins: Twins) -> np.ndarray:
+    """(n, q) probabilities or sets, with one column for each group of `twins`."""
+    sums = [table[:, list(each)].sum(axis=1, dtype=table.dtype) for each in twins]
+    return np.column_stack([np.delete(table, [*itertools.chain(*twins)], axis=1), *sums])
 
 
 def _relatedness(probabilities: np.ndarray, sets: np.ndarray) -> float:

@@ -165,8 +165,10 @@ def fit_settings(
     noise, weighing, calibration = found.model.noise, driver.weighings.of(given), Calibration()
     naming = driver.weighings.naming(told) or Naming()
     if rows:
-        calibration = calibration_of(found.out_of_fold, given, checks, noise, weighing)
-        calibration = calibration._replace(twins=twins_in(told), kept=naming.skill)
+        calibration = calibration_of(
+            found.out_of_fold, given, checks, noise, weighing, twins_in(told)
+        )
+        calibration = calibration._replace(kept=naming.skill)
 
     def beliefs_of(told: Dataset, found: Found) -> np.ndarray:
         """A method has learnt the weighed votes, and its own would count the features twice."""

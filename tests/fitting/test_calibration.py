@@ -10,7 +10,7 @@ from scipy.special import softmax
 import pll_jax
 from pll_jax import Dataset, InputError, PLLWarning
 from pll_jax.fitting import confidence
-from pll_jax.fitting.calibration import Calibration, calibration_of
+from pll_jax.fitting.calibration import Calibration, calibration_of, twins_in
 from pll_jax.fitting.checks import Checks
 from pll_jax.fitting.confidence import Witnesses
 from pll_jax.methods.temperature import Tempering
@@ -60,6 +60,16 @@ def test_sets_that_hold_the_likeliest_rival_do_not_flatter(single_share, kind):
     calibration = from_sets(given, Dataset(logits, sets), 0)
     assert calibration.kind == kind
     assert ece(labels, calibration.tempering(given)) < 0.04
+
+
+def test_coarse_names_alone_calibrate_the_coarse_classes():
+    logits, labels = rows(3000)
+    given = softmax(0.4 * logits, axis=1).repeat(2, axis=1) / 2
+    data = Dataset(logits, np.eye(CLASSES, dtype=bool)[labels].repeat(2, axis=1))
+    calibration = calibration_of(given, data, Checks.of(data), 0.0, None, twins_in(data))
+    coarse = calibration.evened(calibration.tempering(given)).reshape(-1, CLASSES, 2).sum(axis=2)
+    assert calibration.kind == "sets"
+    assert ece(labels, coarse) < 0.04 < 0.12 < ece(labels, 2 * given[:, ::2])
 
 
 def test_checked_rows_overrule_a_wrong_calibration():

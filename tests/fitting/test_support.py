@@ -29,8 +29,7 @@ def opinions(skill):
 def confidences(sets, skill):
     data, held_out = Dataset(np.zeros((ROWS, 1)), sets), opinions(skill)
     beliefs = held_out * sets / (held_out * sets).sum(axis=1, keepdims=True)
-    calibration = calibration_of(held_out, data, Checks.of(data), 0.0, None)
-    calibration = calibration._replace(twins=twins_in(data))
+    calibration = calibration_of(held_out, data, Checks.of(data), 0.0, None, twins_in(data))
     found, _ = confidence.confident_beliefs(beliefs, held_out, data, Checks.of(data), calibration)
     assert np.array_equal(found.argmax(axis=1), beliefs.argmax(axis=1))
     return found.max(axis=1)[sets.sum(axis=1) == 2]
