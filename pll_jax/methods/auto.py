@@ -48,6 +48,8 @@ def _is_table(data: Dataset) -> bool:
 
 def _is_embedded(data: Dataset) -> bool:
     """Our encoders made the rows, or they look like another's: wide, full and all of one length."""
+    if not _is_dense_table(data):
+        return False
     columns = data.source.layout.columns if data.source else ()
     if columns and all(column.encoder for column in columns):
         return True
@@ -66,9 +68,18 @@ def _is_dense_table(data: Dataset) -> bool:
     return _is_table(data) and not _stays_sparse(data)
 
 
-def _keeps_distances(data: Dataset) -> bool:
-    """An embedding's distances are best left alone. With votes, one more kernel is cheap."""
-    return _is_dense_table(data) and bool(data.votes or _is_embedded(data))
+def _suits_rescaling(data: Dataset) -> bool:
+    """An embedding's distances mean something as they are, and rescaled columns would bend them."""
+    return not _stays_sparse(data) and not _is_embedded(data)
+
+
+def _has_dense_columns(data: Dataset) -> bool:
+    return _is_table(data) and _suits_rescaling(data)
+
+
+def _suits_plain_distances(data: Dataset) -> bool:
+    """With votes a kernel needs no rounds, so one more is cheap."""
+    return _is_embedded(data) or (_is_dense_table(data) and bool(data.votes))
 
 
 def _is_large(data: Dataset) -> bool:
@@ -99,7 +110,7 @@ class _Entrant(NamedTuple):
     suits: Callable[[Dataset], Any]
 
 
-def _kernel(scaling: str, kernel: str, gamma: float, suits: Any = _is_dense_table) -> _Entrant:
+def _kernel(scaling: str, kernel: str, gamma: float, suits: Any = _has_dense_columns) -> _Entrant:
     return _Entrant("loo-kernel", {"scaling": scaling, "kernel": kernel, "gamma": gamma}, suits)
 
 
@@ -114,9 +125,10 @@ _ENTRANTS = (
     _Entrant("loo-linear", {"ridge": 0.2}, _stays_sparse),
     _Entrant("loo-linear", {"ridge": 2.0}, _stays_sparse),
     _kernel("rank", "laplace", 2.0),
-    _kernel("root", "rbf", 2.0, lambda data: not _stays_sparse(data)),
+    _kernel("root", "rbf", 2.0, _suits_rescaling),
     _network("linear", "standard", _repays_compiling),
-    _kernel("global", "rbf", 2.0, _keeps_distances),
+    _kernel("global", "rbf", 2.0, _suits_plain_distances),
+    _kernel("global", "rbf", 0.5, _is_embedded),
     _Entrant("pl-forest", {}, _suits_trees),
     _kernel("rank", "rbf", 0.5),
     _network("linear", "global", lambda data: _repays_compiling(data) and not data.word_spans),
