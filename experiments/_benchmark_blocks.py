@@ -87,8 +87,7 @@ def _confidence(lines: list[Cell]) -> list[str]:
         *(line for line in tables if (sure := line["right above 0.9"]) is not None and sure < 90),
         *real,
     ]
-    formats = {"size": ".2f", "plain size": ".2f", "review": "+z.1f"}
-    return [_table(shown, formats, omit=("accuracy",))]
+    return [_table(shown, {"size": ".2f", "plain size": ".2f"}, omit=("accuracy", "review"))]
 
 
 def crowds(lines: list[Cell]) -> list[Cell]:
