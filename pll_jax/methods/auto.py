@@ -47,7 +47,7 @@ def _is_table(data: Dataset) -> bool:
 
 
 def _is_embedded(data: Dataset) -> bool:
-    """Our encoders made the rows, or they look like another's: wide, full and all of one length."""
+    """Our encoders made the rows, or they look like another's: wide, full, signed, of one length."""
     if not _is_dense_table(data):
         return False
     columns = data.source.layout.columns if data.source else ()
@@ -55,8 +55,9 @@ def _is_embedded(data: Dataset) -> bool:
         return True
     if filled_per_row(data.features) < max(_WIDE, data.num_features - 1):
         return False
-    lengths = np.linalg.norm(dense(sampled_rows(data.features, 256)), axis=1)
-    return np.allclose(lengths, lengths[0], rtol=0.01, atol=0)
+    rows = dense(sampled_rows(data.features, 256))
+    lengths = np.linalg.norm(rows, axis=1)
+    return (rows < 0).any(axis=1).all() and np.allclose(lengths, lengths[0], rtol=0.01, atol=0)
 
 
 def _suits_trees(data: Dataset) -> bool:

@@ -104,7 +104,8 @@ def test_embeddings_in_a_plain_array_get_no_trees_and_other_wide_tables_do():
     assert not has_trees(measured / np.linalg.norm(measured, axis=1, keepdims=True))
     embedded = pll_jax.Dataset(measured / np.linalg.norm(measured, axis=1)[:, None], [0, 1] * 250)
     assert {each.scaling for each, _ in pll_jax.method("auto").entrants(embedded)} == {"global"}
-    # Categories also give rows of one length.
+    # Normalised spectra and categories also give rows of one length.
+    assert has_trees(measured**2 / np.linalg.norm(measured**2, axis=1, keepdims=True))
     assert has_trees(np.eye(3)[random.integers(3, size=(500, 100))].reshape(500, -1))
 
 
