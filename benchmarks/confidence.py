@@ -19,7 +19,7 @@ import pll_jax
 from benchmarks import _figures
 from benchmarks.table_problems import SETS, TABLES, problem
 from pll_jax.engine.driver import Driver
-from pll_jax.fitting.calibration import calibration_of
+from pll_jax.fitting.calibration import calibration_of, twins_in
 from pll_jax.fitting.checks import DOUBTFUL, RANDOM, Checks
 from pll_jax.fitting.confidence import confident_beliefs
 from pll_jax.fitting.model import Model
@@ -49,7 +49,7 @@ def calibrated(found: Found, data: Dataset, rows: Any) -> tuple[Model, np.ndarra
     """The last steps of `fit` with these rows as its random sample, so that it trains once."""
     sampled = np.isin(np.arange(len(data)), rows)
     checks = Checks(np.where(sampled, data.labels, -1), sampled, np.zeros_like(sampled))
-    calibration = calibration_of(found.out_of_fold, data, checks, 0.0, None)
+    calibration = calibration_of(found.out_of_fold, data, checks, 0.0, None, twins_in(data))
     resolved = confident_beliefs(
         found.beliefs, found.out_of_fold, data, checks, calibration, rate=RATE
     )
@@ -72,7 +72,7 @@ def with_sample(found: Found, data: Dataset, fresh: Dataset, seed: int) -> dict:
     is_right = (beliefs.argmax(axis=1) == data.labels)[ambiguous]
     limit = 2 if accepted.confidence is None else accepted.confidence
     return {
-        "ECE, checked": 100 * ece(fresh.labels, model.calibration.tempering(unseen)),
+        "ECE, checked": 100 * ece(fresh.labels, model.predict_proba(fresh.features)),
         "coverage": 100 * sets[np.arange(len(fresh)), fresh.labels].mean(),
         "size": sets.sum(axis=1).mean(),
         "plain size": plain.sum(axis=1).mean(),
