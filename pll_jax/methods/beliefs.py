@@ -20,6 +20,7 @@ Array = TypeVar("Array", np.ndarray, "jax.Array")
 
 _SECOND_CHANCE = 0.01  # Added to every class's output, so that none is ruled out for good.
 _ANCHORING_ROWS = 10  # Alone in so many sets, a class gets half of the `balance`.
+_USUAL_MISSES = 0.05  # A large class that is so often predicted against a set gets all of it.
 
 
 def outside_evidence(candidates: Any, noise: Any) -> Any:
@@ -58,7 +59,7 @@ def relabelled_by(
     """
     support = (outputs.clip(min=0) + _SECOND_CHANCE) ** power
     beliefs = relabelled(support, evidence_of(data.candidates, noise, data.evidence))
-    return balanced(beliefs, balance, data.candidates, data.weights)
+    return balanced(beliefs, balance, data.candidates, data.weights, outputs)
 
 
 def weighed(logits: jax.Array, evidence: jax.Array) -> jax.Array:
@@ -80,17 +81,31 @@ def widened(candidates: jax.Array, beliefs: jax.Array) -> jax.Array:
     return candidates | (beliefs == beliefs.max(axis=-1, keepdims=True))
 
 
-def balanced(beliefs: Array, balance: Any, candidates: Any, weights: Any = None) -> Array:
-    """(n, q) `beliefs`, each class's times (mean size / its size) to a power, and renormalised.
+def balanced(
+    beliefs: Array, balance: Any, candidates: Any, weights: Any = None, outputs: Any = None
+) -> Array:
+    """(n, q) `beliefs`, each class's times (its aim / its size) to a power, and renormalised.
 
-    Unchecked, a large class swallows the small ones that it often shares a set with. The power is
-    `balance` for a class that is never alone in a set, and fades as rows of its own anchor it. A
-    `balance` of 0 changes no bit. `weights` are the rows', with a mean of 1.
+    Unchecked, a large class swallows the small ones that it often shares a set with. The aim is the
+    geometric mean of the usual size and the class's share of the sets, so a class that few sets
+    name is given few rows. The power is `balance` for a class that is never alone in a set, and
+    fades as rows of its own anchor it. A `balance` of 0 changes no bit.
+
+    Args:
+        weights: The rows', with a mean of 1.
+        outputs: The model's, before any set. They tell a swallower from a class that is just large.
     """
-    xp, weights = namespace(beliefs, candidates), 1 if weights is None else weights[:, None]
-    is_alone = candidates & (candidates.sum(axis=1, keepdims=True) == 1)
-    sizes, alone = 1 + (weights * beliefs).sum(axis=0), (weights * is_alone).sum(axis=0)
-    powers = balance * _ANCHORING_ROWS / (_ANCHORING_ROWS + alone.astype(np.float32))
-    tilted = beliefs * (sizes.mean() / sizes) ** powers
+    xp, counts = namespace(beliefs, candidates), candidates.sum(axis=1, keepdims=True)
+    weights = (counts > 0).astype(np.float32) * (1 if weights is None else weights[:, None])
+    sizes, named = 1 + (weights * beliefs).sum(axis=0), weights * candidates
+    shares = 1 + (named / counts.clip(min=1).astype(np.float32)).sum(axis=0)
+    tilts = xp.sqrt(shares * sizes.mean()) / sizes
+    powers = balance * _ANCHORING_ROWS / (_ANCHORING_ROWS + (named * (counts == 1)).sum(axis=0))
+    if outputs is not None:
+        # A class that has swallowed another is also predicted for rows whose sets exclude it.
+        won = weights * (outputs.argmax(axis=1)[:, None] == np.arange(outputs.shape[1]))
+        missed = (won * ~candidates).sum(axis=0) / won.sum(axis=0).clip(min=1)
+        powers = (powers * xp.where(tilts > 1, 1, (missed / _USUAL_MISSES).clip(max=2))).clip(max=1)
+    tilted = beliefs * tilts**powers
     totals = tilted.sum(axis=1, keepdims=True)
     return xp.where(balance > 0, tilted / xp.where(totals > 0, totals, 1), beliefs)

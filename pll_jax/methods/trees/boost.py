@@ -140,7 +140,7 @@ class _Booster:
     def _derivatives(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The gradient of -log p(set), and a bound on its curvature."""
         p, beliefs = self._p, relabelled(self._p, self._evidence)
-        self.beliefs = balanced(beliefs, self._method.balance, self._rows.candidates, weights)
+        self.beliefs = balanced(beliefs, self._method.balance, self._rows.candidates, weights, p)
         return weights[:, None] * (p - self.beliefs), weights[:, None] * 2 * p * (1 - p)
 
     def likelihood(self, rows: np.ndarray) -> float:
