@@ -47,7 +47,7 @@ def _is_table(data: Dataset) -> bool:
 
 
 def _is_embedded(data: Dataset) -> bool:
-    """Our encoders made the rows, or they look like another's: wide, full, signed, of one length."""
+    """Our encoders made the rows, or they look so: wide, full, signed and all of one length."""
     if not _is_dense_table(data):
         return False
     columns = data.source.layout.columns if data.source else ()
