@@ -93,7 +93,7 @@ def best_link(table: Table, items: Items, names: Sequence[str], links: list[Link
     links = [link for link in links if link.is_unique or link.key in items.ids]
     if links:
         rivals = {x.column: None for x in links if x[2:] == links[0][2:] and x.strength < 2}
-        if len({table.columns[name].to_string() for name in rivals}) > 1:
+        if len({tuple(table.columns[name].to_pylist()) for name in rivals}) > 1:
             raise refusal(f"Each of {listed(rivals)} could name the item.", "Choose with {item}.")
         return links[0]
     named = [name for name in names if ends_as(name, "item", "id") or name in table.index]

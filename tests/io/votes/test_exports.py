@@ -153,6 +153,14 @@ def test_a_measurement_that_serves_for_the_join_stays_a_feature():
     assert quietly(items, votes=votes).layout.feature_names == ["mass", "size"]
 
 
+def test_two_columns_of_ids_that_differ_only_in_the_middle_are_not_taken_for_one():
+    items, ids = pd.DataFrame({"id": range(60), "x": np.arange(60) / 7}), [*range(60)]
+    other = [*ids[:29], 30, 29, *ids[31:]]
+    votes = pd.DataFrame({"a_id": other, "b_id": ids, "voter": "p", "label": ["cat", "fox"] * 30})
+    with pytest.raises(InputError, match="'a_id', 'b_id' could name the item"):
+        quietly(items, votes=votes)
+
+
 def test_each_role_has_a_flag():
     votes = pd.DataFrame({"a_id": 13 - LONG.id, "b_id": LONG.id, "wer": WHO, "was": WHAT, "x": 2})
     with pytest.raises(InputError, match="'a_id', 'b_id' could name the item. Choose with item="):
