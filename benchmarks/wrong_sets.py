@@ -2,7 +2,8 @@
 
 python -m benchmarks.wrong_sets [--store]
 
-It needs PLL_JAX_DATA. First the estimated share on every real table, then a whole fit to digits.
+It needs PLL_JAX_DATA. First the estimated share on three draws of every real table, then a whole
+fit to digits.
 """
 
 import warnings
@@ -14,7 +15,7 @@ from benchmarks import _figures
 from benchmarks.table_problems import SETS, TABLES, problem
 from pll_jax.methods.wrong_sets import wrong_share
 
-SEED = 4
+SEEDS = (8, 9, 10)
 SHARES = (0.0, 0.1, 0.3)
 DIGITS, FLIP = 10_000, "binomial:0.3+noise:0.3"
 
@@ -30,7 +31,7 @@ def main() -> None:
     store = _figures.parser(__doc__).parse_args().store
     figures = _figures.Figures("wrong_shares", store)
     for sets in SETS:
-        problems = [problem(name, sets, SEED)[0] for name in TABLES]
+        problems = [problem(name, sets, seed)[0] for name in TABLES for seed in SEEDS]
         for share in SHARES:
             found = [*filter(None, (wrong_share(swapped(x, share)) for x in problems))]
             figures.add(

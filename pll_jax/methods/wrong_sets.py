@@ -21,9 +21,10 @@ from pll_jax.methods.temperature import likeliest_noise
 from pll_jax.methods.trees.boost import PLBoost
 
 _MOST_ROWS, _LEAST_UNITS = 2000, 30
-_ROUNDS, _PASSES, _TREE_ROUNDS = 8, 3, 40
+_ROUNDS, _PASSES, _TREE_ROUNDS, _TREE_FOLDS = 8, 3, 40, 3
 _GAMMA, _RIDGE = 0.5, 0.2
 _NEGLIGIBLE = 0.03
+_CONFIRMED = 0.8  # Of the share, which trees must miss too. The rest is left to chance.
 
 
 def wrong_share(data: Dataset) -> float:
@@ -49,8 +50,8 @@ def wrong_share(data: Dataset) -> float:
         least = share - 2 * np.linalg.norm(np.bincount(units, influences))
         if not done and least <= _NEGLIGIBLE + _own_fault(outputs, sets):
             return 0.0
-    # Wrong sets fool every model, so trees that are seldom fooled show that it was the kernel.
-    return round(share, 2) if _missed_by_sure_trees(data) >= share / 2 else 0.0
+    # Wrong sets fool every model, so trees that are fooled less show that it was the kernel.
+    return round(share, 2) if _missed_by_sure_trees(data) >= _CONFIRMED * share else 0.0
 
 
 def _own_fault(outputs: np.ndarray, sets: np.ndarray) -> float:
@@ -67,12 +68,13 @@ def _missed_by_the_surest(outputs: np.ndarray, sets: np.ndarray) -> float:
 
 def _missed_by_sure_trees(data: Dataset) -> float:
     units: Any = data.groups
-    is_new = np.random.default_rng(0).permutation(units.max() + 1)[units] % 3 == 0
-    try:
-        method, context = PLBoost(rounds=_TREE_ROUNDS), Context(groups=units[~is_new])
-        trees, _ = trained_on_host(method, data.subset(~is_new), context)
-    except UnsuitableDataError:
-        return 1.0
-    return _missed_by_the_surest(
-        trees.probabilities(data.features[is_new]), data.candidates[is_new]
-    )
+    folds = np.random.default_rng(0).permutation(units.max() + 1)[units] % _TREE_FOLDS
+    held_out = np.zeros(data.candidates.shape)
+    for is_new in (folds == fold for fold in range(_TREE_FOLDS)):
+        try:
+            method, context = PLBoost(rounds=_TREE_ROUNDS), Context(groups=units[~is_new])
+            trees, _ = trained_on_host(method, data.subset(~is_new), context)
+        except UnsuitableDataError:
+            return 1.0
+        held_out[is_new] = trees.probabilities(data.features[is_new])
+    return _missed_by_the_surest(held_out, data.candidates)
