@@ -74,7 +74,7 @@ def confident_beliefs(
     second[np.isnan(unseen[:, 0])] = np.nan
     beliefs = with_confidence(beliefs, labels, second_guessed(beliefs, second), possible)
     told = checks.narrowed(sets) if used_truth else sets
-    beliefs = calibration.evened(supported(beliefs, evidence, sets, unseen, told))
+    beliefs = calibration.evened(supported(beliefs, evidence, sets, unseen, told, noise))
 
     sure, in_doubt = beliefs[np.arange(len(labels)), labels], possible.sum(axis=1) > 1
     witnessed = checks.sampled & in_doubt
@@ -91,6 +91,11 @@ def confident_beliefs(
         return beliefs, None
     found = acceptance(rate, sure, in_doubt & ~answered, Witnesses(sure[witnessed], is_right))
     return beliefs, found._replace(settled=float(found.accepts(beliefs, checks).mean()))
+
+
+def reconsidered(beliefs: np.ndarray, unseen: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """A model vouches for a wrong set that it trained on, so one that did not gets half the say."""
+    return np.where(np.isnan(unseen), beliefs, (beliefs + relabelled(unseen, evidence)) / 2)
 
 
 def second_guessed(beliefs: np.ndarray, unseen: np.ndarray) -> np.ndarray:

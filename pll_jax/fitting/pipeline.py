@@ -22,7 +22,7 @@ from pll_jax.fitting import fine_tuning
 from pll_jax.fitting.calibration import Calibration, calibration_of, twins_in
 from pll_jax.fitting.changes import changes_since
 from pll_jax.fitting.checks import Checks
-from pll_jax.fitting.confidence import confident_beliefs
+from pll_jax.fitting.confidence import confident_beliefs, reconsidered
 from pll_jax.fitting.entries import entries
 from pll_jax.fitting.fitted import Fit
 from pll_jax.fitting.refit import Earlier, folds_with_new_rows_first
@@ -33,6 +33,7 @@ from pll_jax.io.content.descriptions import with_name_vectors
 from pll_jax.io.loading import load_data
 from pll_jax.io.options import ReadOptions
 from pll_jax.methods.auto import Auto
+from pll_jax.methods.beliefs import evidence_of
 from pll_jax.methods.names import Naming, named_only
 from pll_jax.reporting.description import warn_of_separation
 
@@ -183,6 +184,9 @@ def fit_settings(
     for hidden in _blind_parts((checks.fair | checks.sampled) & is_open & use_truth, told):
         blind = checks.without(hidden)
         beliefs[hidden] = beliefs_of(*searched(blind, rows if weighing else 0))[hidden]
+    if rows and noise and not weighing:
+        unseen = calibration.scoring(found.out_of_fold)
+        beliefs = reconsidered(beliefs, unseen, evidence_of(given.candidates, noise))
     resolved_blind = beliefs.argmax(axis=1)
     if rows:
         beliefs, acceptance = confident_beliefs(

@@ -16,23 +16,25 @@ def supported(
     sets: np.ndarray,
     unseen: np.ndarray,
     told: np.ndarray,
+    noise: float = 0.0,
 ) -> np.ndarray:
     """`beliefs`, mixed with the rows' `evidence` alone as far as they are guesses.
 
     Args:
         unseen: (n, q) calibrated probabilities from models that never saw the row, or NaN.
         told: The `sets`, narrowed by any checked labels that training had.
+        noise: The share of wrong sets, which even a model that knows cannot find again.
     """
     scored = np.flatnonzero(~np.isnan(unseen[:, 0]))
     rows = scored[np.argsort(told[scored].sum(axis=1), kind="stable")[:_MOST_ROWS]]
     sizes, shares = sets.sum(axis=1), np.ones((len(sets), 1))
     # Size by size, or the ease of telling families apart would vouch for the species in them.
     for size in np.unique(sizes[sizes > 1]):
-        shares[sizes == size] = _known_share(unseen[rows], told[rows], sets[sizes == size])
+        shares[sizes == size] = _known_share(unseen[rows], told[rows], sets[sizes == size], noise)
     return shares * beliefs + (1 - shares) * evidence / evidence.sum(axis=1, keepdims=True)
 
 
-def _known_share(unseen: np.ndarray, own_sets: np.ndarray, sets: np.ndarray) -> float:
+def _known_share(unseen: np.ndarray, own_sets: np.ndarray, sets: np.ndarray, noise: float) -> float:
     """The share of choices within `sets` in which the model knows; in the others it guesses.
 
     In a trial, one of `sets` widens a held-out row's own, and the model must find that again.
@@ -49,6 +51,6 @@ def _known_share(unseen: np.ndarray, own_sets: np.ndarray, sets: np.ndarray) -> 
     by_model = inside / (inside + ((unseen * ~own_sets) @ lent)[rows, lenders] + 1e-9)
     own_sizes = own_sets.sum(axis=1)[rows]
     by_chance = own_sizes / (own_sizes + added[rows, lenders])
-    chances = np.outer(_SHARES, by_model) + np.outer(1 - _SHARES, by_chance)
+    chances = by_chance + np.outer((1 - noise) * _SHARES, by_model - by_chance)
     weights = 1 / np.bincount(rows)[rows]  # A row is one witness, however many trials it has.
     return float(special.softmax(np.log(chances) @ weights) @ _SHARES)

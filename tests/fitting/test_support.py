@@ -55,6 +55,19 @@ def test_ambiguous_rows_bear_a_model_out_where_sets_overlap():
     assert confidences(sets, skill=20).mean() > 0.98
 
 
+def test_wrong_sets_do_not_count_against_a_model_that_knows():
+    named = np.where(np.arange(ROWS) // 6 % 10 < 3, LABELS + 3, LABELS) % 6  # 30% are wrong.
+    sets = (
+        np.eye(6, dtype=bool)[named]
+        | np.eye(6, dtype=bool)[(named + 1 + np.arange(ROWS) // 60 % 2) % 6]
+    )
+
+    def confidence(noise):
+        return supported(1.0 * TRUTH, sets, sets, opinions(20), sets, noise)[TRUTH & sets].mean()
+
+    assert confidence(0.0) < 0.9 < 0.95 < confidence(0.3)
+
+
 def test_the_share_worked_by_hand():
     """One sure hit among two classes weighs a share s by 1 + s, whose mean is then 5/9."""
     sets = np.array([[True, False], [True, True]])

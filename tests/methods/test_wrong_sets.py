@@ -80,6 +80,16 @@ def test_auto_allows_for_wrong_sets_unless_noise_is_0():
     assert accuracy() > 0.9
 
 
+@pytest.mark.filterwarnings("ignore:.*Never seen alone")
+def test_trees_that_learnt_a_wrong_set_do_not_get_the_last_word_on_it():
+    data = sets_with(0.15)
+    fit = pll_jax.fit(
+        data.without_labels(), pll_jax.method("pl-forest", noise=0.15), every_row=True
+    )
+    is_wrong = ~data.candidates[np.arange(len(data)), data.labels]
+    assert (fit.label_distributions.argmax(axis=1) == data.labels)[is_wrong].mean() > 0.6
+
+
 @pytest.mark.parametrize("noise", [0, 0.25])
 def test_a_study_says_whether_auto_found_wrong_sets(noise):
     data, auto = blobs(3, 6, noise).subset(slice(300)), pll_jax.method("auto", budget=1)
