@@ -5,18 +5,19 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 from pll_jax.data.votes import Votes
 
 FIRST_SKILL = 0.8  # The share of right answers that a voter is given before anything is known.
 _PSEUDO_VOTES = 5.0  # Pull a voter's skill to everybody's.
+_PSEUDO_ROWS = 30.0  # Votes that pull everybody's skill at one class to that at all.
 _PSEUDO_ERRORS = 3.0  # For each pair of classes. They pull everybody's errors to an even spread.
 _MOST_FIRING = 0.9  # The chance that a rule fires on a row of its class: silence rules none out.
 
 
 class Choosers:
-    """Voters who choose among answers. Each has one skill, and errs as everybody does.
+    """Voters who choose among answers. Each has one skill, and errs where and as everybody does.
 
     Only the picks that a voter has made are held, so memory does not grow as voters x classes^2.
     """
@@ -44,7 +45,10 @@ class Choosers:
         skills = (right / (totals.sum(axis=1) + _PSEUDO_VOTES)).clip(min=1 / classes)
         errors = (everybody + _PSEUDO_ERRORS) * (1 - np.eye(classes))
         errors /= errors.sum(axis=0)
-        skill = skills[self._voters, None]
+        # If only rarity could explain that a class is seldom named, a hard one would vanish.
+        recalls = (everybody.diagonal() + _PSEUDO_ROWS * usual) / (everybody.sum(0) + _PSEUDO_ROWS)
+        odds = special.logit(skills[self._voters, None]) + special.logit(recalls)
+        skill = special.expit(odds - special.logit(usual)).clip(min=1 / classes)
         self._chances = np.where(self._is_right, skill, (1 - skill) * errors[self._picks])
         self._beliefs, self._counts, self._totals = beliefs, counts, totals
 

@@ -20,7 +20,9 @@ from pll_jax.methods.temperature import likeliest_sharpness, log_likelihoods
 from pll_jax.methods.votes.skills import FIRST_SKILL, Choosers, Triggers
 
 _ROUNDS, _MATCHING_STEPS = 12, 3
-_CLEAR = 2.0  # In standard errors of the gain in likelihood.
+_CLEAR = 1.0  # In standard errors of the gain in likelihood.
+_LEAST_GAIN = 1.5  # In log-likelihood, for the features to count. Noise gains more once in 24.
+_MAJORITY_PULL = 0.25  # On the classes' sizes, which weak voters leave almost open.
 _PULLS = (30.0, 10.0)  # On a voter's confusions; see `Choosers.log_likelihood`.
 _MOST_PROBED_ROWS = 3500
 _KERNEL, _KERNEL_FOR_WORDS = (1.0, 0.5), (0.1, 0.2)  # Gamma and ridge. The second is near linear.
@@ -62,7 +64,7 @@ class Weighing(NamedTuple):
 
 
 def weigh(data: Dataset) -> Weighing:
-    """The weighing with one skill for each voter, unless a richer one clearly explains more."""
+    """The weighing with one skill for each voter, unless a richer one explains more."""
     votes = data.votes
     assert votes is not None
     crowd = _Crowd(data, votes)
@@ -103,15 +105,19 @@ class _Crowd:
         choosers, triggers = Choosers(self._chosen), Triggers(self._fired, self._is_witnessed)
         features, probed, teaches = self._features, self._features.probed, self._teaches
         said = self._log_checks + choosers.log_likelihood() + triggers.log_likelihood
-        beliefs = special.softmax(said + self._named, axis=1)
+        first = beliefs = special.softmax(said + self._named, axis=1)
+        # Asked before the rounds, in which useless features would learn to echo a row's own votes.
+        are_telling = _tell(features.held_out(first)[probed], first[teaches], said[probed])
         log_prior, sharpness = np.zeros(beliefs.shape[1]), 0.0
         for _ in range(_ROUNDS):
             choosers.learn(beliefs)
             triggers.learn(beliefs)
             said = self._log_checks + choosers.log_likelihood(pull) + triggers.log_likelihood
             outputs = features.held_out(beliefs)
-            log_prior = _matched(log_prior, sharpness * outputs[teaches], beliefs[teaches])
-            sharpness = likeliest_sharpness(log_prior, outputs[probed], said[probed])
+            sizes = beliefs + _MAJORITY_PULL * self._is_witnessed[:, None] * (first - beliefs)
+            log_prior = _matched(log_prior, sharpness * outputs[teaches], sizes[teaches])
+            if are_telling:
+                sharpness = likeliest_sharpness(log_prior, outputs[probed], said[probed])
             beliefs = special.softmax(log_prior + sharpness * outputs + said, axis=1)
 
         def of_all_rows() -> Weighing:
@@ -155,6 +161,13 @@ class _Features:
         for kind in np.unique(self._is_voted):
             targets[self._is_voted == kind] -= targets[self._is_voted == kind].mean(axis=0)
         return targets
+
+
+def _tell(outputs: np.ndarray, beliefs: np.ndarray, said: np.ndarray) -> bool:
+    """Whether held-out `outputs` explain what was `said` better than the classes' sizes do."""
+    log_prior = np.log(beliefs.mean(axis=0, keepdims=True) + 1e-9)
+    logits = log_prior + likeliest_sharpness(log_prior, outputs, said) * outputs
+    return (log_likelihoods(logits, said) - log_likelihoods(log_prior, said)).sum() > _LEAST_GAIN
 
 
 def _matched(log_prior: np.ndarray, logits: np.ndarray, beliefs: np.ndarray) -> np.ndarray:

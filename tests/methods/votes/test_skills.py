@@ -16,10 +16,13 @@ def test_a_skill_and_confusions_that_leave_the_vote_out():
     # The voter picks class 0 for two rows of class 0, and for one of two rows of class 1.
     choosers = Choosers(one_voter(4, range(4), np.eye(2)[[0, 0, 0, 1]]))
     choosers.learn(np.eye(2)[[0, 0, 1, 1]])
-    skill = (3 + 5 * (3 + 0.8) / (4 + 1)) / (4 + 5)
-    assert_allclose(np.exp(choosers.log_likelihood())[0], [skill, 1 - skill])
+    usual = (3 + 0.8) / (4 + 1)
+    skill, recalls = (3 + 5 * usual) / (4 + 5), (np.array([2, 1]) + 30 * usual) / (2 + 30)
+    odds = skill / (1 - skill) * recalls / (1 - recalls) / (usual / (1 - usual))
+    first, second = odds / (1 + odds)
+    assert_allclose(np.exp(choosers.log_likelihood())[0], [first, 1 - second])
     # Without row 2, class 0 has two rows with that pick, and class 1 one row without it.
-    expected = [(2 + 10 * skill) / 12, 10 * (1 - skill) / 11]
+    expected = [(2 + 10 * first) / 12, 10 * (1 - second) / 11]
     assert_allclose(np.exp(choosers.log_likelihood(10))[2], expected)
 
 

@@ -73,6 +73,20 @@ def test_rules_keep_up_with_the_majority(largest, separation):
     assert lead(kind, 20) >= -1.5
 
 
+def test_a_class_that_many_voters_miss_is_not_taken_for_a_rare_one():
+    kind = Kind(classes=3, voters=200, separation=0.0, biased=0.3)
+    assert min(lead(kind, seed) for seed in range(20, 26)) >= -1.5
+
+
+def test_useless_features_do_not_learn_to_echo_two_votes():
+    def spread(seed):
+        made = crowd_problems.crowd(Kind(classes=2, votes=2, separation=0.0), seed, items=200)
+        data = pll_jax.load_data(made.features.add_prefix("x"), votes=made.votes)
+        return weighing.weigh(data).expected[:, 0].std()
+
+    assert sum(spread(seed) > 0.1 for seed in range(20, 40)) <= 2
+
+
 def test_a_rare_class_and_an_odd_answer_keep_their_sizes():
     made = crowd_problems.crowd(Kind(classes=3, voters=8, largest=0.96, odd=0.25), 20)
     labels = voted(made).transduction_
