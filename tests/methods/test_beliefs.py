@@ -95,7 +95,7 @@ def check_that_with_noise_a_wrong_set_loses_belief_to_the_truth(name):
 def check_that_balance_gives_a_class_that_is_never_alone_more_of_its_rows(name):
     data = blobs(48, spread=3.0)
     sets = np.eye(4, dtype=bool)[data.labels % 3]
-    sets[::3] = [True, False, False, True]
+    sets[np.flatnonzero(sets[:, 0])[::2], 3] = True  # Class 0 would swallow it.
 
     def share(balance):
         method = quick(name, balance=balance)

@@ -17,9 +17,15 @@ def by_refitting(similarity, ridge, rounds, balance):
         weights[row, others] = np.linalg.solve(system, kernel[row, others])
     confidences, powers = UNIFORM, balance * 10 / (10 + SETS[SETS.sum(axis=1) == 1].sum(axis=0))
     for _ in range(rounds):
+        winners = (weights @ confidences).argmax(axis=1)
         confidences = normalised(SETS * (np.maximum(weights @ confidences, 0) + 0.01) ** 2)
         sizes = 1 + confidences.sum(axis=0)
-        confidences = normalised(confidences * (sizes.mean() / sizes) ** powers)
+        tilts = np.sqrt((1 + UNIFORM.sum(axis=0)) * sizes.mean()) / sizes
+        for label, (tilt, holds) in enumerate(zip(tilts, SETS.T > 0, strict=True)):
+            missed = np.sum(~holds[winners == label]) / max(1, np.sum(winners == label))
+            caught = 1 if tilt > 1 else min(2, missed / min(0.05, np.mean(~holds) / 4))
+            confidences[:, label] *= tilt ** min(1, powers[label] * caught)
+        confidences = normalised(confidences)
     outputs = similarity(QUERIES, X) @ np.linalg.solve(kernel + ridge * np.eye(ROWS), confidences)
     return confidences, normalised(outputs)
 
