@@ -105,10 +105,8 @@ def balanced(
         # A class that has swallowed another is also predicted for rows whose sets exclude it.
         won = weights * (outputs.argmax(axis=1)[:, None] == np.arange(outputs.shape[1]))
         missed = (won * ~candidates).sum(axis=0) / won.sum(axis=0).clip(min=1)
-        # One that few sets exclude can seldom be caught so, and one that none does is suspect.
-        excluded = (weights * ~candidates).sum(axis=0) / weights.sum().clip(min=1)
-        usual = (excluded / 4).clip(min=1e-9, max=_USUAL_MISSES)
-        caught = xp.where(excluded > 0, missed / usual, 2).clip(max=2)
+        can_miss = (weights * ~candidates).any(axis=0)  # One that is in every set is suspect.
+        caught = xp.where(can_miss, missed / _USUAL_MISSES, 2).clip(max=2)
         powers = (powers * xp.where(tilts > 1, 1, caught)).clip(max=1)
     tilted = beliefs * tilts**powers
     totals = tilted.sum(axis=1, keepdims=True)

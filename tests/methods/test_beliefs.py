@@ -29,10 +29,9 @@ def test_a_class_aims_at_its_share_too_and_rows_of_its_own_weaken_its_balance():
 
 
 @pytest.mark.parametrize("function", [balanced, jax.jit(balanced)])
-@pytest.mark.parametrize(("misses", "power"), [(0, 0), (1, 0.45), (2, 0.9), (4, 1), (5, 1)])
+@pytest.mark.parametrize(("misses", "power"), [(0, 0), (1, 0.25), (2, 0.5), (4, 1), (5, 1)])
 def test_a_large_class_is_held_back_as_far_as_it_is_predicted_against_sets(function, misses, power):
     # Class 0 wins 40 rows, of which `misses` exclude it. Three rows of padding do not count.
-    # A ninth of the sets exclude it, so the power is 0.5 where it misses 1 in 36.
     sets = np.array([[1, 1, 0]] * 40 + [[0, 1, 1]] * 5 + [[0, 0, 0]] * 3, bool)
     beliefs = np.array([[0.9, 0.1, 0]] * 40 + [[0, 0.5, 0.5]] * 5 + [[0, 0, 0]] * 3, np.float32)
     winners = np.array([1] * misses + [0] * 40 + [1] * (5 - misses) + [0] * 3)

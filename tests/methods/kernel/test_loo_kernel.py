@@ -23,7 +23,7 @@ def by_refitting(similarity, ridge, rounds, balance):
         tilts = np.sqrt((1 + UNIFORM.sum(axis=0)) * sizes.mean()) / sizes
         for label, (tilt, holds) in enumerate(zip(tilts, SETS.T > 0, strict=True)):
             missed = np.sum(~holds[winners == label]) / max(1, np.sum(winners == label))
-            caught = 1 if tilt > 1 else min(2, missed / min(0.05, np.mean(~holds) / 4))
+            caught = 1 if tilt > 1 else min(2, missed / 0.05)
             confidences[:, label] *= tilt ** min(1, powers[label] * caught)
         confidences = normalised(confidences)
     outputs = similarity(QUERIES, X) @ np.linalg.solve(kernel + ridge * np.eye(ROWS), confidences)
