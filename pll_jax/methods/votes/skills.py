@@ -39,16 +39,18 @@ class Choosers:
         counts = self._chances * (self._of_ballot.T @ (mass / (self._of_ballot @ self._chances)))
         totals, everybody = self._of_voter @ counts, self._of_pick @ counts
 
-        usual = (everybody.trace() + FIRST_SKILL) / (everybody.sum() + 1)
-        right = self._of_voter @ counts[self._is_right] + _PSEUDO_VOTES * usual
+        hits, sizes = everybody.diagonal(), everybody.sum(axis=0) + _PSEUDO_ROWS
+        # If only rarity could explain that a class is seldom named, a hard one would vanish.
+        recalls = (hits + _PSEUDO_ROWS * (hits.sum() + FIRST_SKILL) / (everybody.sum() + 1)) / sizes
+        # Classes count alike, or always naming the largest would pass for skill.
+        weights, usual = sizes.mean() / sizes, recalls.mean()
+        right = self._of_voter @ (counts[self._is_right] * weights[self._picks])
+        skills = (right + _PSEUDO_VOTES * usual) / (totals @ weights + _PSEUDO_VOTES)
+        odds = special.logit(skills[self._voters, None]) + special.logit(recalls)
         # No less than chance, or two classes could trade names.
-        skills = (right / (totals.sum(axis=1) + _PSEUDO_VOTES)).clip(min=1 / classes)
+        skill = special.expit(odds - special.logit(usual)).clip(min=1 / classes)
         errors = (everybody + _PSEUDO_ERRORS) * (1 - np.eye(classes))
         errors /= errors.sum(axis=0)
-        # If only rarity could explain that a class is seldom named, a hard one would vanish.
-        recalls = (everybody.diagonal() + _PSEUDO_ROWS * usual) / (everybody.sum(0) + _PSEUDO_ROWS)
-        odds = special.logit(skills[self._voters, None]) + special.logit(recalls)
-        skill = special.expit(odds - special.logit(usual)).clip(min=1 / classes)
         self._chances = np.where(self._is_right, skill, (1 - skill) * errors[self._picks])
         self._beliefs, self._counts, self._totals = beliefs, counts, totals
 

@@ -22,7 +22,7 @@ from pll_jax.methods.votes.skills import FIRST_SKILL, Choosers, Triggers
 _ROUNDS, _MATCHING_STEPS = 12, 3
 _CLEAR = 1.0  # In standard errors of the gain in likelihood.
 _LEAST_GAIN = 1.5  # In log-likelihood, for the features to count. Noise gains more once in 24.
-_MAJORITY_PULL = 0.25  # On the classes' sizes, which weak voters leave almost open.
+_MAJORITY_SAY = 0.5  # In the beliefs that voters are judged by.
 _PULLS = (30.0, 10.0)  # On a voter's confusions; see `Choosers.log_likelihood`.
 _MOST_PROBED_ROWS = 3500
 _KERNEL, _KERNEL_FOR_WORDS = (1.0, 0.5), (0.1, 0.2)  # Gamma and ridge. The second is near linear.
@@ -94,7 +94,13 @@ class _Crowd:
         # A row that nobody was asked about teaches nothing, but one on which rules are silent does.
         self._teaches = is_voted | bool(len(self._fired.voters)) | (not is_voted.any())
         self._features = _Features(data, is_voted, self._teaches)
-        self._named = read_names(data).logits
+        probed, choosers = self._features.probed, Choosers(self._chosen)
+        said = self._log_checks + choosers.log_likelihood()
+        said = said + Triggers(self._fired, self._is_witnessed).log_likelihood
+        self._majority = first = special.softmax(said + read_names(data).logits, axis=1)
+        # Asked before the rounds, in which useless features would learn to echo a row's own votes.
+        outputs = self._features.held_out(first)
+        self._are_telling = _tell(outputs[probed], first[self._teaches], said[probed])
 
     def learnt(self, pull: float) -> tuple[Callable[[], Weighing], np.ndarray]:
         """EM over the voters, the classes' sizes and how much the features count.
@@ -104,19 +110,16 @@ class _Crowd:
         """
         choosers, triggers = Choosers(self._chosen), Triggers(self._fired, self._is_witnessed)
         features, probed, teaches = self._features, self._features.probed, self._teaches
-        said = self._log_checks + choosers.log_likelihood() + triggers.log_likelihood
-        first = beliefs = special.softmax(said + self._named, axis=1)
-        # Asked before the rounds, in which useless features would learn to echo a row's own votes.
-        are_telling = _tell(features.held_out(first)[probed], first[teaches], said[probed])
+        beliefs = self._majority
         log_prior, sharpness = np.zeros(beliefs.shape[1]), 0.0
         for _ in range(_ROUNDS):
-            choosers.learn(beliefs)
+            # Judged by their own verdict alone, voters who share a bias would vouch for each other.
+            choosers.learn(beliefs + _MAJORITY_SAY * (self._majority - beliefs))
             triggers.learn(beliefs)
             said = self._log_checks + choosers.log_likelihood(pull) + triggers.log_likelihood
             outputs = features.held_out(beliefs)
-            sizes = beliefs + _MAJORITY_PULL * self._is_witnessed[:, None] * (first - beliefs)
-            log_prior = _matched(log_prior, sharpness * outputs[teaches], sizes[teaches])
-            if are_telling:
+            log_prior = _matched(log_prior, sharpness * outputs[teaches], beliefs[teaches])
+            if self._are_telling:
                 sharpness = likeliest_sharpness(log_prior, outputs[probed], said[probed])
             beliefs = special.softmax(log_prior + sharpness * outputs + said, axis=1)
 

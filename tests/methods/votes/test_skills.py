@@ -16,14 +16,26 @@ def test_a_skill_and_confusions_that_leave_the_vote_out():
     # The voter picks class 0 for two rows of class 0, and for one of two rows of class 1.
     choosers = Choosers(one_voter(4, range(4), np.eye(2)[[0, 0, 0, 1]]))
     choosers.learn(np.eye(2)[[0, 0, 1, 1]])
-    usual = (3 + 0.8) / (4 + 1)
-    skill, recalls = (3 + 5 * usual) / (4 + 5), (np.array([2, 1]) + 30 * usual) / (2 + 30)
+    recalls = (np.array([2, 1]) + 30 * (3 + 0.8) / (4 + 1)) / (2 + 30)
+    usual = recalls.mean()
+    skill = (3 + 5 * usual) / (4 + 5)
     odds = skill / (1 - skill) * recalls / (1 - recalls) / (usual / (1 - usual))
     first, second = odds / (1 + odds)
     assert_allclose(np.exp(choosers.log_likelihood())[0], [first, 1 - second])
     # Without row 2, class 0 has two rows with that pick, and class 1 one row without it.
     expected = [(2 + 10 * first) / 12, 10 * (1 - second) / 11]
     assert_allclose(np.exp(choosers.log_likelihood(10))[2], expected)
+
+
+def test_always_naming_the_largest_class_is_less_skill_than_knowing_both():
+    # Each is right on 900 of 1,000 rows, but the first only by never naming the small class.
+    truth = (np.arange(1000) >= 900).astype(int)
+    picks = np.r_[np.zeros(1000, int), np.where(np.arange(1000) % 10, truth, 1 - truth)]
+    rows, voters = np.arange(2000) % 1000, np.arange(2000) // 1000
+    choosers = Choosers(Votes.of(1000, rows, voters, np.eye(2, dtype=bool)[picks], ("a", "b")))
+    choosers.learn(np.eye(2)[truth])
+    for_small = choosers.log_likelihood() @ [-1, 1]
+    assert for_small[901] > 1  # They disagree on this row, and the second is believed.
 
 
 def test_a_voter_who_is_always_wrong_counts_for_nothing():
