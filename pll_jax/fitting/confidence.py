@@ -12,6 +12,7 @@ from pll_jax.fitting.checks import Checks
 from pll_jax.fitting.figures import Share
 from pll_jax.fitting.support import supported
 from pll_jax.methods.beliefs import evidence_of, relabelled
+from pll_jax.methods.temperature import likeliest_tempering
 
 _SUREST = 0.998  # Beyond it, a model's own confidence tells nothing more.
 _PULL, _TAILS = 1.5, 2  # Of the checked rows' correction towards none.
@@ -94,8 +95,17 @@ def confident_beliefs(
 
 
 def reconsidered(beliefs: np.ndarray, unseen: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-    """A model vouches for a wrong set that it trained on, so one that did not gets half the say."""
-    return np.where(np.isnan(unseen), beliefs, (beliefs + relabelled(unseen, evidence)) / 2)
+    """A model vouches for a wrong set that it trained on, so one that did not gets half the say.
+
+    Wrong sets make that model look less sure than it is, so it is tempered on the resolved labels.
+    """
+    scored, beliefs = ~np.isnan(unseen[:, 0]), beliefs.copy()
+    if scored.any():
+        own, unseen, evidence = beliefs[scored], unseen[scored], evidence[scored]
+        labels = (own + relabelled(unseen, evidence)).argmax(axis=1)
+        tempering = likeliest_tempering(unseen, labels[:, None] == np.arange(own.shape[1]))
+        beliefs[scored] = (own + relabelled(tempering(unseen), evidence)) / 2
+    return beliefs
 
 
 def second_guessed(beliefs: np.ndarray, unseen: np.ndarray) -> np.ndarray:
