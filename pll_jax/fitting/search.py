@@ -134,7 +134,8 @@ def search(
     ]
     unflattered = mixed(predictions, weights, tempering_of, shape)
     shown = grids.differences([each.plain_settings for each in settings])
-    shown += [*_SHOWN_SETTINGS, *["noise"] * bool(noise)] if is_auto else []
+    if is_auto:
+        shown += [*_SHOWN_SETTINGS, *["noise"] * bool(noise), *["readout"] * bool(data.votes)]
     return Found(
         Model(tuple(members), data.classes),
         beliefs,

@@ -202,6 +202,9 @@ class Auto(Learner):
         balance = 0.0 if data.votes and "balance" not in self.pinned else self.balance
         shared = {"balance": balance, "noise": noise if self.noise == "auto" else self.noise}
         suited = [each for each in _ENTRANTS if each.suits(data)]
+        # Voters name some classes too seldom, which misleads a discriminant less than a regression.
+        kernels = [each for each in suited if each.name == "loo-kernel" and data.votes]
+        suited += [x._replace(settings=x.settings | {"readout": "discriminant"}) for x in kernels]
         # A network sees as many examples of any table, so a sample of rows would not cheapen it.
         costs = np.array([_network_seconds(each.settings, data) for each in suited])
         suited = [*compress(suited, (costs == 0) | (costs.cumsum() <= _FOR_NETWORKS * self.budget))]

@@ -15,6 +15,7 @@ from pll_jax.data.dataset import Dataset, TrainingSet
 from pll_jax.methods.base import Footprint, Grid, Method, Params, log_probabilities
 from pll_jax.methods.beliefs import first_beliefs, relabelled_by
 from pll_jax.methods.host import Context
+from pll_jax.methods.kernel.discriminant import discriminant
 from pll_jax.methods.kernel.kernels import (
     Basis,
     kernel_bytes,
@@ -30,6 +31,7 @@ from pll_jax.methods.settings import balance_setting, noise_setting, static, tra
 _OPERATIONS_A_SECOND = 3e10  # Of one core, in large matrix products.
 _EXACT_ROWS_PER_LANDMARK = 3  # Up to here the exact form costs little more.
 _JITTER = 1e-3  # Keeps the landmarks' kernel positive definite in float32.
+_READOUTS = ("outputs", "discriminant")
 
 
 class _Shared(NamedTuple):
@@ -50,7 +52,8 @@ class LooKernel(Method):
 
     K is exp(-gamma D / mean(D)), where D is the squared distance for the `kernel` "rbf" and the
     city-block distance for "laplace". Past 3 x `landmarks` rows it is Nystrom's approximation,
-    whose cost is linear in the rows and whose model holds only the landmarks.
+    whose cost is linear in the rows and whose model holds only the landmarks. The `readout`
+    "discriminant" predicts by a linear discriminant of the outputs, fitted to the last O and F.
     """
 
     name: str = static(default="loo-kernel")
@@ -61,6 +64,7 @@ class LooKernel(Method):
     landmarks: int = static(default=2000, check=count)
     balance: float = balance_setting()
     noise: float = noise_setting()
+    readout: str = static(default="outputs", check=one_of("loo-kernel readout", _READOUTS))
     on_host: bool = static(default=False)  # type: ignore[misc]
 
     model_name = "kernel"
@@ -115,10 +119,12 @@ class LooKernel(Method):
         regression, xp = _exact if shared.landmarks is None else _low_rank, namespace(data.features)
         rate, held_out, coefficients = regression(shared, data, self.gamma, self.ridge)
         confidences = self_trained(held_out, data, self.rounds, self.balance, self.noise)
-        bias = xp.zeros((), xp.float32)
-        return _State(
-            confidences, kernel_model(shared.basis, rate, coefficients(confidences), bias)
-        )
+        solved, bias = coefficients(confidences), xp.zeros((), xp.float32)
+        if self.readout == "discriminant":
+            weights = data.valid.astype(xp.float32) * (1 if data.weights is None else data.weights)
+            slopes, bias = discriminant(held_out(confidences), confidences, weights)
+            solved = dot(solved, slopes)
+        return _State(confidences, kernel_model(shared.basis, rate, solved, bias))
 
     def _disambiguate(self, state: _State, data: TrainingSet, shared: _Shared) -> jax.Array:
         return state.confidences
@@ -129,7 +135,11 @@ class LooKernel(Method):
     def predict_from(self, params: Params, features: jax.Array) -> jax.Array:
         if isinstance(features, np.ndarray):  # Or BLAS would round a row by its neighbours' count.
             features = features.astype(float)
-        return log_probabilities(kernel_outputs(params, features, self.kernel))
+        outputs = kernel_outputs(params, features, self.kernel)
+        if self.readout == "outputs":
+            return log_probabilities(outputs)
+        xp, logits = namespace(outputs), outputs - outputs.max(axis=-1, keepdims=True)
+        return logits - xp.log(xp.exp(logits).sum(axis=-1, keepdims=True))
 
 
 def affordable_cells(seconds: float, features: int, classes: int, rounds: int) -> float:

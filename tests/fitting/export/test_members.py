@@ -64,6 +64,7 @@ def assert_agrees(tmp_path, members, rows=FRESH, calibration=None):
         ("pl-boost", {"rounds": 5, "leaves": 64, "projections": 0}),
         ("pl-forest", {"trees": 5, "rounds": 0, "projections": 2}),
         ("loo-kernel", {"kernel": "laplace", "landmarks": 20, "rounds": 0}),
+        ("loo-kernel", {"readout": "discriminant"}),
         ("proden", {"model": "mlp", "hidden": (8,), "activation": "elu"}),
     ],
 )
