@@ -1,4 +1,4 @@
-"""Made-up crowds, each of which has one trait that can mislead a weighing of votes."""
+"""Made-up crowds, with traits that can mislead a weighing of votes."""
 
 from typing import NamedTuple
 
@@ -33,6 +33,22 @@ KINDS = {
     "two votes an item": Kind(votes=2),
     "20 classes": Kind(classes=20),
 }
+_TRAITS = {
+    "classes": (2, 3, 4, 8),
+    "voters": (3, 5, 8, 30, 200),
+    "votes": (2, 3, 3, 5),
+    "largest": (0.0, 0.0, 0.7, 0.95),
+    "odd": (0.0, 0.0, 0.25),
+    "spammers": (0.0, 0.0, 0.3),
+    "biased": (0.0, 0.25, 0.4),
+}
+
+
+def mixed_kind(separation: float, seed: int) -> Kind:
+    """Each trait is drawn at random, so that several bad ones meet."""
+    random = np.random.default_rng([seed, 1])
+    traits = {name: random.choice(values).item() for name, values in _TRAITS.items()}
+    return Kind(separation=separation, **traits)
 
 
 class Crowd(NamedTuple):
