@@ -130,6 +130,7 @@ WRITERS: dict[str, Callable[[list[Cell]], list[str]]] = {
     "confidence": _confidence,
     "crowd": lambda lines: [_table(lines), _lead(crowds(lines), "crowds")],
     "made_up_crowds": lambda lines: [_table(lines), _lead(lines, "kinds")],
+    "mixed_crowds": _plain(),
     "rules": _rules,
     "sweeps": _sweeps,
     "growth": _growth,

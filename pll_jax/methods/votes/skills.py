@@ -33,26 +33,32 @@ class Choosers:
         self._is_right = self._picks[:, None] == np.arange(classes)
         self._chances = np.where(self._is_right, FIRST_SKILL, (1 - FIRST_SKILL) / (classes - 1))
 
-    def learn(self, beliefs: np.ndarray) -> None:
-        """One step of EM. A set is shared out among its classes, by how likely each pick is."""
-        mass, classes = self._votes.tally.T @ beliefs, beliefs.shape[1]
-        counts = self._chances * (self._of_ballot.T @ (mass / (self._of_ballot @ self._chances)))
-        totals, everybody = self._of_voter @ counts, self._of_pick @ counts
-
-        hits, sizes = everybody.diagonal(), everybody.sum(axis=0) + _PSEUDO_ROWS
-        # If only rarity could explain that a class is seldom named, a hard one would vanish.
-        recalls = (hits + _PSEUDO_ROWS * (hits.sum() + FIRST_SKILL) / (everybody.sum() + 1)) / sizes
-        # Classes count alike, or always naming the largest would pass for skill.
-        weights, usual = sizes.mean() / sizes, recalls.mean()
-        right = self._of_voter @ (counts[self._is_right] * weights[self._picks])
-        skills = (right + _PSEUDO_VOTES * usual) / (totals @ weights + _PSEUDO_VOTES)
-        odds = special.logit(skills[self._voters, None]) + special.logit(recalls)
+    def learn(self, beliefs: np.ndarray, cautious: np.ndarray) -> None:
+        """One step of EM. The skills come from `beliefs`, and all else from the `cautious` ones."""
+        classes, counts = beliefs.shape[1], self._counted(cautious)
+        everybody = self._of_pick @ counts
+        odds = self._edges(self._counted(beliefs))[self._voters, None]
         # No less than chance, or two classes could trade names.
-        skill = special.expit(odds - special.logit(usual)).clip(min=1 / classes)
+        skill = special.expit(odds + special.logit(_recalls(everybody))).clip(min=1 / classes)
         errors = (everybody + _PSEUDO_ERRORS) * (1 - np.eye(classes))
         errors /= errors.sum(axis=0)
         self._chances = np.where(self._is_right, skill, (1 - skill) * errors[self._picks])
-        self._beliefs, self._counts, self._totals = beliefs, counts, totals
+        self._beliefs, self._counts, self._totals = cautious, counts, self._of_voter @ counts
+
+    def _counted(self, beliefs: np.ndarray) -> np.ndarray:
+        """Each pick's rows in each class. A set is shared out by how likely each pick is."""
+        mass = self._votes.tally.T @ beliefs
+        return self._chances * (self._of_ballot.T @ (mass / (self._of_ballot @ self._chances)))
+
+    def _edges(self, counts: np.ndarray) -> np.ndarray:
+        """How far each voter's skill is above everybody's, in log-odds."""
+        everybody = self._of_pick @ counts
+        sizes, usual = everybody.sum(axis=0) + _PSEUDO_ROWS, _recalls(everybody).mean()
+        # Classes count alike, or always naming the largest would pass for skill.
+        weighed = counts * sizes.mean() / sizes
+        right = self._of_voter @ weighed[self._is_right] + _PSEUDO_VOTES * usual
+        skills = right / (self._of_voter @ weighed.sum(axis=1) + _PSEUDO_VOTES)
+        return special.logit(skills) - special.logit(usual)
 
     def log_likelihood(self, pull: float = np.inf) -> np.ndarray:
         """(n, q) of each row's votes under each class.
@@ -103,6 +109,12 @@ class Triggers:
         rates = np.where(self._answers, rightly[:, None], wrongly[:, None])
         silent = np.log1p(-rates)
         self.log_likelihood = self._tally @ (np.log(rates) - silent) + silent.sum(axis=0)
+
+
+def _recalls(confusions: np.ndarray) -> np.ndarray:
+    """If only rarity could explain that a class is seldom named, a hard one would vanish."""
+    usual = (confusions.trace() + FIRST_SKILL) / (confusions.sum() + 1)
+    return (confusions.diagonal() + _PSEUDO_ROWS * usual) / (confusions.sum(axis=0) + _PSEUDO_ROWS)
 
 
 def _links(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> Any:

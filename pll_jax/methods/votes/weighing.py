@@ -22,7 +22,7 @@ from pll_jax.methods.votes.skills import FIRST_SKILL, Choosers, Triggers
 _ROUNDS, _MATCHING_STEPS = 12, 3
 _CLEAR = 1.0  # In standard errors of the gain in likelihood.
 _LEAST_GAIN = 1.5  # In log-likelihood, for the features to count. Noise gains more once in 24.
-_MAJORITY_SAY = 0.5  # In the beliefs that voters are judged by.
+_MAJORITY_SAY = 0.5  # In the beliefs that voters' confusions are counted by.
 _PULLS = (30.0, 10.0)  # On a voter's confusions; see `Choosers.log_likelihood`.
 _MOST_PROBED_ROWS = 3500
 _KERNEL, _KERNEL_FOR_WORDS = (1.0, 0.5), (0.1, 0.2)  # Gamma and ridge. The second is near linear.
@@ -114,7 +114,7 @@ class _Crowd:
         log_prior, sharpness = np.zeros(beliefs.shape[1]), 0.0
         for _ in range(_ROUNDS):
             # Judged by their own verdict alone, voters who share a bias would vouch for each other.
-            choosers.learn(beliefs + _MAJORITY_SAY * (self._majority - beliefs))
+            choosers.learn(beliefs, beliefs + _MAJORITY_SAY * (self._majority - beliefs))
             triggers.learn(beliefs)
             said = self._log_checks + choosers.log_likelihood(pull) + triggers.log_likelihood
             outputs = features.held_out(beliefs)

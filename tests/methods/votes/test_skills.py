@@ -15,7 +15,7 @@ def one_voter(count, rows, answers):
 def test_a_skill_and_confusions_that_leave_the_vote_out():
     # The voter picks class 0 for two rows of class 0, and for one of two rows of class 1.
     choosers = Choosers(one_voter(4, range(4), np.eye(2)[[0, 0, 0, 1]]))
-    choosers.learn(np.eye(2)[[0, 0, 1, 1]])
+    choosers.learn(*[np.eye(2)[[0, 0, 1, 1]]] * 2)
     recalls = (np.array([2, 1]) + 30 * (3 + 0.8) / (4 + 1)) / (2 + 30)
     usual = recalls.mean()
     skill = (3 + 5 * usual) / (4 + 5)
@@ -33,20 +33,20 @@ def test_always_naming_the_largest_class_is_less_skill_than_knowing_both():
     picks = np.r_[np.zeros(1000, int), np.where(np.arange(1000) % 10, truth, 1 - truth)]
     rows, voters = np.arange(2000) % 1000, np.arange(2000) // 1000
     choosers = Choosers(Votes.of(1000, rows, voters, np.eye(2, dtype=bool)[picks], ("a", "b")))
-    choosers.learn(np.eye(2)[truth])
+    choosers.learn(*[np.eye(2)[truth]] * 2)
     for_small = choosers.log_likelihood() @ [-1, 1]
     assert for_small[901] > 1  # They disagree on this row, and the second is believed.
 
 
 def test_a_voter_who_is_always_wrong_counts_for_nothing():
     choosers = Choosers(one_voter(90, range(90), np.eye(3)[np.arange(90) % 3]))
-    choosers.learn(np.repeat((1 - np.eye(3))[None] / 2, 30, axis=0).reshape(90, 3))
+    choosers.learn(*[np.repeat((1 - np.eye(3))[None] / 2, 30, axis=0).reshape(90, 3)] * 2)
     assert_allclose(np.exp(choosers.log_likelihood()), 1 / 3)
 
 
 def test_an_answer_that_is_a_set_has_the_sum_of_its_classes_chances():
     choosers = Choosers(one_voter(3, range(3), [[1, 0, 0], [0, 1, 0], [1, 1, 0]]))
-    choosers.learn(np.array([[0.8, 0.1, 0.1], [0.2, 0.7, 0.1], [0.5, 0.4, 0.1]]))
+    choosers.learn(*[np.array([[0.8, 0.1, 0.1], [0.2, 0.7, 0.1], [0.5, 0.4, 0.1]])] * 2)
     first, second, either = np.exp(choosers.log_likelihood())
     assert_allclose(first + second, either)
 
