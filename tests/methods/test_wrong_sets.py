@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import pll_jax
+from pll_jax.fitting.confidence import reconsidered
+from pll_jax.methods.beliefs import evidence_of, relabelled
 from pll_jax.methods.kernel.probe import Probe
 from pll_jax.methods.wrong_sets import wrong_share
 
@@ -88,6 +90,20 @@ def test_trees_that_learnt_a_wrong_set_do_not_get_the_last_word_on_it():
     )
     is_wrong = ~data.candidates[np.arange(len(data)), data.labels]
     assert (fit.label_distributions.argmax(axis=1) == data.labels)[is_wrong].mean() > 0.6
+
+
+def test_a_timid_model_that_is_never_wrong_overrules_the_wrong_sets():
+    truth, is_wrong = np.arange(500) % 4, np.arange(500) % 5 == 0
+    evidence = evidence_of(np.eye(4, dtype=bool)[(truth + is_wrong) % 4], 0.2)
+    # For ten of the wrong sets, it is just too unsure.
+    sure = np.where(np.arange(500) % 50 == 0, 0.78, 0.9)[:, None]
+    unseen = np.where(np.eye(4)[truth], sure, (1 - sure) / 3)
+    own = relabelled(unseen, evidence)
+    assert (own.argmax(axis=1) == truth).mean() == 0.98
+    unseen[1] = np.nan
+    beliefs = reconsidered(own, unseen, evidence)
+    assert (beliefs.argmax(axis=1) == truth).all()
+    assert (beliefs[1] == own[1]).all()
 
 
 @pytest.mark.parametrize("noise", [0, 0.25])

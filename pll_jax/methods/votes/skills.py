@@ -10,7 +10,7 @@ from scipy import sparse, special
 from pll_jax.data.votes import Votes
 
 FIRST_SKILL = 0.8  # The share of right answers that a voter is given before anything is known.
-_PSEUDO_VOTES = 5.0  # Pull a voter's skill to everybody's.
+_PSEUDO_VOTES, _MOST_PSEUDO_VOTES = 5.0, 100.0  # Pull a voter's skill to everybody's.
 _PSEUDO_ROWS = 30.0  # Votes that pull everybody's skill at one class to that at all.
 _PSEUDO_ERRORS = 3.0  # For each pair of classes. They pull everybody's errors to an even spread.
 _MOST_FIRING = 0.9  # The chance that a rule fires on a row of its class: silence rules none out.
@@ -56,8 +56,9 @@ class Choosers:
         sizes, usual = everybody.sum(axis=0) + _PSEUDO_ROWS, _recalls(everybody).mean()
         # Classes count alike, or always naming the largest would pass for skill.
         weighed = counts * sizes.mean() / sizes
-        right = self._of_voter @ weighed[self._is_right] + _PSEUDO_VOTES * usual
-        skills = right / (self._of_voter @ weighed.sum(axis=1) + _PSEUDO_VOTES)
+        right, cast = (self._of_voter @ x for x in (weighed[self._is_right], weighed.sum(axis=1)))
+        extra = _pseudo_votes(right, cast)
+        skills = (right + extra * usual) / (cast + extra)
         return special.logit(skills) - special.logit(usual)
 
     def log_likelihood(self, pull: float = np.inf) -> np.ndarray:
@@ -111,8 +112,16 @@ class Triggers:
         self.log_likelihood = self._tally @ (np.log(rates) - silent) + silent.sum(axis=0)
 
 
+def _pseudo_votes(right: np.ndarray, cast: np.ndarray) -> float:
+    """They are many if the voters differ little more than chance would have it."""
+    usual = (right.sum() + FIRST_SKILL) / (cast.sum() + 1)
+    chi_square = ((right - usual * cast) ** 2 / (cast + 1e-9)).sum() / (usual * (1 - usual))
+    spread = (chi_square - (cast > 0).sum() + 1) / (cast.sum() + 1)
+    return 1 / np.clip(spread, 1 / _MOST_PSEUDO_VOTES, 1 / _PSEUDO_VOTES)
+
+
 def _recalls(confusions: np.ndarray) -> np.ndarray:
-    """If only rarity could explain that a class is seldom named, a hard one would vanish."""
+    """Each class's. If only rarity explained that one is seldom named, a hard one would vanish."""
     usual = (confusions.trace() + FIRST_SKILL) / (confusions.sum() + 1)
     return (confusions.diagonal() + _PSEUDO_ROWS * usual) / (confusions.sum(axis=0) + _PSEUDO_ROWS)
 

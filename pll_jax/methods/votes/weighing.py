@@ -22,7 +22,7 @@ from pll_jax.methods.votes.skills import FIRST_SKILL, Choosers, Triggers
 _ROUNDS, _MATCHING_STEPS = 12, 3
 _CLEAR = 1.0  # In standard errors of the gain in likelihood.
 _LEAST_GAIN = 1.5  # In log-likelihood, for the features to count. Noise gains more once in 24.
-_MAJORITY_SAY = 0.5  # In the beliefs that voters' confusions are counted by.
+_MAJORITY_SAY = 2 / 3  # In the beliefs that voters' confusions are counted by.
 _PULLS = (30.0, 10.0)  # On a voter's confusions; see `Choosers.log_likelihood`.
 _MOST_PROBED_ROWS = 3500
 _KERNEL, _KERNEL_FOR_WORDS = (1.0, 0.5), (0.1, 0.2)  # Gamma and ridge. The second is near linear.

@@ -18,7 +18,7 @@ def test_a_skill_and_confusions_that_leave_the_vote_out():
     choosers.learn(*[np.eye(2)[[0, 0, 1, 1]]] * 2)
     recalls = (np.array([2, 1]) + 30 * (3 + 0.8) / (4 + 1)) / (2 + 30)
     usual = recalls.mean()
-    skill = (3 + 5 * usual) / (4 + 5)
+    skill = (3 + 100 * usual) / (4 + 100)  # A lone voter is no different from everybody.
     odds = skill / (1 - skill) * recalls / (1 - recalls) / (usual / (1 - usual))
     first, second = odds / (1 + odds)
     assert_allclose(np.exp(choosers.log_likelihood())[0], [first, 1 - second])
@@ -36,6 +36,20 @@ def test_always_naming_the_largest_class_is_less_skill_than_knowing_both():
     choosers.learn(*[np.eye(2)[truth]] * 2)
     for_small = choosers.log_likelihood() @ [-1, 1]
     assert for_small[901] > 1  # They disagree on this row, and the second is believed.
+
+
+def test_voters_who_differ_only_by_chance_get_nearly_one_skill():
+    def spread(skills):
+        truth, voters = np.arange(600) % 2, np.arange(600) // 20
+        picks = truth ^ (np.random.default_rng(0).random(600) > skills[voters])
+        answers, names = np.eye(2, dtype=bool)[picks], tuple(map(str, range(30)))
+        choosers = Choosers(Votes.of(600, np.arange(600), voters, answers, names))
+        choosers.learn(*[np.eye(2)[truth]] * 2)
+        return np.exp(choosers.log_likelihood()).max(axis=1).std()
+
+    # Twenty votes each would leave the plain shares of right ones 0.1 apart.
+    assert spread(np.full(30, 0.75)) < 0.03
+    assert spread(np.linspace(0.5, 1, 30)) > 0.09
 
 
 def test_a_voter_who_is_always_wrong_counts_for_nothing():

@@ -73,9 +73,24 @@ def test_rules_keep_up_with_the_majority(largest, separation):
     assert lead(kind, 20) >= -1.5
 
 
-def test_a_class_that_many_voters_miss_is_not_taken_for_a_rare_one():
-    kind = Kind(classes=3, voters=200, separation=0.0, biased=0.3)
+@pytest.mark.parametrize(("classes", "biased"), [(3, 0.3), (2, 0.4)])
+def test_a_class_that_many_voters_miss_is_not_taken_for_a_rare_one(classes, biased):
+    kind = Kind(classes=classes, voters=200, separation=0.0, biased=biased)
     assert min(lead(kind, seed) for seed in range(20, 26)) >= -1.5
+
+
+def test_an_expert_outweighs_four_poor_voters_without_help_from_the_features():
+    random, truth = np.random.default_rng(0), np.arange(600)[:, None] % 4
+    is_right = random.random((600, 5)) < [0.97, 0.45, 0.45, 0.45, 0.45]
+    picks = np.where(is_right, truth, (truth + random.integers(1, 4, (600, 5))) % 4)
+    votes = (
+        pd.DataFrame(picks)
+        .rename_axis("id")
+        .melt(var_name="voter", value_name="label", ignore_index=False)
+    )
+    model = pll_jax.PartialLabelClassifier("loo-linear")
+    model.fit(random.random((600, 3)), votes=votes.reset_index())
+    assert (model.transduction_ == truth[:, 0]).mean() > is_right[:, 0].mean() - 0.02
 
 
 def test_useless_features_do_not_learn_to_echo_two_votes():
