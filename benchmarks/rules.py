@@ -21,8 +21,8 @@ from sklearn.model_selection import GridSearchCV, KFold
 import pll_jax
 from benchmarks import _figures
 
-DESIGN = ("youtube", "trec", "hwu18", "trec_sets", "agnews_sets", "scicite_sets")
-SETS = (*DESIGN, "chemprot", "hwu64_sets")
+DESIGN = ("youtube", "trec", "hwu18", "trec_sets", "agnews_sets", "scicite_sets", "hwu64_sets")
+SETS = (*DESIGN, "chemprot")
 PENALTIES = {"C": [0.1, 1, 10, 100]}
 
 

@@ -65,9 +65,13 @@ class Weighing(NamedTuple):
 
 def weigh(data: Dataset) -> Weighing:
     """The weighing with one skill for each voter, unless a richer one explains more."""
-    votes = data.votes
+    votes, named = data.votes, read_names(data).logits + np.zeros(data.candidates.shape)
     assert votes is not None
-    crowd = _Crowd(data, votes)
+    # Classes that nothing tells apart are weighed as one, or each would get a part of its support.
+    kept, places = _distinct_columns(np.vstack([votes.answers, votes.ruled_out, named]))
+    if len(kept) == 1:
+        return Weighing(np.ones(named.shape), np.full(named.shape, 1 / len(places)))
+    crowd = _Crowd(data, votes.of_classes(kept), named[:, kept])
     best, best_fits = crowd.learnt(np.inf)
     for pull in _PULLS if crowd.has_choosers else ():
         richer, fits = crowd.learnt(pull)
@@ -76,13 +80,22 @@ def weigh(data: Dataset) -> Weighing:
             best, best_fits = richer, fits
     cast = votes.tally.sum(axis=0)
     by_rules = cast[are_rules(votes)[votes.voters]].sum() / max(cast.sum(), 1)
-    return best()._replace(doubt=float((1 - FIRST_SKILL) * by_rules))
+    likelihood, expected, _ = best()
+    shared = (expected / np.bincount(places))[:, places]
+    return Weighing(likelihood[:, places], shared, float((1 - FIRST_SKILL) * by_rules))
+
+
+def _distinct_columns(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first column of each kind, and for every column the place of its own among those."""
+    firsts: dict[bytes, int] = {}
+    each = [firsts.setdefault(column.tobytes(), number) for number, column in enumerate(table.T)]
+    return np.unique(each, return_inverse=True)
 
 
 class _Crowd:
     """What all weighings of one set of votes share."""
 
-    def __init__(self, data: Dataset, votes: Votes) -> None:
+    def __init__(self, data: Dataset, votes: Votes, named: np.ndarray) -> None:
         is_cast, is_trigger = votes.tally.sum(axis=0) > 0, have_one_answer(votes)[votes.voters]
         self._chosen = votes.of_ballots(is_cast & ~is_trigger)
         self._fired = votes.of_ballots(is_cast & is_trigger)
@@ -97,7 +110,7 @@ class _Crowd:
         probed, choosers = self._features.probed, Choosers(self._chosen)
         said = self._log_checks + choosers.log_likelihood()
         said = said + Triggers(self._fired, self._is_witnessed).log_likelihood
-        self._majority = first = special.softmax(said + read_names(data).logits, axis=1)
+        self._majority = first = special.softmax(said + named, axis=1)
         # Asked before the rounds, in which useless features would learn to echo a row's own votes.
         outputs = self._features.held_out(first)
         self._are_telling = _tell(outputs[probed], first[self._teaches], said[probed])

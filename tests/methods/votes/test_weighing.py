@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import pll_jax
 from benchmarks import crowd_problems
 from benchmarks.crowd_problems import KINDS, ODD_ANSWER, Kind
+from pll_jax.data.votes import Votes
 from pll_jax.engine.weighings import Weighings
 from pll_jax.methods.votes import weighing
 from tests.cli.tables import column, parse, run
@@ -119,6 +120,26 @@ def test_silence_points_to_the_class_whose_rule_fires_least():
     is_silent = (matrix < 0).all(axis=1)
     assert is_silent.sum() > 150
     assert (model.transduction_[is_silent] == 1).all()
+
+
+def test_a_family_that_rules_name_whole_is_weighed_as_one_class_would_be():
+    made = crowd_problems.crowd(KINDS["one-class voters"], 20)
+    items, family = made.features.add_prefix("x"), "|".join(f"class 02{x}" for x in "abcde")
+    whole, split = (
+        weighing.weigh(pll_jax.load_data(items, votes=votes)).beliefs
+        for votes in (made.votes, made.votes.replace("class 02", family))
+    )
+    is_clear = whole.max(axis=1) > 0.7
+    assert is_clear.mean() > 0.8
+    summed = np.c_[split[:, :2], split[:, 2:].sum(axis=1)]
+    assert (summed.argmax(axis=1) == whole.argmax(axis=1))[is_clear].all()
+    assert np.ptp(split[:, 2:], axis=1).max() < 1e-6
+
+
+def test_votes_that_rule_out_no_class_leave_all_as_likely():
+    votes = Votes.of(6, np.arange(6), np.zeros(6, int), np.ones((6, 3), bool), ("ann",))
+    data = pll_jax.Dataset(X[:6], votes.union).replace(votes=votes)
+    assert np.allclose(weighing.weigh(data).beliefs, 1 / 3)
 
 
 def test_rules_alone_support_no_confidence_of_90_percent():
