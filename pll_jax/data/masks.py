@@ -172,3 +172,10 @@ def _labels_of(row: Any) -> list[Any]:
         row = [key for key, value in row.items() if value and value > 0]
     labels = [row] if isinstance(row, str | bytes) or not isinstance(row, Iterable) else row
     return [None if is_missing(label) else plain(label) for label in labels]
+
+
+def distinct_columns(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first column of each kind, and for every column the place of its own among those."""
+    firsts: dict[bytes, int] = {}
+    each = [firsts.setdefault(column.tobytes(), number) for number, column in enumerate(table.T)]
+    return np.unique(each, return_inverse=True)

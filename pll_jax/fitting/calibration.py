@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pll_jax.data.dataset import UNKNOWN, Dataset
+from pll_jax.data.masks import distinct_columns
 from pll_jax.errors import InputError
 from pll_jax.fitting.checks import Checks
 from pll_jax.methods.beliefs import evidence_of
@@ -135,10 +136,9 @@ def twins_in(data: Dataset) -> Twins:
     said = data.candidates
     if data.votes:
         said = np.vstack([data.votes.answers, data.votes.ruled_out])
-    kinds: dict[bytes, list[int]] = {}
-    for number, column in enumerate(said.T):
-        kinds.setdefault(column.tobytes(), []).append(number)
-    return tuple(tuple(each) for each in kinds.values() if len(each) > 1)
+    _, places = distinct_columns(said)
+    shared = np.flatnonzero(np.bincount(places) > 1)
+    return tuple(tuple(np.flatnonzero(places == place).tolist()) for place in shared)
 
 
 def _merged(table: np.ndarray, twins: Twins) -> np.ndarray:

@@ -10,7 +10,7 @@ from scipy import optimize, special
 
 from pll_jax.data.dataset import Dataset
 from pll_jax.data.features import is_sparse
-from pll_jax.data.masks import uniform_on
+from pll_jax.data.masks import distinct_columns, uniform_on
 from pll_jax.data.rules import are_rules, have_one_answer
 from pll_jax.data.votes import Votes
 from pll_jax.methods.beliefs import relabelled
@@ -68,7 +68,8 @@ def weigh(data: Dataset) -> Weighing:
     votes, named = data.votes, read_names(data).logits + np.zeros(data.candidates.shape)
     assert votes is not None
     # Classes that nothing tells apart are weighed as one, or each would get a part of its support.
-    kept, places = _distinct_columns(np.vstack([votes.answers, votes.ruled_out, named]))
+    given = votes.answers[votes.tally.sum(axis=0) > 0]  # A split also lists other rows' ballots.
+    kept, places = distinct_columns(np.vstack([given, votes.ruled_out, named]))
     if len(kept) == 1:
         return Weighing(np.ones(named.shape), np.full(named.shape, 1 / len(places)))
     crowd = _Crowd(data, votes.of_classes(kept), named[:, kept])
@@ -83,13 +84,6 @@ def weigh(data: Dataset) -> Weighing:
     likelihood, expected, _ = best()
     shared = (expected / np.bincount(places))[:, places]
     return Weighing(likelihood[:, places], shared, float((1 - FIRST_SKILL) * by_rules))
-
-
-def _distinct_columns(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first column of each kind, and for every column the place of its own among those."""
-    firsts: dict[bytes, int] = {}
-    each = [firsts.setdefault(column.tobytes(), number) for number, column in enumerate(table.T)]
-    return np.unique(each, return_inverse=True)
 
 
 class _Crowd:

@@ -189,6 +189,17 @@ def test_held_out_votes_have_no_say():
     assert np.allclose(first, second, atol=1e-5)
 
 
+def test_a_held_out_vote_does_not_split_a_family():
+    items = pd.DataFrame(X).add_prefix("x").reset_index(names="id")
+    votes = crowd().assign(label=lambda votes: votes.label.map(["a", "b", "c", "d|e"].__getitem__))
+    changed = votes.assign(label=np.where(votes.id < 200, votes.label, "e"))
+    first, second = (
+        Weighings().evidence(pll_jax.load_data(items, votes=each), np.arange(200))[0]
+        for each in (votes, changed)
+    )
+    assert np.allclose(first, second, atol=1e-5)
+
+
 def test_the_commands(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     truth = np.where(np.arange(ROWS) < 40, TRUTH.astype(str), "")
